@@ -1,0 +1,123 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// parseJSON lets encoding/json judge the syntax, and then walks text that it knows to be valid.
+// That is several times faster than json.Decoder's tokens, whose error offsets are also inexact.
+func parseJSON(file string, text []byte) (*Node, error) {
+	r := jsonReader{text: text, cursor: newCursor(file, text)}
+	if !json.Valid(text) {
+		return nil, r.syntaxError()
+	}
+	return r.value(1)
+}
+
+type jsonReader struct {
+	text   []byte
+	next   int
+	cursor *cursor
+}
+
+func (r *jsonReader) syntaxError() error {
+	err := json.Unmarshal(r.text, new(json.RawMessage))
+	offset := 0
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = max(int(syntax.Offset)-1, 0)
+	}
+	pos, message := r.cursor.at(offset), "invalid JSON: "+err.Error()
+	switch {
+	case strings.Contains(message, "max depth"):
+		return tooDeep(pos)
+	case offset == len(r.text):
+	case strings.IndexByte("]}", r.text[offset]) >= 0 && bytes.HasSuffix(bytes.TrimSpace(r.text[:offset]), []byte(",")):
+		message += "; remove the comma before it"
+	case r.text[offset] == '/' && strings.Contains(message, "invalid character"):
+		message += "; JSON has no comments"
+	}
+	return &Error{pos, message}
+}
+
+// peek skips to the next token that carries meaning, and returns its first byte.
+func (r *jsonReader) peek() byte {
+	for strings.IndexByte(" \t\r\n,:", r.text[r.next]) >= 0 {
+		r.next++
+	}
+	return r.text[r.next]
+}
+
+func (r *jsonReader) value(depth int) (*Node, error) {
+	first := r.peek()
+	n := &Node{Pos: r.cursor.at(r.next)}
+	switch first {
+	case '{', '[':
+		return n, r.container(n, depth)
+	case '"':
+		n.Kind, n.Text = String, r.string()
+	case 'n':
+		r.word()
+	case 't', 'f':
+		n.Kind, n.Text = Bool, r.word()
+	default:
+		n.Kind, n.Text = Number, r.word()
+	}
+	return n, nil
+}
+
+func (r *jsonReader) container(n *Node, depth int) error {
+	if depth > maxDepth {
+		return tooDeep(n.Pos)
+	}
+	n.Kind = List
+	if r.text[r.next] == '{' {
+		n.Kind = Object
+	}
+	for r.next++; r.peek() != '}' && r.peek() != ']'; {
+		var f Field
+		if n.Kind == Object {
+			f.Pos = r.cursor.at(r.next)
+			f.Key = r.string()
+		}
+		var err error
+		if f.Value, err = r.value(depth + 1); err != nil {
+			return err
+		}
+		if n.Kind == Object {
+			n.Fields = append(n.Fields, f)
+		} else {
+			n.Items = append(n.Items, f.Value)
+		}
+	}
+	r.next++
+	n.Fields = lastWins(n.Fields)
+	return nil
+}
+
+func (r *jsonReader) word() string {
+	start := r.next
+	for r.next < len(r.text) && strings.IndexByte(" \t\r\n,]}", r.text[r.next]) < 0 {
+		r.next++
+	}
+	return string(r.text[start:r.next])
+}
+
+func (r *jsonReader) string() string {
+	start, escaped := r.next, false
+	for r.next++; r.text[r.next] != '"'; r.next++ {
+		if r.text[r.next] == '\\' {
+			escaped = true
+			r.next++
+		}
+	}
+	r.next++
+	if !escaped {
+		return string(r.text[start+1 : r.next-1])
+	}
+	var s string
+	_ = json.Unmarshal(r.text[start:r.next], &s) // known to be valid
+	return s
+}

@@ -1,0 +1,165 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+func parseYAML(file string, text []byte) (*Node, error) {
+	// A block scalar on the last line must not depend on whether the editor ended the file.
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(slices.Clip(text), '\n')
+	}
+	r := yamlReader{file: file, text: text}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var root *Node
+	for {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, r.syntaxError(err)
+		}
+		n, err := r.value(&doc, 1)
+		switch {
+		case err != nil:
+			return nil, err
+		case n.Kind == Null:
+		case root != nil:
+			return nil, &Error{n.Pos, "a second YAML document starts here; only one is allowed"}
+		default:
+			root = n
+		}
+	}
+	if root == nil {
+		return nil, &Error{Pos{file, 1, 1}, "the document is empty"}
+	}
+	return root, nil
+}
+
+type yamlReader struct {
+	file  string
+	text  []byte
+	nodes int
+}
+
+func (r *yamlReader) pos(y *yaml.Node) Pos { return Pos{r.file, y.Line, y.Column} }
+
+func (r *yamlReader) syntaxError(err error) error {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Error{Pos{File: r.file}, "invalid YAML: " + err.Error()}
+	}
+	pos := Pos{r.file, load.Mark.Line, max(load.Mark.Column, 1)}
+	if pos.Line == 0 {
+		pos = newCursor(r.file, r.text).at(min(load.Mark.Index, len(r.text)))
+	}
+	message := load.Message
+	switch {
+	case strings.Contains(message, "max depth"):
+		return tooDeep(pos)
+	case r.indentedWithTab(pos.Line):
+		message = "this line is indented with a tab; YAML allows only spaces"
+	case strings.Contains(message, "unknown anchor"):
+		// The library would quote the text, which may be a password that starts with a star.
+		message = "an alias that no anchor defines; quote text that starts with *"
+	case load.ContextMsg != "" && load.ContextMark.Line != pos.Line:
+		message += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, load.ContextMark.Line)
+	}
+	return &Error{pos, "invalid YAML: " + message}
+}
+
+func (r *yamlReader) indentedWithTab(number int) bool {
+	for line := range bytes.Lines(r.text) {
+		if number--; number == 0 {
+			return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t"))
+		}
+	}
+	return false
+}
+
+func (r *yamlReader) value(y *yaml.Node, depth int) (*Node, error) {
+	switch {
+	case y.Kind == yaml.AliasNode:
+		return r.value(y.Alias, depth)
+	case y.Kind == yaml.DocumentNode && len(y.Content) == 1:
+		return r.value(y.Content[0], depth)
+	}
+	n := &Node{Pos: r.pos(y)}
+	if r.nodes++; r.nodes > maxNodes {
+		return nil, &Error{n.Pos, "more than the limit of 100,000 nodes, with aliases expanded"}
+	}
+	if strings.HasPrefix(y.Tag, "!") && !strings.HasPrefix(y.Tag, "!!") && y.Tag != "!" {
+		n.Tag = y.Tag
+	}
+	switch {
+	case y.Kind == yaml.ScalarNode:
+		scalar(n, y)
+	case depth > maxDepth:
+		return nil, tooDeep(n.Pos)
+	case y.Kind == yaml.MappingNode:
+		return n, r.mapping(n, y, depth)
+	case y.Kind == yaml.SequenceNode:
+		n.Kind = List
+		for _, child := range y.Content {
+			item, err := r.value(child, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			n.Items = append(n.Items, item)
+		}
+	}
+	return n, nil
+}
+
+func scalar(n *Node, y *yaml.Node) {
+	n.Kind, n.Text, n.Bare = String, y.Value, y.Style == 0
+	switch y.ShortTag() {
+	case "!!null":
+		n.Kind, n.Text = Null, ""
+	case "!!bool":
+		n.Kind, n.Text = Bool, strings.ToLower(y.Value)
+	case "!!int", "!!float":
+		n.Kind = Number
+	}
+}
+
+func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) error {
+	n.Kind = Object
+	var merged []Field
+	for pair := range slices.Chunk(y.Content, 2) {
+		key := pair[0]
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		if key.Kind != yaml.ScalarNode {
+			return &Error{r.pos(pair[0]), "a key must be text; quote a value that starts with {{"}
+		}
+		value, err := r.value(pair[1], depth+1)
+		if err != nil {
+			return err
+		}
+		if key.ShortTag() != "!!merge" {
+			n.Fields = append(n.Fields, Field{key.Value, r.pos(pair[0]), value})
+			continue
+		}
+		sources := value.Items
+		if value.Kind != List {
+			sources = []*Node{value}
+		}
+		for _, source := range slices.Backward(sources) { // the first source wins
+			if source.Kind != Object {
+				return &Error{source.Pos, "<< merges only objects"}
+			}
+			merged = append(merged, source.Fields...)
+		}
+	}
+	n.Fields = lastWins(append(merged, n.Fields...))
+	return nil
+}

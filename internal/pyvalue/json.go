@@ -1,0 +1,87 @@
+// Package pyvalue treats documents as Python does. What AWS's helpers write
+// into files, variables and state is Python's spelling, and people depend on it.
+package pyvalue
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf16"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+)
+
+// JSON returns what json.dumps(n) does.
+func JSON(n *document.Node) string { return dump(n, "") }
+
+// IndentedJSON returns what json.dumps(n, indent=4) does.
+func IndentedJSON(n *document.Node) string { return dump(n, "\n") }
+
+func dump(n *document.Node, newline string) string {
+	var b strings.Builder
+	writeJSON(&b, n, newline)
+	return b.String()
+}
+
+// writeJSON writes n. newline is what starts a line at n's depth, or empty to stay on one line.
+func writeJSON(b *strings.Builder, n *document.Node, newline string) {
+	if n == nil {
+		n = &document.Node{}
+	}
+	switch n.Kind {
+	case document.Null:
+		b.WriteString("null")
+	case document.Bool:
+		b.WriteString(n.Text)
+	case document.Number:
+		b.WriteString(number(n.Text))
+	case document.String:
+		writeString(b, n.Text)
+	case document.List:
+		writeMembers(b, "[]", len(n.Items), newline, func(i int, inner string) {
+			writeJSON(b, n.Items[i], inner)
+		})
+	case document.Object:
+		writeMembers(b, "{}", len(n.Fields), newline, func(i int, inner string) {
+			writeString(b, n.Fields[i].Key)
+			b.WriteString(": ")
+			writeJSON(b, n.Fields[i].Value, inner)
+		})
+	}
+}
+
+func writeMembers(b *strings.Builder, brackets string, count int, newline string, member func(i int, inner string)) {
+	inner, separator := "", ", "
+	if newline != "" {
+		inner, separator = newline+"    ", ","
+	}
+	b.WriteByte(brackets[0])
+	for i := range count {
+		if i > 0 {
+			b.WriteString(separator)
+		}
+		b.WriteString(inner)
+		member(i, inner)
+	}
+	if count > 0 {
+		b.WriteString(newline)
+	}
+	b.WriteByte(brackets[1])
+}
+
+func writeString(b *strings.Builder, s string) {
+	const special, letters = "\"\\\n\r\t\b\f", `"\nrtbf`
+	b.WriteByte('"')
+	for _, r := range s {
+		if ' ' <= r && r <= '~' && r != '"' && r != '\\' {
+			b.WriteRune(r)
+		} else if i := strings.IndexRune(special, r); i >= 0 {
+			b.WriteByte('\\')
+			b.WriteByte(letters[i])
+		} else {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(b, `\u%04x`, unit)
+			}
+		}
+	}
+	b.WriteByte('"')
+}
