@@ -1,0 +1,75 @@
+package initconfig
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+)
+
+func parseCommand(v value) Command {
+	c := Command{Entry: v.entry, written: v.Node}
+	if !v.record("command", "test", "env", "cwd", "ignoreErrors", "waitAfterCompletion", "defaults", "runas") {
+		return c
+	}
+	c.Command, c.Test, c.Defaults = parseProgram(v.get("command")), parseProgram(v.get("test")), parseProgram(v.get("defaults"))
+	c.Cwd, c.RunAs = v.get("cwd").text(), v.get("runas").text()
+	c.IgnoreErrors = v.get("ignoreErrors").boolean()
+	for _, variable := range v.get("env").entries() {
+		name := variable.entry.Name
+		if strings.ContainsAny(name, "=\x00") {
+			variable.report(Error, "bad-name", variable.entry.Pos, `a variable's name must not hold "="`)
+		}
+		c.Env = append(c.Env, valueAt(name+"="+variable.anyText().V, variable.entry.Pos))
+	}
+	if v.get("command").absent() && v.get("defaults").absent() {
+		v.report(Error, "missing-key", c.Pos, `a command needs "command"`)
+	}
+	return c
+}
+
+func parseProgram(v value) Value[Program] {
+	if v.absent() {
+		return Value[Program]{}
+	}
+	if v.Kind != document.List {
+		return valueAt(Program{Shell: v.anyText().V}, v.Pos)
+	}
+	if len(v.Items) == 0 {
+		v.fail("an empty list names no program")
+	}
+	return valueAt(Program{Args: parseEach(v.items(), func(arg value) string { return arg.anyText().V })}, v.Pos)
+}
+
+// WithDefaults returns c with the keys that it lacks taken from output, the JSON that c.Defaults printed.
+func (c Command) WithDefaults(output []byte) (Command, error) {
+	defaults, err := document.ParseJSON("", output)
+	if err != nil {
+		return c, err
+	}
+	if defaults.Kind != document.Object {
+		return c, errors.New("not a JSON object")
+	}
+	merged := overlay(defaults, c.written)
+	merged.Fields = slices.DeleteFunc(merged.Fields, func(f document.Field) bool { return f.Key == "defaults" })
+	for i, f := range merged.Fields {
+		if f.Key == "env" && defaults.Get("env").Is(document.Object) {
+			merged.Fields[i].Value = overlay(defaults.Get("env"), f.Value)
+		}
+	}
+	var problems []Diagnostic
+	c = parseCommand(value{Node: merged, entry: c.Entry, problems: &problems})
+	for _, d := range problems {
+		if d.Severity == Error {
+			err = errors.Join(err, errors.New(join(d.Path, d.Message)))
+		}
+	}
+	return c, err
+}
+
+// overlay returns an object with the fields of both, those of top winning.
+func overlay(base, top *document.Node) *document.Node {
+	fields := slices.DeleteFunc(slices.Clone(base.Fields), func(f document.Field) bool { return top.Get(f.Key) != nil })
+	return &document.Node{Kind: document.Object, Fields: append(fields, top.Members()...), Pos: base.Pos}
+}

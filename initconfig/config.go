@@ -1,0 +1,70 @@
+package initconfig
+
+import (
+	"strings"
+
+	"example.com/cfn-bootstrap/internal/weburl"
+)
+
+func parseConfig(v value) *Config {
+	c := &Config{Entry: v.entry}
+	v.requireKnown()
+	if !v.record("packages", "groups", "users", "sources", "files", "commands", "services") {
+		return c
+	}
+	c.Packages = parsePackages(v.get("packages"))
+	c.Groups = parseEach(v.get("groups").sortedEntries(), parseGroup)
+	c.Users = parseEach(v.get("users").sortedEntries(), parseUser)
+	c.Sources = parseEach(v.get("sources").sortedEntries(), parseSource)
+	c.Files = parseEach(v.get("files").sortedEntries(), parseFile)
+	c.Commands = parseEach(v.get("commands").sortedEntries(), parseCommand)
+	c.Services = parseServices(v.get("services"))
+	return c
+}
+
+func parseEach[T any](values []value, parse func(value) T) []T {
+	parsed := make([]T, len(values))
+	for i, v := range values {
+		parsed[i] = parse(v)
+	}
+	return parsed
+}
+
+func parseGroup(v value) Group {
+	v.checkName()
+	v.record("gid")
+	return Group{Entry: v.entry, GID: v.get("gid").id()}
+}
+
+func parseUser(v value) User {
+	v.checkName()
+	v.record("uid", "groups", "homeDir")
+	u := User{Entry: v.entry, UID: v.get("uid").id(), HomeDir: v.get("homeDir").text()}
+	for _, groups := range v.get("groups").texts() {
+		for name := range strings.SplitSeq(groups.V, ",") {
+			if name = strings.TrimSpace(name); name != "" {
+				u.Groups = append(u.Groups, valueAt(name, groups.Pos))
+			}
+		}
+	}
+	return u
+}
+
+func parseSource(v value) Source {
+	s := Source{Entry: v.entry, Location: v.text()}
+	switch {
+	case s.Name == "" || strings.ContainsRune(s.Name, 0):
+		v.report(Error, "bad-name", s.Pos, "this is not a directory's name")
+	case v.empty():
+		v.fail("needs the URL or path of an archive")
+	case weburl.Is(s.Location.V):
+		v.checkURL()
+	}
+	return s
+}
+
+func (v value) checkURL() {
+	if _, err := weburl.Parse(v.Text); err != nil {
+		v.fail("%v", err)
+	}
+}

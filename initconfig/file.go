@@ -1,0 +1,113 @@
+package initconfig
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/mustache"
+	"example.com/cfn-bootstrap/internal/pyvalue"
+)
+
+func parseFile(v value) File {
+	f := File{Entry: v.entry}
+	switch {
+	case !strings.HasPrefix(f.Name, "/"):
+		v.report(Error, "bad-name", f.Pos, "a file's path must be absolute")
+	case strings.HasSuffix(f.Name, "/") || strings.ContainsRune(f.Name, 0):
+		v.report(Error, "bad-name", f.Pos, "a file's path must end in its name")
+	}
+	if !v.record("content", "source", "encoding", "context", "authentication", "mode", "owner", "group") {
+		return f
+	}
+	f.Owner, f.Group = v.get("owner").text(), v.get("group").text()
+	f.Authentication = v.get("authentication").text()
+	f.Mode, f.Link = parseMode(v.get("mode"))
+	if context := v.get("context"); !context.absent() {
+		f.Context = context.Node
+	}
+
+	content, source := v.get("content"), v.get("source")
+	switch {
+	case f.Link:
+		if f.Content = content.text(); content.empty() {
+			v.report(Error, "missing-key", f.Pos, `a symbolic link needs its target as "content"`)
+		}
+	case content.empty() && !source.empty():
+		if f.Source = source.text(); f.Source.Set {
+			source.checkURL()
+		}
+	case content.absent():
+		v.report(Error, "missing-key", f.Pos, `a file needs "content" or "source"`)
+	default:
+		if !source.empty() && !content.unknown() {
+			source.warn(`ignored, as there is "content"`)
+		}
+		f.Content = valueAt(parseContent(content, v.get("encoding"), f.Context), content.Pos)
+	}
+	return f
+}
+
+func parseMode(v value) (mode Value[uint32], link bool) {
+	text := v.text()
+	if !text.Set {
+		return mode, false
+	}
+	digits := strings.TrimPrefix(strings.TrimSpace(text.V), "0o")
+	if digits == "" || strings.Trim(digits, "01234567") != "" {
+		v.fail(`must be octal digits such as "000644", not %q`, text.V)
+		return mode, false
+	}
+	const typeBits, linkType = 0o170000, 0o120000
+	bits, _ := strconv.ParseUint(digits[max(len(digits)-6, 0):], 8, 32) // checked above
+	return valueAt(uint32(bits)&0o7777, v.Pos), bits&typeBits == linkType
+}
+
+func parseContent(content, encoding value, context *document.Node) string {
+	name := encoding.text().V
+	if name != "" && name != "plain" && name != "base64" {
+		encoding.warn(`unknown encoding %q, taken as "plain"; the other is "base64"`, name)
+	}
+	switch {
+	case content.Kind != document.String:
+		return pyvalue.JSON(content.Node)
+	case name == "base64":
+		return decodeBase64(content)
+	case context != nil:
+		rendered, err := mustache.Render(content.Text, context)
+		if err != nil {
+			content.fail("invalid Mustache template: %v", err)
+		}
+		return rendered.Text
+	}
+	return content.Text
+}
+
+// decodeBase64 is as forgiving as Python: it skips foreign characters, and stops after the padding.
+func decodeBase64(v value) string {
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+	var kept []byte
+	padding, skipped := 0, false
+	for _, r := range v.Text {
+		switch ended := padding > 0 && (len(kept)+padding)%4 == 0; {
+		case unicode.IsSpace(r):
+		case r == '=':
+			if !ended && len(kept)%4 >= 2 {
+				padding++
+			}
+		case !ended && strings.ContainsRune(alphabet, r):
+			kept, padding = append(kept, byte(r)), 0
+		default:
+			skipped = true
+		}
+	}
+	data, err := base64.StdEncoding.DecodeString(string(kept) + strings.Repeat("=", padding))
+	if err != nil {
+		v.fail("not valid base64: it is cut short or lacks its padding")
+	} else if skipped {
+		v.warn("some of this is not base64, and is left out")
+	}
+	return string(data)
+}

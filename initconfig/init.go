@@ -1,0 +1,140 @@
+package initconfig
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/suggest"
+)
+
+// Init is everything that cfn-init reads from a resource's Metadata.
+type Init struct {
+	// Configs holds every config in the order written, whether or not a set uses it.
+	Configs        []*Config
+	Authentication []Authentication
+
+	pos          document.Pos
+	configs      map[string]*Config
+	sets         map[string]*configSet
+	setNames     []string
+	setsUnknown  bool
+	problems     []Diagnostic // these concern every run
+	authProblems []Diagnostic
+	inConfig     map[*Config][]Diagnostic
+}
+
+// Parse reads Metadata. It returns nil if there is no Init block, or an empty
+// one. What is wrong with the block comes out of [Init.Select], since it
+// depends on the configs chosen whether a problem is an error.
+func Parse(metadata *document.Node) *Init {
+	in := &Init{configs: map[string]*Config{}, sets: map[string]*configSet{}, inConfig: map[*Config][]Diagnostic{}}
+	block := value{Node: metadata, problems: &in.problems}.get(InitKey)
+	if block.empty() {
+		return nil
+	}
+	in.pos = block.entry.Pos
+	if block.unknown() {
+		in.setsUnknown = true
+		block.requireKnown()
+	}
+	if block.isObject() {
+		block.parent, block.entry.Name = nil, "" // paths start at the config
+	}
+	for _, f := range block.Fields {
+		if f.Key != "configSets" && f.Key != "Fn::Transform" {
+			in.addConfig(block.child(f))
+		}
+	}
+	in.parseSets(block)
+	in.Authentication = parseAuthentication(value{Node: metadata, problems: &in.authProblems}.get(AuthenticationKey))
+	return in
+}
+
+func (in *Init) addConfig(v value) {
+	var problems []Diagnostic
+	v.problems = &problems
+	c := parseConfig(v)
+	in.Configs = append(in.Configs, c)
+	in.configs[c.Name] = c
+	in.inConfig[c] = problems
+}
+
+// Sets returns the names of the configSets, or nil if they depend on unknown inputs.
+func (in *Init) Sets() []string {
+	if in.setsUnknown {
+		return nil
+	}
+	return append([]string{}, in.setNames...)
+}
+
+// Select expands the named configSets into the configs to run, in order and
+// with repeats. It also returns every problem in the metadata, in the order of
+// the source; those in configs that were not selected are only warnings.
+func (in *Init) Select(sets ...string) ([]*Config, []Diagnostic) {
+	problems := slices.Clone(in.problems)
+	fail := func(code, message string) {
+		problems = append(problems, Diagnostic{Severity: Error, Code: code, Pos: in.pos, Message: message})
+	}
+	var selected []*Config
+	for _, name := range sets {
+		set := in.sets[name]
+		if set == nil {
+			if !in.setsUnknown {
+				fail("unknown-configset", fmt.Sprintf("there is no configSet %q%s", name, among(name, in.setNames)))
+			}
+			continue
+		}
+		if len(selected)+set.size > maxConfigs {
+			fail("limit", "the configSets expand to more than the limit of 10,000 configs")
+			break
+		}
+		selected = set.appendTo(selected)
+	}
+
+	runs, downloads := map[*Config]bool{}, false
+	for _, c := range selected {
+		downloads = downloads || !runs[c] && c.mayDownload()
+		runs[c] = true
+	}
+	for _, c := range in.Configs {
+		problems = appendProblems(problems, in.inConfig[c], runs[c])
+	}
+	problems = appendProblems(problems, in.authProblems, downloads)
+	slices.SortStableFunc(problems, func(a, b Diagnostic) int {
+		return cmp.Or(a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column)
+	})
+	return selected, problems
+}
+
+func appendProblems(all, problems []Diagnostic, used bool) []Diagnostic {
+	for _, d := range problems {
+		if !used && d.Code == CodeUnresolved {
+			continue
+		}
+		if !used {
+			d.Severity = Warning
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+func (c *Config) mayDownload() bool {
+	return len(c.Sources) > 0 ||
+		slices.ContainsFunc(c.Files, func(f File) bool { return f.Source.Set }) ||
+		slices.ContainsFunc(c.Packages, func(p Packages) bool { return p.Name == "rpm" })
+}
+
+// among helps with a name that isn't one of names: by a suggestion, or else by listing them.
+func among(name string, names []string) string {
+	if len(names) == 0 || len(names) > 1000 {
+		return ""
+	}
+	if len(names) > 20 {
+		return suggest.Hint(name, names)
+	}
+	return cmp.Or(suggest.Hint(name, names), "; the choices are "+strings.Join(names, ", "))
+}

@@ -1,0 +1,45 @@
+package initconfig
+
+import (
+	"slices"
+	"strings"
+)
+
+// packageManagers lists the managers in the order in which they run.
+func packageManagers() []string {
+	return []string{"rpm", "apt", "yum", "zypper", "python", "rubygems"}
+}
+
+func parsePackages(section value) []Packages {
+	managers := packageManagers()
+	var lists []Packages
+	for _, v := range section.entries() {
+		if !slices.Contains(managers, v.entry.Name) {
+			v.unknownKey("package manager", managers)
+			continue
+		}
+		list := parseEach(v.entries(), func(p value) Package { return parsePackage(v.entry.Name, p) })
+		if len(list) > 0 {
+			lists = append(lists, Packages{v.entry, list})
+		}
+	}
+	slices.SortFunc(lists, func(a, b Packages) int { return slices.Index(managers, a.Name) - slices.Index(managers, b.Name) })
+	return lists
+}
+
+func parsePackage(manager string, v value) Package {
+	p := Package{Entry: v.entry, Versions: v.texts()}
+	if manager == "rpm" { // the name is only a label
+		if len(p.Versions) == 0 {
+			v.warn("no path or URL, so nothing is installed")
+		}
+		return p
+	}
+	v.checkName()
+	endsInDash := strings.HasSuffix(p.Name, "-") ||
+		slices.ContainsFunc(p.Versions, func(version Value[string]) bool { return strings.HasSuffix(version.V, "-") })
+	if manager == "apt" && endsInDash || manager == "zypper" && strings.IndexAny(p.Name, "!~") == 0 {
+		v.report(Error, "bad-name", p.Pos, "%s would take this as an order to remove the package", manager)
+	}
+	return p
+}
