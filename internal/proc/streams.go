@@ -1,0 +1,164 @@
+package proc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// streams are the pipes between us and one command. Pipes, because a command
+// may reopen /dev/stderr, which would truncate a file and fails on a socket.
+type streams struct {
+	childEnds []*os.File
+	stdin     *os.File
+	outputs   []*output
+}
+
+type output struct {
+	pipe   *os.File
+	closed chan struct{}
+}
+
+func (s *streams) output(to io.Writer, user *syscall.Credential) (*os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	if user != nil {
+		_ = w.Chown(int(user.Uid), int(user.Gid)) // or that user could not reopen it
+	}
+	o := &output{r, make(chan struct{})}
+	s.childEnds, s.outputs = append(s.childEnds, w), append(s.outputs, o)
+	go func() {
+		defer close(o.closed)
+		_, _ = io.Copy(to, struct{ io.Reader }{r})
+	}()
+	return w, nil
+}
+
+func (s *streams) input(data []byte) (*os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.childEnds, s.stdin = append(s.childEnds, r), w
+	go func() {
+		_, _ = w.Write(data) // the command need not read it
+		_ = w.Close()
+	}()
+	return r, nil
+}
+
+func (s *streams) closeChildEnds() {
+	for _, f := range s.childEnds {
+		_ = f.Close()
+	}
+}
+
+// wait reports whether every output was closed in time.
+func (s *streams) wait(ctx context.Context, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for _, o := range s.outputs {
+		select {
+		case <-o.closed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// abandon hands the outputs to a reader that outlives us. Without one, a
+// daemon that still holds them would die of SIGPIPE at its next word.
+func (s *streams) abandon() {
+	for _, o := range s.outputs {
+		_ = o.pipe.SetReadDeadline(time.Now())
+		<-o.closed
+		reader := &exec.Cmd{
+			Path: "/bin/cat", Args: []string{"cat"}, Env: []string{}, Dir: "/", Stdin: o.pipe,
+			SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		}
+		if reader.Start() == nil {
+			go func() { _ = reader.Wait() }()
+		}
+	}
+}
+
+func (s *streams) close() {
+	if s.stdin != nil {
+		_ = s.stdin.Close()
+	}
+	for _, o := range s.outputs {
+		_ = o.pipe.Close()
+	}
+}
+
+const (
+	tailLines = 20
+	tailBytes = 8 << 10
+)
+
+// tail keeps the end of a command's output.
+type tail struct {
+	onWrite func()
+
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p[max(len(p)-tailBytes, 0):]...)
+	if extra := len(t.data) - tailBytes; extra > 0 {
+		t.data = append(t.data[:0], t.data[extra:]...)
+	}
+	if t.onWrite != nil {
+		t.onWrite()
+	}
+	return len(p), nil
+}
+
+func (t *tail) lines() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text := strings.TrimRight(strings.ReplaceAll(string(t.data), "\r\n", "\n"), "\n")
+	if text == "" {
+		return nil
+	}
+	lines := strings.Split(text, "\n")
+	return lines[max(len(lines)-tailLines, 0):]
+}
+
+// Capture collects standard output, up to a limit.
+type Capture struct {
+	Limit    int
+	data     bytes.Buffer
+	overflow bool
+}
+
+// ErrTooLong means that a command printed more than a [Capture] takes.
+var ErrTooLong = errors.New("too much output")
+
+func (c *Capture) Write(p []byte) (int, error) {
+	if c.overflow = c.overflow || c.data.Len()+len(p) > c.Limit; !c.overflow {
+		c.data.Write(p)
+	}
+	return len(p), nil
+}
+
+// Bytes returns what was printed.
+func (c *Capture) Bytes() ([]byte, error) {
+	if c.overflow {
+		return nil, ErrTooLong
+	}
+	return c.data.Bytes(), nil
+}
