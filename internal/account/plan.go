@@ -1,0 +1,112 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig"
+)
+
+// Plan is the command that makes an account as it is declared.
+type Plan struct {
+	// Args is empty if the account is right already.
+	Args []string
+	New  bool
+	// Changes describes what differs about an existing user, and Dropped lists the groups that it would leave.
+	Changes, Dropped []string
+}
+
+// PlanGroup compares a group with the host's.
+func (d *Database) PlanGroup(ctx context.Context, want initconfig.Group) (Plan, error) {
+	have, err := d.Group(ctx, want.Name)
+	switch {
+	case errors.Is(err, ErrUnknown):
+		args := []string{"groupadd", "-r"}
+		if want.GID.Set {
+			args = append(args, "-g", fmt.Sprint(want.GID.V))
+		}
+		return Plan{Args: append(args, want.Name), New: true}, nil
+	case err == nil && want.GID.Set && have.GID != int(want.GID.V):
+		err = fmt.Errorf("the group exists with gid %d, not %d", have.GID, want.GID.V)
+	}
+	return Plan{}, err
+}
+
+// PlanUser compares a user with the host's.
+func (d *Database) PlanUser(ctx context.Context, want initconfig.User) (Plan, error) {
+	var groups []Group
+	for _, name := range want.Groups {
+		group, err := d.Group(ctx, name.V)
+		if err != nil {
+			return Plan{}, err
+		}
+		groups = append(groups, group)
+	}
+	have, err := d.User(ctx, want.Name)
+	switch {
+	case errors.Is(err, ErrUnknown):
+		return d.planNewUser(ctx, want, groups), nil
+	case err != nil:
+		return Plan{}, err
+	case want.UID.Set && have.UID != int(want.UID.V):
+		return Plan{}, fmt.Errorf("the user exists with uid %d, not %d", have.UID, want.UID.V)
+	}
+
+	var p Plan
+	if len(groups) > 0 {
+		p.Dropped = d.otherGroups(have.Name, groups)
+		if len(p.Dropped) > 0 || slices.ContainsFunc(groups, func(g Group) bool { return !slices.Contains(g.Members, have.Name) }) {
+			p.Args, p.Changes = append(p.Args, "-G", gids(groups)), append(p.Changes, "groups")
+		}
+	}
+	if want.HomeDir.Set && want.HomeDir.V != have.Home {
+		p.Args, p.Changes = append(p.Args, "-d", want.HomeDir.V), append(p.Changes, "homeDir")
+	}
+	if len(p.Args) > 0 {
+		p.Args = slices.Concat([]string{"usermod"}, p.Args, []string{want.Name})
+	}
+	return p, nil
+}
+
+func (d *Database) planNewUser(ctx context.Context, want initconfig.User, groups []Group) Plan {
+	args := []string{"useradd", "-M", "-r", "--shell", "/sbin/nologin"}
+	if want.HomeDir.Set {
+		args = append(args, "-d", want.HomeDir.V)
+	}
+	if want.UID.Set {
+		args = append(args, "-u", fmt.Sprint(want.UID.V))
+	}
+	// useradd would refuse to make the user's own group a second time.
+	if namesake, err := d.Group(ctx, want.Name); err == nil {
+		args = append(args, "-g", strconv.Itoa(namesake.GID))
+	}
+	if len(groups) > 0 {
+		args = append(args, "-G", gids(groups))
+	}
+	return Plan{Args: append(args, want.Name), New: true}
+}
+
+// otherGroups returns the known groups, besides the given ones, that list user as a member.
+func (d *Database) otherGroups(user string, groups []Group) []string {
+	var others []string
+	for _, name := range slices.Sorted(maps.Keys(d.group.rows)) {
+		listed := slices.ContainsFunc(groups, func(g Group) bool { return g.Name == d.group.rows[name][0] })
+		if !listed && slices.Contains(strings.Split(d.group.rows[name][3], ","), user) {
+			others = append(others, name)
+		}
+	}
+	return others
+}
+
+func gids(groups []Group) string {
+	ids := make([]string, len(groups))
+	for i, g := range groups {
+		ids[i] = strconv.Itoa(g.GID)
+	}
+	return strings.Join(ids, ",")
+}

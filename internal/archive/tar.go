@@ -1,0 +1,212 @@
+package archive
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
+
+	"example.com/cfn-bootstrap/internal/guard"
+)
+
+const blockSize = 512
+
+type decompressor func(io.Reader) (io.ReadCloser, error)
+
+// decompressorFor tells a tar's compression from its first block. It returns nil for what is not a tar.
+func decompressorFor(start []byte) decompressor {
+	has := func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }
+	switch {
+	case isTarHeader(start):
+		return func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(r), nil }
+	case has("\x1f\x8b"):
+		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
+	case has("BZh"):
+		return unbzip2
+	case has("\xfd7zXZ\x00"):
+		return unxz
+	case has("\x28\xb5\x2f\xfd"), has("\x50\x2a\x4d\x18"): // pzstd starts with a skippable frame
+		return unzstd
+	}
+	return nil
+}
+
+func unbzip2(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
+
+func unxz(r io.Reader) (io.ReadCloser, error) {
+	plain, err := xz.NewReader(r, 0)
+	return io.NopCloser(plain), err
+}
+
+func unzstd(r io.Reader) (io.ReadCloser, error) {
+	plain, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(128<<20))
+	if err != nil {
+		return nil, err
+	}
+	return plain.IOReadCloser(), nil
+}
+
+// isTarHeader goes by the checksum, as the oldest format has no magic. A block of zeros is an empty archive.
+func isTarHeader(block []byte) bool {
+	if len(block) < blockSize {
+		return false
+	}
+	const from, to = 148, 156
+	var sum int64
+	for i, b := range block[:blockSize] {
+		if from <= i && i < to {
+			b = ' '
+		}
+		sum += int64(b)
+	}
+	stated, err := octal(block[from:to])
+	return err == nil && stated == sum || sum == (to-from)*' '
+}
+
+func octal(field []byte) (int64, error) {
+	return strconv.ParseInt(string(bytes.Trim(field, " \x00")), 8, 64)
+}
+
+func openTar(data *io.SectionReader, decompress decompressor) (*readAhead, error) {
+	plain, err := decompress(bufio.NewReaderSize(io.NewSectionReader(data, 0, data.Size()), 128<<10))
+	if err != nil {
+		return nil, damagedError{err}
+	}
+	return newReadAhead(plain), nil
+}
+
+func walkTar(data *io.SectionReader, decompress decompressor, visit func(member) error) error {
+	stream, err := openTar(data, decompress)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	r := tar.NewReader(stream)
+	var tiny int
+	for count := 1; ; count++ {
+		h, err := r.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			// The compressor's checksum comes last. Padding after that is no damage.
+			if _, err := io.Copy(io.Discard, stream); err != nil && !errors.Is(err, gzip.ErrHeader) {
+				return damagedError{err}
+			}
+			return nil
+		case errors.Is(err, tar.ErrHeader) && count == 1:
+			return errNotArchive
+		case err != nil:
+			return damagedError{err}
+		case count > maxMembers:
+			return errTooMany
+		case h.Typeflag == tar.TypeXGlobalHeader, h.Typeflag == 'V': // notes on the archive
+			continue
+		}
+		// A flood of tiny members is counted first, rather than found out after writing a million files.
+		if h.Size <= 8 {
+			if tiny++; tiny == 1000 && hasTooManyMembers(data, decompress) {
+				return errTooMany
+			}
+		}
+		m := member{name: h.Name, kind: h.Typeflag, link: h.Linkname, size: h.Size, body: checked{r}, mode: uint32(h.Mode & 0o7777), header: h}
+		if err := visit(m); err != nil {
+			return err
+		}
+	}
+}
+
+// hasTooManyMembers skims the headers, several times faster than archive/tar reads them.
+func hasTooManyMembers(data *io.SectionReader, decompress decompressor) bool {
+	stream, err := openTar(data, decompress)
+	if err != nil {
+		return false
+	}
+	defer stream.Close()
+	r := bufio.NewReaderSize(stream, 64<<10)
+	for count := 0; count <= maxMembers; {
+		header, err := r.Peek(blockSize)
+		if err != nil {
+			return false
+		}
+		size, err := octal(header[124:136])
+		if err != nil {
+			return false
+		}
+		if bytes.IndexByte([]byte("xgLK"), header[156]) < 0 { // these only extend the next header
+			count++
+		}
+		if _, err := r.Discard(int(size+2*blockSize-1) / blockSize * blockSize); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// readAhead decompresses on another core while this one writes files.
+type readAhead struct {
+	full, free chan []byte
+	stop       chan struct{}
+	err        error // valid once full is closed
+	buffer     []byte
+	unread     []byte
+}
+
+func newReadAhead(source io.ReadCloser) *readAhead {
+	const buffers, size = 8, 256 << 10
+	r := &readAhead{full: make(chan []byte, buffers), free: make(chan []byte, buffers), stop: make(chan struct{})}
+	for range buffers {
+		r.free <- make([]byte, size)
+	}
+	go func() {
+		defer close(r.full)
+		defer source.Close()
+		r.err = guard.Call(func() error { return r.fill(source) })
+	}()
+	return r
+}
+
+func (r *readAhead) fill(source io.Reader) (err error) {
+	for err == nil {
+		select {
+		case <-r.stop:
+			return io.ErrClosedPipe
+		case buffer := <-r.free:
+			// Not io.ReadFull, which makes a clean end look like a cut one.
+			filled := 0
+			for n := 0; filled < len(buffer) && err == nil; filled += n {
+				n, err = source.Read(buffer[filled:])
+			}
+			r.full <- buffer[:filled]
+		}
+	}
+	return err
+}
+
+func (r *readAhead) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		if r.buffer != nil {
+			r.free <- r.buffer[:cap(r.buffer)]
+		}
+		var open bool
+		if r.buffer, open = <-r.full; !open {
+			return 0, r.err
+		}
+		r.unread = r.buffer
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+// Close waits until the source is no longer being read.
+func (r *readAhead) Close() {
+	close(r.stop)
+	for range r.full { //nolint:revive // only its end matters
+	}
+}

@@ -1,0 +1,109 @@
+package archive
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/flate"
+)
+
+func walkZip(data *io.SectionReader, visit func(member) error) error {
+	if statedZip64Members(data) > maxMembers {
+		return errTooMany
+	}
+	r, err := zip.NewReader(data, data.Size())
+	if err != nil {
+		return errNotArchive
+	}
+	if len(r.File) > maxMembers {
+		return errTooMany
+	}
+	inflater := flate.NewReader(nil)
+	r.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser {
+		_ = inflater.(flate.Resetter).Reset(r, nil) // members are read one at a time
+		return inflater
+	})
+	r.RegisterDecompressor(12, func(r io.Reader) io.ReadCloser {
+		plain, _ := unbzip2(r)
+		return plain
+	})
+	for _, f := range r.File {
+		if err := visitZipMember(f, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// statedZip64Members reads the count from the end of the file, as archive/zip would load every member first.
+func statedZip64Members(data *io.SectionReader) uint64 {
+	end := make([]byte, min(data.Size(), 66<<10))
+	_, _ = data.ReadAt(end, data.Size()-int64(len(end))) // archive/zip reports what can't be read
+	const locatorSize, countOffset = 20, 32
+	locator := bytes.LastIndex(end, []byte("PK\x05\x06")) - locatorSize
+	if locator < 0 || !bytes.HasPrefix(end[locator:], []byte("PK\x06\x07")) {
+		return 0
+	}
+	record := bytes.LastIndex(end[:locator], []byte("PK\x06\x06"))
+	if record < 0 || record+countOffset+8 > locator {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(end[record+countOffset:])
+}
+
+func visitZipMember(f *zip.File, visit func(member) error) error {
+	unixMode := f.ExternalAttrs >> 16
+	m := member{name: zipName(f.Name), kind: tar.TypeReg, size: int64(f.UncompressedSize64), mode: unixMode & 0o7777}
+	if m.guessed = m.mode == 0; m.guessed {
+		m.mode = 0o644
+	}
+	if strings.HasSuffix(f.Name, "/") {
+		if m.kind = tar.TypeDir; m.guessed {
+			m.mode = 0o755
+		}
+		return visit(m)
+	}
+	if f.Flags&1 != 0 {
+		return fmt.Errorf("member %q is encrypted", m.name)
+	}
+	body, err := f.Open()
+	if errors.Is(err, zip.ErrAlgorithm) {
+		return fmt.Errorf("member %q uses compression method %d; only stored, deflate and bzip2 are supported", m.name, f.Method)
+	} else if err != nil {
+		return damagedError{err}
+	}
+	defer body.Close()
+	m.body = checked{body}
+	if unixMode&syscall.S_IFMT == syscall.S_IFLNK {
+		target, err := io.ReadAll(io.LimitReader(m.body, 8<<10))
+		if err != nil {
+			return err
+		}
+		m.kind, m.link = tar.TypeSymlink, string(target)
+	}
+	return visit(m)
+}
+
+// zipName reads a name that isn't UTF-8 as code page 437, the format's default.
+func zipName(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	upperHalf := []rune("ÇüéâäàåçêëèïîìÄÅÉæÆôöòûùÿÖÜ¢£¥₧ƒáíóúñÑªº¿⌐¬½¼¡«»░▒▓│┤╡╢╖╕╣║╗╝╜╛┐" +
+		"└┴┬├─┼╞╟╚╔╩╦╠═╬╧╨╤╥╙╘╒╓╫╪┘┌█▄▌▐▀αßΓπΣσµτΦΘΩδ∞φε∩≡±≥≤⌠⌡÷≈°∙·√ⁿ²■\u00a0")
+	runes := make([]rune, len(name))
+	for i, b := range []byte(name) {
+		if runes[i] = rune(b); b >= 0x80 {
+			runes[i] = upperHalf[b-0x80]
+		}
+	}
+	return string(runes)
+}

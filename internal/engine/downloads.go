@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"os"
+
+	"example.com/cfn-bootstrap/internal/fetch"
+	"example.com/cfn-bootstrap/internal/files"
+	"example.com/cfn-bootstrap/internal/weburl"
+)
+
+// downloads are those of one config's sources and files, in order. They come
+// in groups that can run in parallel: a step that may change what a name means ends one.
+type downloads struct {
+	client *fetch.Client
+	groups [][]fetch.Request
+	ahead  *fetch.Ahead
+}
+
+func (r *run) listDownloads() downloads {
+	d := downloads{client: r.Fetch}
+	open := false
+	add := func(path string, request fetch.Request) {
+		if request.URL != "" {
+			if !open {
+				d.groups, open = append(d.groups, nil), true
+			}
+			d.groups[len(d.groups)-1] = append(d.groups[len(d.groups)-1], request)
+		}
+		open = open && !files.ChangesLookups(path)
+	}
+	for _, s := range r.config.Sources {
+		var request fetch.Request
+		if weburl.Is(s.Location.V) {
+			request.URL = s.Location.V
+		}
+		add(s.Name, request)
+	}
+	for _, f := range r.config.Files {
+		request := fetch.Request{URL: f.Source.V, Authentication: f.Authentication.V}
+		if !r.DryRun {
+			request.Near = f.Name
+		}
+		add(f.Name, request)
+	}
+	return d
+}
+
+// next returns the next download. Each step that has one must call it exactly once.
+func (d *downloads) next(ctx context.Context, catchUp func() error) (*os.File, error) {
+	if d.ahead == nil || d.ahead.Len() == 0 {
+		d.close()
+		d.ahead, d.groups = d.client.Start(ctx, d.groups[0]), d.groups[1:]
+	}
+	return d.ahead.Next(ctx, catchUp)
+}
+
+func (d *downloads) close() {
+	if d.ahead != nil {
+		d.ahead.Close()
+	}
+}

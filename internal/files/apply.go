@@ -1,0 +1,183 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/durable"
+	"example.com/cfn-bootstrap/internal/selinux"
+)
+
+// Apply changes attributes at once, and stages new content for [Writer.Commit].
+func (w *Writer) Apply(p *Plan) error {
+	switch {
+	case p.noAccount != nil:
+		return p.noAccount
+	case p.Empty():
+		return nil
+	case p.file.Link && !p.Rewrite:
+		return os.Lchown(p.file.Name, p.want.UID, p.want.GID)
+	case !p.Rewrite && !durable.HasOtherNames(p.old):
+		f, err := durable.OpenSame(p.file.Name, p.old)
+		if err != nil {
+			return err
+		}
+		return errors.Join(p.want.Change(f, durable.AttributesOf(p.old)), f.Close())
+	}
+	return w.stage(p)
+}
+
+func (w *Writer) stage(p *Plan) error {
+	path := p.file.Name
+	if p.New {
+		if err := os.MkdirAll(parentOf(path), 0o777); err != nil {
+			return err
+		}
+	}
+	dir := w.realDir(path)
+	move := durable.Move{Temp: w.batch.TempName(dir), Path: w.realPath(path), Replaces: p.old}
+	var err error
+	if p.Rewrite && !p.New {
+		if move.Backup, err = w.backupPath(path); err != nil {
+			return err
+		}
+	}
+	if p.file.Link {
+		err = w.stageLink(p, move.Temp)
+	} else {
+		err = durable.Blame(path, w.stageFile(p, move.Temp))
+	}
+	if err != nil {
+		_ = os.Remove(move.Temp)
+		return err
+	}
+	w.batch.Add(move)
+	w.staged[move.Path] = true
+	// These change where later paths lead, or whom later names mean.
+	w.urgent = p.file.Link || !p.New && !p.old.Mode().IsRegular() || ChangesLookups(path) ||
+		slices.Contains([]string{"/etc/passwd", "/etc/group"}, move.Path)
+	return nil
+}
+
+func (w *Writer) stageFile(p *Plan, temp string) (err error) {
+	var f *os.File
+	if p.content.download != nil {
+		// A download has the SELinux label of wherever it was stored.
+		f, err = durable.Adopt(p.content.download, temp, w.batch.Labeler != nil)
+	} else if f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600); err == nil {
+		_, err = f.WriteString(p.content.text)
+	}
+	if err == nil {
+		if w.batch.Labeler != nil && !p.New && p.old.Mode().IsRegular() {
+			durable.CopyExtended(f, p.file.Name, func(name string) bool { return name == selinux.Attribute })
+		}
+		err = p.want.Set(f)
+	}
+	if err != nil {
+		_ = f.Close()
+		return err
+	}
+	return w.batch.Written(f)
+}
+
+// stageLink also sets the target's mode. That comes first, since a link that is there is never looked at again.
+func (w *Writer) stageLink(p *Plan, temp string) error {
+	err := os.Symlink(p.file.Content.V, temp)
+	if err == nil && (p.file.Owner.Set || p.file.Group.Set) {
+		err = os.Lchown(temp, p.want.UID, p.want.GID)
+	}
+	if err != nil {
+		return durable.Blame(p.file.Name, err)
+	}
+	target := resolve(p.file.Name, p.file.Content.V)
+	info, err := os.Stat(target)
+	if err != nil || p.want.Mode == 0 || durable.AttributesOf(info).Mode == p.want.Mode {
+		return nil //nolint:nilerr // the target need not exist
+	}
+	if info.Mode()&0o111 != 0 && p.want.Mode&0o111 == 0 {
+		w.log.Warnf("%s loses its x bit, since the mode of the link %s is set on its target; write 120755 to keep it", target, p.file.Name)
+	}
+	if err := syscall.Chmod(target, p.want.Mode); err != nil {
+		return fmt.Errorf("cannot set the mode of the link's target %s: %w", target, err)
+	}
+	return nil
+}
+
+// backupPath is PATH.bak, except where that would be read as configuration too.
+func (w *Writer) backupPath(path string) (string, error) {
+	dir := filepath.Dir(path)
+	live := strings.HasPrefix(dir, "/var/spool/cron") || slices.Contains([]string{
+		"cron.d", "cron.hourly", "cron.daily", "cron.weekly", "cron.monthly", "cron.yearly",
+		"logrotate.d", "sites-enabled", "hooks.d",
+	}, filepath.Base(dir))
+	if !live || w.backups == "" {
+		return path + ".bak", nil
+	}
+	backup := filepath.Join(w.backups, path)
+	return backup, os.MkdirAll(filepath.Dir(backup), 0o700)
+}
+
+// ChangesLookups reports whether writing path, or below it, may change what a host name means.
+func ChangesLookups(path string) bool {
+	return slices.Contains([]string{"/", "/etc", "/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}, filepath.Clean(path))
+}
+
+// Awaits reports whether what is staged must be committed before f can be planned.
+func (w *Writer) Awaits(f initconfig.File) bool {
+	if len(w.staged) == 0 {
+		return false
+	}
+	if w.urgent || f.Link {
+		return true
+	}
+	path := w.realPath(f.Name)
+	for ancestor := path; ancestor != "/"; ancestor = filepath.Dir(ancestor) {
+		if w.staged[ancestor] {
+			return true
+		}
+	}
+	return w.staged[strings.TrimSuffix(path, ".bak")]
+}
+
+// Staged returns the number of files that await a commit.
+func (w *Writer) Staged() int { return len(w.staged) }
+
+// Commit puts the staged files in place.
+func (w *Writer) Commit(ctx context.Context) error {
+	clear(w.staged)
+	clear(w.realDirs)
+	w.urgent = false
+	return w.batch.Commit(ctx)
+}
+
+// realDir returns path's directory without links, or the nearest of its ancestors that exists.
+func (w *Writer) realDir(path string) string {
+	dir := parentOf(path)
+	if resolved, ok := w.realDirs[dir]; ok {
+		return resolved
+	}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return w.realDir(strings.TrimRight(dir, "/"))
+	} else if err != nil {
+		return dir // whoever uses it will say why
+	}
+	w.realDirs[dir] = resolved
+	return resolved
+}
+
+func (w *Writer) realPath(path string) string {
+	dir := w.realDir(path)
+	if _, exists := w.realDirs[parentOf(path)]; !exists {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, filepath.Base(path))
+}

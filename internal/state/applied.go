@@ -1,0 +1,53 @@
+package state
+
+import (
+	"encoding/json"
+	"os"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/pyvalue"
+)
+
+// Origin is the resource that Metadata came from. StackID may be empty.
+type Origin struct {
+	Stack    string `json:"stack"`
+	StackID  string `json:"stackId,omitempty"`
+	Resource string `json:"resource"`
+}
+
+type appliedFile struct {
+	Version int `json:"version"`
+	Origin
+	Metadata json.RawMessage `json:"metadata"`
+}
+
+func (o Origin) fileName() string { return fileName("applied", o.Stack, o.Resource) }
+
+// Applying records the Metadata that a run is about to apply, as cfn-hup's starting point.
+// That can't wait for the run's end, since the run is what starts cfn-hup. If the run fails,
+// undo goes back to what was applied before, if anything was.
+func (d *Dir) Applying(o Origin, metadata *document.Node) (undo func()) {
+	before, err := os.ReadFile(d.Path(o.fileName()))
+	data, _ := json.Marshal(appliedFile{formatVersion, o, json.RawMessage(pyvalue.JSON(metadata))}) // it came as JSON
+	d.Write(o.fileName(), data, true)
+	return func() {
+		if err == nil {
+			d.Write(o.fileName(), before, true)
+		}
+	}
+}
+
+// Applied returns the Metadata that cfn-init last applied from a resource, or nil.
+func (d *Dir) Applied(o Origin) *document.Node {
+	var file appliedFile
+	data, err := os.ReadFile(d.Path(o.fileName()))
+	if err != nil || json.Unmarshal(data, &file) != nil {
+		return nil
+	}
+	// The image may have been baked in an earlier stack of the same name.
+	if file.StackID != "" && o.StackID != "" && file.StackID != o.StackID {
+		return nil
+	}
+	metadata, _ := document.ParseJSON("", file.Metadata) // nil if it is damaged
+	return metadata
+}

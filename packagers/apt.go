@@ -1,0 +1,180 @@
+package packagers
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/proc"
+)
+
+type apt struct {
+	Host
+	root string
+	// unfinished tells that dpkg was interrupted.
+	unfinished bool
+}
+
+type deb struct {
+	name, arch, status, version string
+	provides                    []string
+}
+
+func parseDebs(output string) []deb {
+	var debs []deb
+	for line := range strings.Lines(output) {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		if len(fields) != 5 {
+			continue
+		}
+		d := deb{name: fields[0], arch: fields[1], status: fields[2][strings.LastIndexByte(fields[2], ' ')+1:], version: fields[3]}
+		for item := range strings.SplitSeq(fields[4], ", ") {
+			name, _, _ := strings.Cut(item, " ")
+			d.provides = append(d.provides, name)
+		}
+		debs = append(debs, d)
+	}
+	return debs
+}
+
+func aptSpec(p initconfig.Package) string {
+	if version := lastVersion(p); version != "" {
+		return p.Name + "=" + version
+	}
+	return p.Name
+}
+
+func (d deb) satisfies(spec string) bool {
+	name, version, _ := strings.Cut(spec, "=")
+	matches, _ := path.Match(version, d.version)
+	return d.status == "installed" && (name == d.name || name == d.name+":"+d.arch) && (matches || strings.HasPrefix(d.version, version))
+}
+
+func (a *apt) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+	output, err := a.Runner.Query(ctx, "dpkg-query", "-W", "-f", `${Package}\t${Architecture}\t${Status}\t${Version}\t${Provides}\n`)
+	if err != nil {
+		return nil, err
+	}
+	debs := parseDebs(output)
+	a.unfinished = slices.ContainsFunc(debs, func(d deb) bool { return d.status == "unpacked" || d.status == "half-configured" })
+	return keep(packages, func(p initconfig.Package) bool {
+		if slices.ContainsFunc(debs, func(d deb) bool { return d.satisfies(aptSpec(p)) }) {
+			return false
+		}
+		provided := slices.ContainsFunc(debs, func(d deb) bool { return d.status == "installed" && slices.Contains(d.provides, p.Name) })
+		return !provided && !strings.ContainsAny(p.Name, "*/^") || a.wouldInstall(ctx, aptSpec(p))
+	}), nil
+}
+
+// wouldInstall leaves it to apt to say what a virtual name, a pattern, a task or a file means.
+func (a *apt) wouldInstall(ctx context.Context, spec string) bool {
+	plan, err := a.Runner.Query(ctx, "apt-get", "-s", "-o", "APT::Cmd::Pattern-Only=true", "--no-upgrade", "install", "--", spec)
+	return err != nil || strings.Contains(plan, "\nInst ")
+}
+
+func (a *apt) Install(ctx context.Context, missing []initconfig.Package) error {
+	specs := specsOf(missing, aptSpec)
+	refresh := func() error { return a.get(ctx, "-o", "APT::Update::Error-Mode=any", "update") }
+	install := func() error {
+		if err := a.tolerateUnfinished(ctx); err != nil {
+			return err
+		}
+		return a.get(ctx, slices.Concat([]string{
+			"-o", "APT::Cmd::Pattern-Only=true", "-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold",
+			"-o", "APT::Get::allow-downgrades=true", "install", "--",
+		}, a.withFullVersions(ctx, specs))...)
+	}
+	if a.sourcesAreNewer() {
+		if err := a.tolerate(ctx, refresh()); err != nil {
+			return cannotInstall(specs, err)
+		}
+	}
+	return cannotInstall(specs, a.withRefresh(ctx, install, refresh))
+}
+
+func (a *apt) get(ctx context.Context, args ...string) error {
+	return a.run(ctx, append([]string{"apt-get", "-q", "-y", "-o", "Acquire::Retries=3", "-o", "Dpkg::Use-Pty=0"}, args...)...)
+}
+
+func (a *apt) run(ctx context.Context, args ...string) error {
+	held := locks{"/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/lib/apt/lists/lock", "/var/cache/apt/archives/lock"}
+	return a.runLocked(ctx, held, proc.Tool(args...).WithEnv("DEBIAN_FRONTEND=noninteractive"))
+}
+
+// tolerateUnfinished finishes an interrupted dpkg, without which apt refuses to work.
+// If that fails, the install may still bring what it lacks.
+func (a *apt) tolerateUnfinished(ctx context.Context) error {
+	journal, _ := filepath.Glob(filepath.Join(a.root, "var/lib/dpkg/updates/[0-9]*")) // the pattern is valid
+	if len(journal) == 0 && !a.unfinished {
+		return nil
+	}
+	a.unfinished = false
+	a.Log.Info("Finishing an interrupted dpkg")
+	err := a.run(ctx, "dpkg", "--force-confdef", "--force-confold", "--configure", "-a")
+	if proc.Status(err) > 0 {
+		a.Log.Warnf("cannot finish an interrupted dpkg: %v", err)
+		return nil
+	}
+	return err
+}
+
+// sourcesAreNewer reports whether a repository was added or changed since the last update.
+func (a *apt) sourcesAreNewer() bool {
+	newest := func(patterns ...string) (t time.Time) {
+		for _, pattern := range patterns {
+			paths, _ := filepath.Glob(filepath.Join(a.root, pattern)) // the patterns are valid
+			for _, path := range paths {
+				if info, err := os.Stat(path); err == nil && info.ModTime().After(t) {
+					t = info.ModTime()
+				}
+			}
+		}
+		return t
+	}
+	return newest("etc/apt/sources.list*", "etc/apt/sources.list.d/*").After(newest("var/lib/apt/lists", "var/lib/apt/lists/partial"))
+}
+
+// withFullVersions completes versions such as 1.0, which apt would not match with 1.0-1.
+func (a *apt) withFullVersions(ctx context.Context, specs []string) []string {
+	var pinned []string
+	for _, spec := range specs {
+		if name, _, ok := strings.Cut(spec, "="); ok {
+			pinned = append(pinned, name)
+		}
+	}
+	if len(pinned) == 0 {
+		return specs
+	}
+	// If this fails, the install will say why.
+	table, _ := a.Runner.Query(ctx, append([]string{"apt-cache", "madison", "--"}, pinned...)...)
+	full := make([]string, len(specs))
+	for i, spec := range specs {
+		full[i] = completeVersion(spec, table)
+	}
+	return full
+}
+
+// completeVersion picks from the output of `apt-cache madison`, which has the newest first.
+func completeVersion(spec, table string) string {
+	name, version, pinned := strings.Cut(spec, "=")
+	best := spec
+	for _, line := range slices.Backward(strings.Split(table, "\n")) {
+		columns := strings.Split(line, "|")
+		if !pinned || len(columns) < 2 || strings.TrimSpace(columns[0]) != name {
+			continue
+		}
+		rest, ok := strings.CutPrefix(strings.TrimSpace(columns[1]), version)
+		if ok && rest == "" {
+			return spec
+		}
+		if ok && (rest[0] < '0' || rest[0] > '9') {
+			best = spec + rest
+		}
+	}
+	return best
+}

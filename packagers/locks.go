@@ -1,0 +1,84 @@
+package packagers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/lock"
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/retry"
+)
+
+const lockWait = 10 * time.Minute
+
+var errLocked = errors.New("the package database is locked")
+
+// locks are the files by which a family of tools takes turns. A name that ends in .pid holds
+// the id of its owner; the others are locked through the kernel.
+type locks []string
+
+func (l locks) holder() (holder proc.Info, path string, held bool) {
+	for _, path := range l {
+		if !strings.HasSuffix(path, ".pid") {
+			if pid, held := lock.Holder(path); held {
+				holder, _ = proc.Inspect(pid)
+				return holder, path, true
+			}
+			continue
+		}
+		text, _ := os.ReadFile(path) // no file, no lock
+		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+		// An image may have been baked with the file in it, and the id since given to anything.
+		if holder, alive := proc.Inspect(pid); alive && isPackageTool(holder.Name) {
+			return holder, path, true
+		}
+	}
+	return holder, "", false
+}
+
+func isPackageTool(name string) bool {
+	for _, part := range []string{"yum", "dnf", "zypp", "python", "packagekit", "yast", "suseconnect", "register"} {
+		if strings.Contains(strings.ToLower(name), part) {
+			return true
+		}
+	}
+	return false
+}
+
+// runLocked runs c once the locks are free, and again if someone else got there first.
+// The tools' own waiting covers only some of their locks, names no holder, or has no end.
+func (h Host) runLocked(ctx context.Context, l locks, c proc.Command) error {
+	deadline := time.Now().Add(lockWait)
+	for {
+		if err := h.awaitLocks(ctx, l, deadline); err != nil {
+			return err
+		}
+		err := h.Runner.Run(ctx, c)
+		if _, _, held := l.holder(); err == nil || !held || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (h Host) awaitLocks(ctx context.Context, l locks, deadline time.Time) error {
+	for told := -1; ; {
+		holder, path, held := l.holder()
+		switch {
+		case !held:
+			return nil
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w: %s still holds %s after %v", errLocked, holder, path, lockWait)
+		case holder.PID != told:
+			h.Log.Warnf("waiting for %s, which holds %s", holder, path)
+			told = holder.PID
+		}
+		if err := retry.Sleep(ctx, 200*time.Millisecond); err != nil {
+			return fmt.Errorf("waiting for %s, which holds %s: %w", holder, path, err)
+		}
+	}
+}

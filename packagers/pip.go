@@ -1,0 +1,124 @@
+package packagers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/fetch"
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/weburl"
+)
+
+type pip struct {
+	Host
+	command []string
+}
+
+func newPip(h Host) (Manager, error) {
+	if need("pip3") == nil {
+		return pip{h, []string{"pip3"}}, nil
+	}
+	if need("python3") == nil {
+		return pip{h, []string{"python3", "-m", "pip"}}, nil
+	}
+	return nil, errors.New("this host has no pip3; add python3-pip to the yum or apt packages")
+}
+
+type distribution struct{ Name, Version string }
+
+// canonical spells a name as PEP 503 compares it.
+func canonical(name string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '-' || r == '_' || r == '.' }), "-")
+}
+
+func (d distribution) satisfies(p initconfig.Package) bool {
+	version := lastVersion(p)
+	if isDownload(version) { // the file's name is all that can be known without fetching it
+		file := strings.TrimSuffix(strings.TrimSuffix(path.Base(weburl.Redact(version)), ".tar.gz"), ".zip")
+		have := canonical(d.Name + "-" + d.Version)
+		if parts := strings.Split(file, "-"); strings.HasSuffix(file, ".whl") && len(parts) > 2 {
+			file = parts[0] + "-" + parts[1]
+		}
+		return canonical(file) == have
+	}
+	name := p.Name
+	if version == "" {
+		name, version, _ = strings.Cut(name, "==")
+	}
+	matches, _ := path.Match(version, d.Version)
+	return canonical(name) == canonical(d.Name) && (version == "" || matches || withoutZeros(version) == withoutZeros(d.Version))
+}
+
+func withoutZeros(version string) string {
+	for strings.HasSuffix(version, ".0") {
+		version = strings.TrimSuffix(version, ".0")
+	}
+	return version
+}
+
+func (p pip) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+	output, err := p.Runner.Query(ctx, slices.Concat(p.command, []string{"list", "--format=json", "--disable-pip-version-check"})...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot list Python's packages; is python3-pip installed? %w", err)
+	}
+	var installed []distribution
+	if err := json.NewDecoder(strings.NewReader(output)).Decode(&installed); err != nil {
+		return nil, fmt.Errorf("cannot read pip's list of packages: %w", err)
+	}
+	return keep(packages, func(want initconfig.Package) bool {
+		return !slices.ContainsFunc(installed, func(d distribution) bool { return d.satisfies(want) })
+	}), nil
+}
+
+func (p pip) Install(ctx context.Context, missing []initconfig.Package) error {
+	args := slices.Concat(p.command, []string{"install", "--disable-pip-version-check", "--"})
+	var names []string
+	for _, want := range missing {
+		spec := want.Name
+		if version := lastVersion(want); version != "" && !isDownload(version) {
+			spec += "==" + version
+		} else if version != "" {
+			spec = version
+		}
+		names = append(names, weburl.Redact(spec))
+		if isDownload(spec) {
+			var err error
+			if spec, err = p.download(ctx, spec); err != nil {
+				return err
+			}
+		}
+		args = append(args, spec)
+	}
+	// A variable, since older pips refuse the flag.
+	return cannotInstall(names, p.Runner.Run(ctx, proc.Tool(args...).WithEnv("PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_NO_INPUT=1")))
+}
+
+// download fetches a URL ourselves: pip would log its query, and can't sign for S3.
+func (p pip) download(ctx context.Context, address string) (string, error) {
+	u, err := weburl.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	dir, err := p.TempDir()
+	if err != nil {
+		return "", err
+	}
+	f, err := p.Fetch.Get(ctx, fetch.Request{URL: address})
+	if err != nil {
+		return "", err
+	}
+	name := path.Base(u.Path)
+	if path.Ext(name) == "" || strings.Trim(name, ".") == "" {
+		name = "package"
+	}
+	local := url.URL{Scheme: "file", Path: filepath.Join(dir, name), Fragment: u.Fragment}
+	return local.String(), saveAs(f, local.Path)
+}

@@ -1,0 +1,147 @@
+package packagers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/durable"
+	"example.com/cfn-bootstrap/internal/fetch"
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/weburl"
+)
+
+// rpm installs package files. It expands macros and wildcards in its arguments,
+// so it only ever sees names of our own making, in a directory of our own.
+type rpm struct {
+	Host
+	dir   string
+	count int
+	// files holds what Missing found to install.
+	files []string
+}
+
+func isDownload(location string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(location)), "://")
+	return weburl.Is(location) && slices.Contains([]string{"http", "https", "s3"}, scheme)
+}
+
+func (r *rpm) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+	var requests []fetch.Request
+	for _, p := range packages {
+		for _, location := range p.Versions {
+			if isDownload(location.V) {
+				requests = append(requests, fetch.Request{URL: location.V})
+			}
+		}
+	}
+	downloads := r.Fetch.Start(ctx, requests)
+	defer downloads.Close()
+	db, err := r.installedRPMs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.dir, err = r.TempDir(); err != nil {
+		return nil, err
+	}
+	var missing []initconfig.Package
+	for _, p := range packages {
+		before := len(r.files)
+		for _, location := range p.Versions {
+			err := r.consider(ctx, location.V, downloads, db)
+			if err != nil && (r.Strict || ctx.Err() != nil || errors.Is(err, fetch.ErrChecksum) || errors.Is(err, syscall.ENOSPC)) {
+				return nil, fmt.Errorf("%s: %w", p.Name, err)
+			} else if err != nil {
+				r.Log.Warnf("skipping the rpm %s (--strict makes this an error): %v", p.Name, err)
+			}
+		}
+		if len(r.files) > before {
+			missing = append(missing, p)
+		}
+	}
+	return missing, nil
+}
+
+// consider adds the packages at a location to r.files, unless that very version is installed.
+func (r *rpm) consider(ctx context.Context, location string, downloads *fetch.Ahead, db rpmDatabase) error {
+	files, err := r.obtain(ctx, location, downloads)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		output, err := r.Runner.Query(ctx, "rpm", "-qp", "--nosignature", "--nomanifest", "--qf", rpmFormat, file)
+		found := parseRPMs(output)
+		if err != nil || len(found) != 1 {
+			return fmt.Errorf("%s is not an rpm package", weburl.Redact(location))
+		}
+		if p := found[0]; !db.has(p.name + "-" + p.version + "-" + p.release + "." + p.arch) {
+			r.files = append(r.files, file)
+		}
+	}
+	return nil
+}
+
+func (r *rpm) nextName() string {
+	r.count++
+	return filepath.Join(r.dir, fmt.Sprintf("%d.rpm", r.count))
+}
+
+func (r *rpm) obtain(ctx context.Context, location string, downloads *fetch.Ahead) ([]string, error) {
+	switch {
+	case isDownload(location):
+		f, err := downloads.Next(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		name := r.nextName()
+		return []string{name}, saveAs(f, name)
+	case strings.HasPrefix(location, "ftp://"): // rpm itself hands these to curl
+		name := r.nextName()
+		return []string{name}, r.Runner.Run(ctx, proc.Tool("curl", "-fsS", "--globoff", "--speed-time", "60", "-o", name, "--url", location))
+	case weburl.Is(location) && !strings.HasPrefix(location, "file://"):
+		return nil, fmt.Errorf("%s is not a kind of URL that can be downloaded", weburl.Redact(location))
+	}
+	path, err := filepath.Abs(strings.TrimPrefix(location, "file://"))
+	if err != nil {
+		return nil, err
+	}
+	paths := []string{path}
+	if _, err := os.Stat(path); err != nil {
+		if paths, _ = filepath.Glob(path); len(paths) == 0 {
+			return nil, err
+		}
+	}
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is not a file", path)
+		}
+		names[i] = r.nextName()
+		if err := os.Symlink(path, names[i]); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+// saveAs gives a download a name, and closes it.
+func saveAs(download *os.File, name string) error {
+	defer download.Close()
+	named, err := durable.Adopt(download, name, false)
+	if err != nil {
+		return err
+	}
+	return named.Close()
+}
+
+func (r *rpm) Install(ctx context.Context, missing []initconfig.Package) error {
+	args := append([]string{"rpm", "-U", "--quiet", "--nosignature", "--nomanifest", "--replacepkgs"}, r.files...)
+	names := specsOf(missing, func(p initconfig.Package) string { return p.Name })
+	return cannotInstall(names, r.runLocked(ctx, rpmLocks(), proc.Tool(args...)))
+}

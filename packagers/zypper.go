@@ -1,0 +1,40 @@
+package packagers
+
+import (
+	"context"
+	"slices"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/proc"
+)
+
+type zypper struct{ Host }
+
+func (z zypper) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+	return z.missingRPMs(ctx, packages)
+}
+
+func (z zypper) Install(ctx context.Context, missing []initconfig.Package) error {
+	db, err := z.installedRPMs(ctx)
+	if err != nil {
+		return err
+	}
+	// Without --oldpackage, a downgrade exits 0 and does nothing.
+	args := []string{"install", "--oldpackage"}
+	if slices.ContainsFunc(missing, db.hasNewer) {
+		args = append(args, "--force-resolution")
+	}
+	specs := specsOf(missing, rpmSpec)
+	install := func() error { return z.run(ctx, append(args, specs...)...) }
+	return cannotInstall(specs, z.withRefresh(ctx, install, func() error { return z.run(ctx, "refresh") }))
+}
+
+func (z zypper) run(ctx context.Context, args ...string) error {
+	err := z.runLocked(ctx, rpmLocks(), proc.Tool(append([]string{"zypper", "--non-interactive"}, args...)...))
+	const rebootNeeded, restartNeeded, repositorySkipped = 102, 103, 106
+	if slices.Contains([]int{rebootNeeded, restartNeeded, repositorySkipped}, proc.Status(err)) {
+		z.Log.Warnf("%v, which is a notice and not a failure", err)
+		return nil
+	}
+	return err
+}
