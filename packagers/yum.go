@@ -54,7 +54,9 @@ func listsGroup(listing, group string) bool {
 }
 
 func (y yum) Install(ctx context.Context, missing []initconfig.Package) error {
-	install := func() error { return y.run(ctx, append([]string{"--setopt=strict=1", "install"}, specsOf(missing, rpmSpec)...)...) }
+	install := func() error {
+		return y.run(ctx, append([]string{"--setopt=strict=1", "install"}, specsOf(missing, rpmSpec)...)...)
+	}
 	if !y.isDNF {
 		install = func() error { return y.installWithYum3(ctx, missing) }
 	}

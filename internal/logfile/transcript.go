@@ -32,6 +32,9 @@ func NewTranscript(out io.Writer) *Transcript {
 	return &Transcript{out: out, tag: fmt.Sprintf(" P%d [INFO] ", os.Getpid())}
 }
 
+// NewPlainTranscript returns a transcript whose lines look like a logger's.
+func NewPlainTranscript(out io.Writer) *Transcript { return &Transcript{out: out, tag: " [INFO] "} }
+
 // Note adds a line of our own, after ending any unfinished line of output.
 func (t *Transcript) Note(text string) {
 	t.flush()

@@ -25,7 +25,9 @@ func ParseHandle(text string) (string, error) {
 	return address, err
 }
 
-func isHTTP(s string) bool { return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://") }
+func isHTTP(s string) bool {
+	return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://")
+}
 
 // Signal is what a wait handle is told.
 type Signal struct {

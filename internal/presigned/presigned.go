@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -45,7 +46,7 @@ func Put(ctx context.Context, rt http.RoundTripper, log retry.Logger, address st
 		if marked := refusal.Retry(); marked != nil {
 			return marked
 		}
-		return errors.Join(ErrRefused, refusal)
+		return fmt.Errorf("%w: %w", ErrRefused, refusal)
 	})
 }
 

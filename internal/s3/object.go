@@ -44,7 +44,9 @@ func Parse(u *url.URL) (Object, bool) {
 		labels = labels[:len(labels)-1]
 		return last
 	}
-	oneOf := func(words ...string) func(string) bool { return func(s string) bool { return slices.Contains(words, s) } }
+	oneOf := func(words ...string) func(string) bool {
+		return func(s string) bool { return slices.Contains(words, s) }
+	}
 
 	private := pop(oneOf("vpce")) != ""
 	o.Region = pop(partition.IsRegion)

@@ -66,7 +66,9 @@ func Open(v host.Var, log logrus.FieldLogger) *Dir {
 	return d
 }
 
-func unprivilegedPath() string { return filepath.Join(os.TempDir(), fmt.Sprint("cfn-init-", os.Geteuid())) }
+func unprivilegedPath() string {
+	return filepath.Join(os.TempDir(), fmt.Sprint("cfn-init-", os.Geteuid()))
+}
 
 // isPrivate reports whether a directory in a shared place is ours alone. Root never trusts one.
 func isPrivate(path string) bool {

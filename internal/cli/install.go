@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/packaging"
+)
+
+// Manuals returns the programs that get a man page and completions.
+func Manuals() []*options.Program {
+	programs := []*options.Program{bootstrapProgram()}
+	for _, helper := range helpers() {
+		programs = append(programs, helper.command().Program)
+	}
+	return programs
+}
+
+func install() Command {
+	return installer(&options.Program{
+		Name:    "cfn-bootstrap install",
+		Summary: "install this file and the helpers' links, service and manuals",
+		Description: "Copies this file to PREFIX/bin, links the helpers there and in /opt/aws/bin, and adds cfn-hup's\n" +
+			"service, the man pages and the completions. What was in the way is kept for uninstall to put back.",
+		Example: "sudo ./cfn-bootstrap install",
+	}, (*packaging.Installer).Install)
+}
+
+func uninstall() Command {
+	return installer(&options.Program{
+		Name:        "cfn-bootstrap uninstall",
+		Summary:     "undo install",
+		Description: "Removes what install added and puts back what it replaced. Configuration, state and logs stay.",
+		Example:     "sudo cfn-bootstrap uninstall",
+	}, (*packaging.Installer).Uninstall)
+}
+
+func installer(p *options.Program, do func(*packaging.Installer, context.Context) error) Command {
+	p.Usage = []string{"[--root DIR] [--prefix DIR]"}
+	p.Init()
+	root := p.String("root", "/", "work on the system below `DIR`, such as a mounted image, and leave services alone")
+	prefix := p.String("prefix", "/usr/local", "where bin, lib and share are, as `DIR` (default /usr/local)")
+	packaged := p.Bool("packaged", false, "do only what the deb and the rpm leave to their scripts")
+	return Command{p, func(ctx context.Context) error {
+		if p.NArg() > 0 {
+			return errors.New("this takes no arguments; did you mean --root?")
+		}
+		s := newSession(p.Name, "", false)
+		return do(&packaging.Installer{Root: *root, Prefix: *prefix, Packaged: *packaged, Manuals: Manuals(), Runner: s.runner}, ctx)
+	}}
+}

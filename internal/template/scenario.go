@@ -1,0 +1,114 @@
+package template
+
+import (
+	"fmt"
+	"maps"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
+)
+
+// maxScenarios keeps a template with many conditions quick to check.
+const maxScenarios = 256
+
+// Scenario is a template under one set of assumptions about its open inputs.
+type Scenario struct {
+	*Template
+	// Problems are the faults met so far.
+	Problems []initconfig.Diagnostic
+
+	assumptions
+	exploring, plainBase64 bool
+	conditions             map[string]truth
+	trail                  []string // the conditions being computed
+	free                   []string // each use of an input that wasn't supplied
+	forks                  []fork
+	spent                  int
+}
+
+type assumptions struct {
+	// bound gives inputs a value, and opaque takes their default away.
+	bound  map[string]string
+	opaque map[string]bool
+	// equal decides comparisons that still can't be computed.
+	equal map[string]bool
+}
+
+// side is one side of one Fn::If, or of a resource's Condition.
+type side struct {
+	pos   document.Pos
+	holds bool
+}
+
+type fork struct {
+	taken  side
+	levers []lever
+}
+
+// lever is an assumption that turns one Fn::Equals around.
+type lever struct {
+	comparison string
+	equal      bool
+	inputs     []string
+	// literal is set if the comparison is of one input with a known value.
+	literal *string
+}
+
+func (t *Template) newScenario(a assumptions) *Scenario {
+	return &Scenario{Template: t, assumptions: a, conditions: map[string]truth{}}
+}
+
+// pull returns the assumptions with a lever pulled. Giving an input a value,
+// rather than a condition a truth, keeps the conditions consistent with each other.
+func (a assumptions) pull(l lever) assumptions {
+	next := assumptions{map[string]string{}, map[string]bool{}, map[string]bool{}}
+	maps.Copy(next.bound, a.bound)
+	maps.Copy(next.opaque, a.opaque)
+	maps.Copy(next.equal, a.equal)
+	if l.equal && l.literal != nil {
+		next.bound[l.inputs[0]] = *l.literal
+		return next
+	}
+	for _, input := range l.inputs {
+		delete(next.bound, input)
+		next.opaque[input] = true
+	}
+	next.equal[l.comparison] = l.equal
+	return next
+}
+
+// Explore calls visit with the parameters' defaults, and then with other
+// scenarios, until it has been down both sides of each condition that it meets.
+func (t *Template) Explore(visit func(*Scenario)) {
+	type attempt struct {
+		assumptions
+		goal side
+	}
+	queue, reached, tried := []attempt{{}}, map[side]bool{}, map[string]bool{}
+	for count := 0; len(queue) > 0 && count < maxScenarios; queue = queue[1:] {
+		next := queue[0]
+		signature := fmt.Sprint(next.assumptions) // maps print in key order
+		if reached[next.goal] || tried[signature] {
+			continue
+		}
+		tried[signature] = true
+		count++
+		s := t.newScenario(next.assumptions)
+		s.exploring = true
+		visit(s)
+		for _, f := range s.forks {
+			reached[f.taken] = true
+		}
+		for _, f := range s.forks {
+			// After the first round, a scenario follows up only its own goal and the forks that it was the first to reach.
+			goal := side{f.taken.pos, !f.taken.holds}
+			if reached[goal] || goal != next.goal && tried[fmt.Sprint(goal)] {
+				continue
+			}
+			tried[fmt.Sprint(goal)] = true
+			for _, l := range f.levers {
+				queue = append(queue, attempt{next.pull(l), goal})
+			}
+		}
+	}
+}

@@ -1,0 +1,89 @@
+// Package packaging says which files an installation has, and puts them in place without a package manager.
+//
+// It is wired with this module's internal types, and is not an API for other programs.
+package packaging
+
+import (
+	"bytes"
+	"compress/gzip"
+	_ "embed"
+	"io/fs"
+	"path"
+	"strings"
+
+	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/version"
+)
+
+var (
+	//go:embed cfn-hup.service
+	hupUnit string
+	//go:embed cfn-hup.init
+	hupInitScript string
+)
+
+const (
+	program = "cfn-bootstrap"
+	// The unit is here under any prefix. From /usr/local it would hide the one that templates write to /lib.
+	unitPath       = "/usr/lib/systemd/system/cfn-hup.service"
+	initScriptPath = "/etc/init.d/cfn-hup"
+	// signature is in the text files that are ours.
+	signature = "# Installed with cfn-bootstrap"
+)
+
+// File is a file or a symbolic link of an installation.
+type File struct {
+	Path    string
+	Mode    fs.FileMode
+	Content []byte
+	// Target, if set, is the absolute path that the link leads to.
+	Target string
+}
+
+// Files returns an installation of the helpers under prefix. binary is cfn-bootstrap itself.
+func Files(prefix string, binary []byte, manuals []*options.Program) []File {
+	bin := path.Join(prefix, "bin")
+	inBin := strings.NewReplacer("/usr/bin/", bin+"/").Replace
+	files := []File{
+		{Path: path.Join(bin, program), Mode: 0o755, Content: binary},
+		{Path: unitPath, Mode: 0o644, Content: []byte(inBin(hupUnit))},
+		{Path: sharedInitScript(prefix), Mode: 0o755, Content: []byte(inBin(hupInitScript))},
+	}
+	files = append(files, links(bin, prefix)...)
+	files = append(files, links("/opt/aws/bin", prefix)...) // CDK has this written into it
+	for _, manual := range manuals {
+		files = append(files, Manuals(prefix, manual)...)
+	}
+	return files
+}
+
+func sharedInitScript(prefix string) string {
+	return path.Join(prefix, "share", program, "init.d", "cfn-hup")
+}
+
+func links(dir, prefix string) []File {
+	var files []File
+	for _, name := range []string{"cfn-init", "cfn-signal", "cfn-hup", "cfn-get-metadata"} {
+		files = append(files, File{Path: path.Join(dir, name), Target: path.Join(prefix, "bin", program)})
+	}
+	return files
+}
+
+// Manuals returns a program's man page and shell completions.
+func Manuals(prefix string, p *options.Program) []File {
+	share := path.Join(prefix, "share")
+	return []File{
+		{Path: path.Join(share, "man/man1", p.Name+".1.gz"), Mode: 0o644, Content: Gzip(p.ManPage(version.Number))},
+		{Path: path.Join(share, "bash-completion/completions", p.Name), Mode: 0o644, Content: []byte(p.BashCompletion())},
+		{Path: path.Join(share, "zsh/site-functions", "_"+p.Name), Mode: 0o644, Content: []byte(p.ZshCompletion())},
+	}
+}
+
+// Gzip compresses a document as distributions want it: hard, and without a time in it.
+func Gzip(text string) []byte {
+	var b bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&b, gzip.BestCompression) // the level is valid, and a buffer takes any write
+	_, _ = w.Write([]byte(text))
+	_ = w.Close()
+	return b.Bytes()
+}

@@ -1,0 +1,254 @@
+package packaging
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/internal/durable"
+	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/proc"
+)
+
+// asideSuffix marks what was at one of our paths before we were.
+const asideSuffix = ".before-cfn-bootstrap"
+
+// Installer installs the running program.
+type Installer struct {
+	// Root is "/", or the top of a system that isn't running.
+	Root, Prefix string
+	// Packaged tells that a package manager owns the files, leaving us only what it can't do.
+	Packaged bool
+	Manuals  []*options.Program
+	Runner   *proc.Runner
+}
+
+func (in *Installer) live() bool { return in.Root == "/" }
+
+// private reports whether the prefix is one user's corner of a running system, which is then left alone.
+func (in *Installer) private() bool {
+	return in.live() && in.Prefix != "/usr" && in.Prefix != "/usr/local"
+}
+
+func (in *Installer) check() (err error) {
+	if !filepath.IsAbs(in.Prefix) || strings.ContainsAny(in.Prefix, " \t\n'\"\\$%;&|`") {
+		return errors.New("the prefix must be an absolute path without spaces or characters special to a shell")
+	}
+	in.Prefix = filepath.Clean(in.Prefix)
+	if in.Root, err = filepath.Abs(in.Root); err != nil {
+		return err
+	}
+	if resolved, err := filepath.EvalSymlinks(in.Root); err == nil {
+		in.Root = resolved
+	}
+	return nil
+}
+
+// files returns what must be in place, and the extras, which yield to whatever is there.
+func (in *Installer) files(binary []byte) (required, extras []File) {
+	required = Files(in.Prefix, binary, in.Manuals)
+	if in.private() {
+		return slices.DeleteFunc(required, func(f File) bool { return !strings.HasPrefix(f.Path, in.Prefix+"/") }), nil
+	}
+	if in.Packaged {
+		// The scripts of AWS's rpm may take our links with them as it goes.
+		required = slices.DeleteFunc(required, func(f File) bool { return f.Target == "" })
+		return nil, slices.Concat(required, in.extras())
+	}
+	return required, in.extras()
+}
+
+func (in *Installer) extras() []File {
+	extras := []File{{Path: initScriptPath, Target: sharedInitScript(in.Prefix)}}
+	if in.Prefix != "/usr/local" { // where pip puts AWS's helpers, and so where templates look
+		extras = append(extras, links("/usr/local/bin", in.Prefix)...)
+	}
+	return extras
+}
+
+// Install installs or upgrades, and restarts a cfn-hup that is running.
+func (in *Installer) Install(ctx context.Context) error {
+	if err := in.check(); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	binary, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	_, err = os.Lstat(filepath.Join(in.Root, in.Prefix, "bin", program))
+	upgrade := err == nil
+	stage := durable.NewStage("")
+	defer stage.Close()
+	required, extras := in.files(binary)
+	for _, f := range required {
+		if err := in.put(stage, f, upgrade); err != nil {
+			return err
+		}
+	}
+	for _, f := range extras {
+		// Templates for systemd hosts make this link themselves, and fail if it is there.
+		if f.Path == initScriptPath && in.live() && hasSystemd() {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(in.Root, f.Path)); err != nil {
+			if err := in.put(stage, f, upgrade); err != nil {
+				in.Runner.Log.Warn(err)
+			}
+		} else if !in.isOurLink(f) && f.Path != initScriptPath {
+			in.Runner.Log.Warnf("%s is another program, and is left as it is", f.Path)
+		}
+	}
+	if in.live() && !in.private() {
+		return in.restartHup(ctx)
+	}
+	return nil
+}
+
+// resolve returns where path is below the root, following no link out of it.
+func (in *Installer) resolve(path string) (string, error) {
+	dir, rest := filepath.Join(in.Root, filepath.Dir(path)), filepath.Base(path)
+	for dir != in.Root {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			if inside, _ := filepath.Rel(in.Root, resolved); !filepath.IsLocal(inside) {
+				return "", fmt.Errorf("%s leads out of %s", dir, in.Root)
+			}
+			return filepath.Join(resolved, rest), nil
+		}
+		dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest)
+	}
+	return filepath.Join(dir, rest), nil
+}
+
+func (in *Installer) isOurLink(f File) bool {
+	target, err := os.Readlink(filepath.Join(in.Root, f.Path))
+	return err == nil && f.Target != "" && (filepath.Base(target) == program || strings.HasSuffix(target, program+"/init.d/cfn-hup"))
+}
+
+func (in *Installer) put(stage *durable.Stage, f File, upgrade bool) error {
+	path, err := in.resolve(f.Path)
+	if err != nil {
+		return err
+	}
+	if err := makeDirs(filepath.Dir(path)); err != nil {
+		return err
+	}
+	_, err = os.Lstat(path)
+	switch exists := err == nil; {
+	case exists && upgrade && f.Path == unitPath && !isSigned(path):
+		return nil // a template has written its own
+	case exists && !in.isOurLink(f) && (f.Target != "" || !upgrade):
+		if err := os.Rename(path, path+asideSuffix); err != nil {
+			return err
+		}
+	}
+	if f.Target == "" {
+		return stage.WriteFile(path, f.Content, f.Mode)
+	}
+	// A relative link also works from outside the root.
+	target, err := in.resolve(f.Target)
+	if err == nil {
+		target, err = filepath.Rel(filepath.Dir(path), target)
+	}
+	if err != nil {
+		return err
+	}
+	temp := stage.TempName(filepath.Dir(path))
+	if err = os.Symlink(target, temp); err == nil {
+		err = os.Rename(temp, path)
+	}
+	return durable.Blame(path, err)
+}
+
+// makeDirs is os.MkdirAll whatever the umask, which hardened images set to 077.
+func makeDirs(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeDirs(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+func isSigned(path string) bool {
+	content, _ := os.ReadFile(path) // what can't be read isn't ours
+	return bytes.Contains(content, []byte(signature))
+}
+
+// Uninstall stops cfn-hup, removes what [Installer.Install] added, and puts back what that moved aside.
+func (in *Installer) Uninstall(ctx context.Context) error {
+	if err := in.check(); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(filepath.Join(in.Root, in.Prefix, "bin", program)); err != nil {
+		return fmt.Errorf("nothing is installed under %s", filepath.Join(in.Root, in.Prefix))
+	}
+	required, extras := in.files(nil)
+	if in.Packaged {
+		extras = in.extras()
+	}
+	if !in.private() {
+		if in.live() {
+			in.stopHup(ctx)
+		}
+		in.removeBootLinks()
+	}
+	var errs []error
+	for _, f := range slices.Backward(slices.Concat(required, extras)) { // the binary goes last, so that this can be run again
+		errs = append(errs, in.remove(f))
+	}
+	if in.live() && !in.private() {
+		in.systemctl(ctx, "daemon-reload")
+	}
+	return errors.Join(errs...)
+}
+
+func (in *Installer) remove(f File) error {
+	path, err := in.resolve(f.Path)
+	if err != nil {
+		return nil //nolint:nilerr // nothing was installed there
+	}
+	if f.Target != "" && !in.isOurLink(f) || f.Path == unitPath && !isSigned(path) {
+		return nil
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.Rename(path+asideSuffix, path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Only directories that are plainly ours go, and only if they are empty.
+	for dir := filepath.Dir(path); strings.Contains(strings.TrimPrefix(dir, in.Root), "share/"+program) || strings.Contains(strings.TrimPrefix(dir, in.Root), "opt/aws"); dir = filepath.Dir(dir) {
+		_ = os.Remove(dir)
+	}
+	return nil
+}
+
+// removeBootLinks removes what enabling cfn-hup made, which would be left dangling.
+func (in *Installer) removeBootLinks() {
+	patterns := []string{"etc/systemd/system/*.wants/cfn-hup.service"}
+	if in.isOurLink(in.extras()[0]) {
+		patterns = append(patterns, "etc/rc?.d/[SK]??cfn-hup")
+	}
+	for _, pattern := range patterns {
+		found, _ := fs.Glob(os.DirFS(in.Root), pattern) // the patterns are valid
+		for _, link := range found {
+			if path, err := in.resolve(link); err == nil {
+				_ = os.Remove(path)
+			}
+		}
+	}
+}
