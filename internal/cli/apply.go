@@ -177,7 +177,7 @@ func (c *initCommand) instanceID(ctx context.Context, s *session) string {
 
 func (c *initCommand) newEngine(s *session, dir *state.Dir, recorder *report.Recorder, in *initconfig.Init) (*engine.Engine, error) {
 	downloader := &fetch.Client{
-		Direct: directTransport(), Instance: s.instance, Authentication: in.Authentication,
+		Direct: transport.FromEnvironment(), Instance: s.instance, Authentication: in.Authentication,
 		Region: c.aws.Region, Scratch: dir.Scratch(), Log: s.log, OnProgress: s.progress.Downloaded,
 	}
 	if c.aws.client != nil {

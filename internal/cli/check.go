@@ -7,6 +7,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/input"
 	"example.com/cfn-bootstrap/internal/lint"
 	"example.com/cfn-bootstrap/internal/printable"
 )
@@ -33,7 +34,7 @@ func (c *initCommand) runCheck(ctx context.Context) error {
 }
 
 func (c *initCommand) checkFile(ctx context.Context, path string) ([]initconfig.Diagnostic, error) {
-	metadata, data, err := readDocument(ctx, path)
+	metadata, data, err := input.Document(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (c *initCommand) checkFile(ctx context.Context, path string) ([]initconfig.
 }
 
 func (c *initCommand) checkTemplate(ctx context.Context, path string) ([]initconfig.Diagnostic, error) {
-	root, data, err := readDocument(ctx, path)
+	root, data, err := input.Document(ctx, path)
 	if err != nil {
 		return nil, err
 	}

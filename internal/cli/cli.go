@@ -106,9 +106,3 @@ func (a *awsFlags) connect(s *session) (*cfn.Client, error) {
 	}
 	return client, err
 }
-
-// directTransport knows only the environment's proxies.
-func directTransport() *transport.Transport {
-	rt, _ := transport.New(transport.Proxies{}) // only a proxy can be wrong
-	return rt
-}

@@ -70,7 +70,7 @@ func (g *signaller) wait(ctx context.Context, s *session) error {
 	runner := *s.runner
 	runner.Transcript = nil // a check that fails for minutes would flood it
 	return guard.Call(func() error {
-		return health.Waiter{HTTP: directTransport(), Runner: &runner}.Wait(ctx, g.checks, g.waitTimeout)
+		return health.Waiter{HTTP: transport.FromEnvironment(), Runner: &runner}.Wait(ctx, g.checks, g.waitTimeout)
 	})
 }
 

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/cfn"
+	"example.com/cfn-bootstrap/internal/input"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/template"
 )
@@ -46,7 +45,7 @@ func (c *initCommand) load(ctx context.Context, s *session) (src source, err err
 	case c.template != "":
 		return c.loadTemplate(ctx)
 	case c.NArg() == 1:
-		if src.metadata, _, err = readDocument(ctx, c.Arg(0)); err != nil {
+		if src.metadata, _, err = input.Document(ctx, c.Arg(0)); err != nil {
 			return src, err
 		}
 		if src.name = src.metadata.Pos.File; src.metadata.Kind != document.Object {
@@ -60,7 +59,7 @@ func (c *initCommand) load(ctx context.Context, s *session) (src source, err err
 }
 
 func (c *initCommand) loadTemplate(ctx context.Context) (src source, err error) {
-	root, _, err := readDocument(ctx, c.template)
+	root, _, err := input.Document(ctx, c.template)
 	if err != nil {
 		return src, err
 	}
@@ -89,38 +88,6 @@ func (c *initCommand) newTemplate(root *document.Node) (*template.Template, erro
 		inputs.Values[name] = value
 	}
 	return template.New(root, inputs)
-}
-
-// readDocument reads a file, or standard input for "-". It gives up when ctx ends, as a pipe may never close.
-func readDocument(ctx context.Context, path string) (*document.Node, []byte, error) {
-	var data []byte
-	done := make(chan error, 1)
-	go func() {
-		f, err := os.Stdin, error(nil)
-		if path != "-" {
-			if f, err = os.Open(path); err == nil {
-				defer f.Close()
-			}
-		}
-		if err == nil {
-			data, err = io.ReadAll(io.LimitReader(f, document.MaxSize+1))
-		}
-		done <- err
-	}()
-	name := path
-	if path == "-" {
-		name = "<stdin>"
-	}
-	select {
-	case <-ctx.Done():
-		return nil, nil, fmt.Errorf("reading %s: %w", name, context.Cause(ctx))
-	case err := <-done:
-		if err != nil {
-			return nil, nil, &document.Error{Pos: document.Pos{File: name}, Message: "cannot read it: " + errors.Unwrap(err).Error()}
-		}
-	}
-	root, err := document.Parse(name, data)
-	return root, data, err
 }
 
 // selectConfigs logs the source's warnings, and fails with all of its errors. The Init block is nil if there is nothing to do.

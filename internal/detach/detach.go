@@ -7,10 +7,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
+
+	"example.com/cfn-bootstrap/internal/proc"
 )
 
 // Marker is in the environment of a process that [Start] started.
@@ -40,12 +40,8 @@ func Start(name string, args []string) error {
 			syscall.CloseOnExec(fd)
 		}
 	}
-	// UserData inherits these from the unit that runs it.
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "NOTIFY_SOCKET=") || strings.HasPrefix(v, "WATCHDOG_")
-	})
 	child := &exec.Cmd{
-		Path: self, Args: append([]string{name}, args...), Env: append(env, Marker),
+		Path: self, Args: append([]string{name}, args...), Env: append(proc.Environment(), Marker),
 		ExtraFiles: []*os.File{w}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := errors.Join(child.Start(), w.Close()); err != nil {

@@ -16,9 +16,6 @@ import (
 	"example.com/cfn-bootstrap/internal/pyvalue"
 )
 
-// maxVariable is the kernel's limit on one NAME=value, with its final NUL.
-const maxVariable = 128 << 10
-
 func (p *Poller) runAction(ctx context.Context, c comparison) error {
 	if c.hook.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -41,9 +38,7 @@ func (p *Poller) runAction(ctx context.Context, c comparison) error {
 			continue
 		}
 		name, text := fmt.Sprintf("CFN_%s_%s", age, c.hook.Part), variableText(value)
-		if variable := name + "=" + text; len(variable) < maxVariable && !strings.ContainsRune(text, 0) {
-			action.Env = append(action.Env, variable)
-		}
+		action.Env = proc.AddVariable(action.Env, name, text)
 		if c.hook.Part != hupconf.Metadata {
 			continue
 		}
@@ -58,10 +53,10 @@ func (p *Poller) runAction(ctx context.Context, c comparison) error {
 	return p.runner.Run(ctx, action)
 }
 
-// inheritable is our environment, without what is meant for this process alone.
+// inheritable is our environment, without what would mislead an action.
 func inheritable() []string {
-	return slices.DeleteFunc(append([]string{}, os.Environ()...), func(variable string) bool {
-		return slices.ContainsFunc([]string{"NOTIFY_SOCKET=", "WATCHDOG_", "CFN_OLD_", "CFN_NEW_", "CFN_INIT_SIGNAL="},
+	return slices.DeleteFunc(proc.Environment(), func(variable string) bool {
+		return slices.ContainsFunc([]string{"CFN_OLD_", "CFN_NEW_", "CFN_INIT_SIGNAL="},
 			func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 }

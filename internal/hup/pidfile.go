@@ -15,7 +15,6 @@ import (
 	"example.com/cfn-bootstrap/internal/proc"
 )
 
-// The lock on the pid file, not the number in it, tells whether a daemon runs. So a stale file means nothing.
 func pidFile(vars host.Var) string { return vars.Run("cfn-hup.pid") }
 
 // AlreadyRunningError means that the host has a daemon already.
@@ -26,7 +25,7 @@ func (e AlreadyRunningError) Error() string { return fmt.Sprintf("already runnin
 // claim makes this the host's only daemon. It returns no release if ctx ends first.
 func (d *Daemon) claim(ctx context.Context) (release func(), err error) {
 	for rival := -1; ; {
-		release, pid, err := d.tryClaim()
+		release, pid, err := lock.ClaimPIDFile(pidFile(d.vars))
 		switch {
 		case release != nil || err != nil:
 			return release, err
@@ -56,35 +55,6 @@ func (d *Daemon) queueBehind(pid int) {
 		return
 	}
 	d.log.Warnf("standing by, as another cfn-hup is running (pid %d)", pid)
-}
-
-func (d *Daemon) tryClaim() (release func(), holder int, err error) {
-	path := pidFile(d.vars)
-	f, err := lock.Open(path, 0o644)
-	if err != nil {
-		return nil, 0, err
-	}
-	taken, err := f.Try()
-	if !taken {
-		holder, _ = f.Holder()
-		_ = f.Close()
-		return nil, holder, err
-	}
-	locked, _ := f.Stat()
-	if current, err := os.Stat(path); err != nil || !os.SameFile(locked, current) {
-		_ = f.Close() // its last holder removed it just now
-		return d.tryClaim()
-	}
-	if err = f.Truncate(0); err == nil {
-		_, err = fmt.Fprintln(f, os.Getpid())
-	}
-	if err != nil {
-		d.log.Warnf("the pid file is empty: %v", err)
-	}
-	return func() {
-		_ = os.Remove(path)
-		_ = f.Close()
-	}, 0, nil
 }
 
 // UnderHook reports whether a hook's action started this process.

@@ -80,7 +80,7 @@ func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	}
 	h.RunAs = r.Text(s, "runas")
 	if timeout, ok := r.Get(s, "timeout"); ok {
-		if h.Timeout, ok = Duration(timeout.Text, time.Second); !ok || h.Timeout < 0 {
+		if h.Timeout, ok = ini.Duration(timeout.Text, time.Second); !ok || h.Timeout < 0 {
 			r.Report(initconfig.Warning, "doubtful-value", timeout.Pos, "timeout is ignored: it must be seconds, or a duration such as 10m")
 			h.Timeout = 0
 		}

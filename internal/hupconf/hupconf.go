@@ -85,7 +85,7 @@ func ReadMain(r *ini.Reader, file *ini.Config, path string) Config {
 	c.Proxies = transport.Proxies{HTTP: r.Text(s, "http-proxy"), HTTPS: r.Text(s, "https-proxy")}
 	c.Verbose = r.Bool(s, "verbose", false)
 	if v, ok := r.Get(s, "interval"); ok {
-		if c.Interval, ok = Duration(v.Text, time.Minute); !ok || c.Interval < time.Second {
+		if c.Interval, ok = ini.Duration(v.Text, time.Minute); !ok || c.Interval < time.Second {
 			r.Report(initconfig.Error, CodeInterval, v.Pos, "interval must be 1 or more minutes, or a duration of 1s or more such as 30s")
 		}
 	}
@@ -96,13 +96,4 @@ func ReadMain(r *ini.Reader, file *ini.Config, path string) Config {
 		}
 	}
 	return c
-}
-
-// Duration reads a duration such as 90s, or a whole number of the given unit.
-func Duration(text string, unit time.Duration) (time.Duration, bool) {
-	if n, err := strconv.ParseInt(text, 10, 26); err == nil {
-		return time.Duration(n) * unit, true
-	}
-	d, err := time.ParseDuration(text)
-	return d, err == nil
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -114,4 +116,13 @@ func (r *Reader) Misspellings(s *Section, known ...string) {
 			r.Report(initconfig.Warning, "unknown-key", s.Raw(key).Pos, "unknown key %q, ignored%s", key, hint)
 		}
 	}
+}
+
+// Duration reads a duration such as 90s, or a whole number of the given unit.
+func Duration(text string, unit time.Duration) (time.Duration, bool) {
+	if n, err := strconv.ParseInt(text, 10, 26); err == nil {
+		return time.Duration(n) * unit, true
+	}
+	d, err := time.ParseDuration(text)
+	return d, err == nil
 }

@@ -123,7 +123,7 @@ func (w *wiring) maySignal(resource document.Field) bool {
 }
 
 func (w *wiring) duration(n *document.Node, key string, limit time.Duration) {
-	if n == nil || len(n.Unknown) > 0 {
+	if n == nil || len(n.Unknown) > 0 || strings.Contains(n.Text, "{{resolve:") {
 		return
 	}
 	parts := regexp.MustCompile(`^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.\d+)?S)?)?$`).FindStringSubmatch(strings.ToUpper(n.Text))

@@ -25,6 +25,20 @@ func NewLogger(file *File, stderr io.Writer, program string, verbose bool) *logr
 	return log
 }
 
+// NewStreamLogger returns a logger that writes every line to a stream that has its own timestamps, as Lambda's has.
+func NewStreamLogger(out io.Writer) *logrus.Logger {
+	log := logrus.New()
+	log.SetOutput(out)
+	log.SetFormatter(bare{})
+	return log
+}
+
+type bare struct{}
+
+func (bare) Format(e *logrus.Entry) ([]byte, error) {
+	return fmt.Appendf(nil, "[%s] %s\n", strings.ToUpper(e.Level.String()), printable.Indented(e.Message)), nil
+}
+
 // silent leaves the writing to router, which alone knows whether a line has already reached stderr.
 type silent struct{}
 

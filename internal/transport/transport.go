@@ -41,14 +41,19 @@ type Transport struct {
 	hosts map[string]*http.Transport
 }
 
-// New returns a transport that uses the given proxies, or else the environment's.
-func New(proxies Proxies) (*Transport, error) {
-	t := &Transport{
+// FromEnvironment returns a transport that uses the environment's proxies.
+func FromEnvironment() *Transport {
+	return &Transport{
 		fixed: map[string]*url.URL{},
 		dial:  (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		names: nameFiles{hostsPath: "/etc/hosts", resolverPath: "/etc/resolv.conf"},
 		hosts: map[string]*http.Transport{},
 	}
+}
+
+// New returns a transport that uses the given proxies, or else the environment's.
+func New(proxies Proxies) (*Transport, error) {
+	t := FromEnvironment()
 	for scheme, proxy := range map[string]string{"http": proxies.HTTP, "https": proxies.HTTPS} {
 		if proxy == "" {
 			continue

@@ -1,0 +1,121 @@
+package schema
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+)
+
+// Convert turns strings into the numbers and booleans that the schema asks for, in place.
+func (s *Schema) Convert(properties *document.Node) {
+	convert(properties, []*jsonschema.Schema{s.compiled})
+}
+
+func convert(n *document.Node, schemas []*jsonschema.Schema) {
+	if schemas = applicable(nil, schemas...); n == nil || len(schemas) == 0 {
+		return
+	}
+	var types []string
+	for _, s := range schemas {
+		if s.Types != nil {
+			types = append(types, s.Types.ToStrings()...)
+		}
+	}
+	if n.Kind == document.String && !slices.Contains(types, "string") {
+		isNumber := json.Valid([]byte(n.Text)) && strings.Trim(n.Text, "0123456789+-.eE") == ""
+		if word := strings.ToLower(n.Text); slices.Contains(types, "boolean") && (word == "true" || word == "false") {
+			n.Kind, n.Text = document.Bool, word
+		} else if isNumber && (slices.Contains(types, "integer") || slices.Contains(types, "number")) {
+			n.Kind = document.Number
+		}
+	}
+	for _, f := range n.Fields {
+		convert(f.Value, forEach(schemas, func(s *jsonschema.Schema) any { return property(s, f.Key) }))
+	}
+	for i, value := range n.Items {
+		convert(value, forEach(schemas, func(s *jsonschema.Schema) any { return item(s, i) }))
+	}
+}
+
+// applicable adds the schemas, and all that they refer to or combine, to found.
+func applicable(found []*jsonschema.Schema, schemas ...*jsonschema.Schema) []*jsonschema.Schema {
+	for _, s := range schemas {
+		if s != nil && !slices.Contains(found, s) {
+			found = applicable(append(found, s), slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.Then, s.Else})...)
+		}
+	}
+	return found
+}
+
+// forEach collects subschemas. The library has some as `any`, since they may also be booleans.
+func forEach(schemas []*jsonschema.Schema, pick func(*jsonschema.Schema) any) []*jsonschema.Schema {
+	var picked []*jsonschema.Schema
+	for _, s := range schemas {
+		if sub, ok := pick(s).(*jsonschema.Schema); ok {
+			picked = append(picked, sub)
+		}
+	}
+	return picked
+}
+
+func property(s *jsonschema.Schema, name string) any {
+	if sub := s.Properties[name]; sub != nil {
+		return sub
+	}
+	for pattern, sub := range s.PatternProperties {
+		if pattern.MatchString(name) {
+			return sub
+		}
+	}
+	return s.AdditionalProperties
+}
+
+func item(s *jsonschema.Schema, i int) any {
+	tuple, _ := s.Items.([]*jsonschema.Schema)
+	if tuple = slices.Concat(tuple, s.PrefixItems); i < len(tuple) {
+		return tuple[i]
+	}
+	if s.Items2020 != nil {
+		return s.Items2020
+	}
+	return s.Items
+}
+
+func segments(pointer string) []string {
+	return strings.Split(strings.TrimPrefix(pointer, "/properties/"), "/")
+}
+
+// At returns the value at a pointer such as /properties/Name, or nil.
+func At(model *document.Node, pointer string) *document.Node {
+	for _, name := range segments(pointer) {
+		model = model.Get(name)
+	}
+	if model.Is(document.Null) {
+		return nil
+	}
+	return model
+}
+
+// Remove deletes the values at a pointer, in which * is every item of a list. It reports whether there were any.
+func Remove(model *document.Node, pointer string) bool { return remove(model, segments(pointer)) }
+
+func remove(n *document.Node, path []string) (removed bool) {
+	switch {
+	case n == nil || len(path) == 0:
+		return false
+	case path[0] == "*":
+		for _, item := range n.Items {
+			removed = remove(item, path[1:]) || removed
+		}
+		return removed
+	case len(path) > 1:
+		return remove(n.Get(path[0]), path[1:])
+	}
+	removed = n.Get(path[0]) != nil
+	n.Fields = slices.DeleteFunc(n.Fields, func(f document.Field) bool { return f.Key == path[0] })
+	return removed
+}

@@ -1,0 +1,50 @@
+// Package input reads the document that a command line names.
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+)
+
+// Document reads a file, or standard input for "-", and also returns its bytes. It gives up when ctx ends, as a pipe may never close.
+func Document(ctx context.Context, path string) (*document.Node, []byte, error) {
+	name := path
+	if path == "-" {
+		name = "<stdin>"
+	}
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read(path)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, nil, fmt.Errorf("reading %s: %w", name, context.Cause(ctx))
+	case err := <-done:
+		if err != nil {
+			return nil, nil, &document.Error{Pos: document.Pos{File: name}, Message: fmt.Sprint("cannot read it: ", errors.Unwrap(err))}
+		}
+	}
+	root, err := document.Parse(name, data)
+	return root, data, err
+}
+
+// read stops just past the limit, which is enough for the parser to refuse it.
+func read(path string) ([]byte, error) {
+	f := os.Stdin
+	if path != "-" {
+		var err error
+		if f, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer f.Close()
+	}
+	return io.ReadAll(io.LimitReader(f, document.MaxSize+1))
+}
