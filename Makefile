@@ -16,7 +16,7 @@ NFPM := $(TOOLS)/nfpm-v2.48.0/nfpm
 .PHONY: build test lint bench fuzz dist install uninstall clean
 
 build:
-	$(BUILD) -o bin/ ./cmd/cfn-bootstrap
+	$(BUILD) -o bin/ ./cmd/cfn-bootstrap ./cmd/cfn-resource-bridge
 	@for name in $(HELPERS); do ln -sf cfn-bootstrap bin/$$name; done
 
 test:
@@ -35,7 +35,8 @@ fuzz:
 		echo "$$name"; go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
 
 dist: $(NFPM)
-	go run -ldflags '$(LDFLAGS)' ./packaging/dist -nfpm '$(NFPM)' -out '$(or $(DIST),dist)' $(if $(SIGN_KEY),-key '$(SIGN_KEY)')
+	go run -ldflags '$(LDFLAGS)' ./packaging/dist -nfpm '$(NFPM)' -out '$(or $(DIST),dist)' \
+		$(if $(SIGN_KEY),-key '$(SIGN_KEY)') $(if $(TARGETS),-targets '$(TARGETS)')
 
 install uninstall: build
 	bin/cfn-bootstrap $@ --root '$(or $(DESTDIR),/)' --prefix '$(PREFIX)'

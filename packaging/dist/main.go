@@ -1,0 +1,180 @@
+// Command dist builds a release. Two builds of one commit give the same bytes.
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/cli"
+	"example.com/cfn-bootstrap/internal/version"
+	"example.com/cfn-bootstrap/packaging"
+)
+
+const maxBinarySize = 16_000_000
+
+type release struct {
+	out, nfpm, key string
+	// work is a temporary directory.
+	work    string
+	time    time.Time
+	written []string
+}
+
+func main() {
+	var r release
+	flag.StringVar(&r.out, "out", "dist", "the directory to write to")
+	flag.StringVar(&r.nfpm, "nfpm", "nfpm", "the nfpm program")
+	flag.StringVar(&r.key, "key", "", "an OpenPGP private key to sign with; its passphrase is in NFPM_PASSPHRASE")
+	targets := flag.String("targets", "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64", "the systems to build for")
+	flag.Parse()
+	if err := r.run(strings.Fields(*targets)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (r *release) run(targets []string) (err error) {
+	if r.work, err = os.MkdirTemp("", "dist"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(r.work)
+	if err := os.MkdirAll(r.out, 0o755); err != nil {
+		return err
+	}
+	r.time = sourceTime()
+	for _, target := range targets {
+		system, arch, _ := strings.Cut(target, "/")
+		if err := r.target(system, arch); err != nil {
+			return err
+		}
+	}
+	return r.checksums()
+}
+
+// sourceTime is SOURCE_DATE_EPOCH, or the last commit's time, or for want of both a fixed one.
+func sourceTime() time.Time {
+	text := os.Getenv("SOURCE_DATE_EPOCH")
+	if text == "" {
+		committed, _ := exec.Command("git", "log", "-1", "--format=%ct").Output()
+		text = string(committed)
+	}
+	seconds, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil {
+		return time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	return time.Unix(seconds, 0).UTC()
+}
+
+func (r *release) target(system, arch string) error {
+	helpers, err := r.build("cfn-bootstrap", system, arch)
+	if err != nil || system != "linux" {
+		return err
+	}
+	bridge, err := r.build("cfn-resource-bridge", system, arch)
+	if err != nil {
+		return err
+	}
+	tarball, err := r.tarball(packaging.Files("/usr/local", helpers, cli.Manuals()))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(r.output("cfn-bootstrap-%s-linux-%s.tar.gz", version.Number, arch), tarball, 0o644); err != nil {
+		return err
+	}
+	for _, p := range []product{helpersProduct(helpers), bridgeProduct(bridge)} {
+		for _, format := range []string{"deb", "rpm"} {
+			if err := r.pack(p, format, arch); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// output returns the path of one of the release's files.
+func (r *release) output(format string, args ...any) string {
+	name := fmt.Sprintf(format, args...)
+	r.written = append(r.written, name)
+	return filepath.Join(r.out, name)
+}
+
+func run(env []string, args ...string) error {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w", args[0], err)
+	}
+	return nil
+}
+
+func (r *release) build(name, system, arch string) ([]byte, error) {
+	path := r.output("%s-%s-%s", name, system, arch)
+	err := run([]string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}, "go", "build", "-trimpath", "-buildvcs=false", "-tags", "lambda.norpc",
+		"-ldflags", "-s -w -buildid= -X example.com/cfn-bootstrap/internal/version.Number="+version.Number, "-o", path, "./cmd/"+name)
+	if err != nil {
+		return nil, err
+	}
+	binary, err := os.ReadFile(path)
+	if len(binary) > maxBinarySize {
+		err = fmt.Errorf("%s is %d bytes, past the limit of %d", path, len(binary), maxBinarySize)
+	}
+	return binary, err
+}
+
+// tarball is for unpacking at /. It lists no directories, so it changes none that exist.
+func (r *release) tarball(files []packaging.File) ([]byte, error) {
+	var b bytes.Buffer
+	w := tar.NewWriter(&b)
+	for _, f := range files {
+		h := &tar.Header{Name: f.Path[1:], Mode: int64(f.Mode), Size: int64(len(f.Content)), ModTime: r.time, Uname: "root", Gname: "root"}
+		if f.Target != "" {
+			h.Typeflag, h.Mode = tar.TypeSymlink, 0o777
+			h.Linkname, _ = filepath.Rel(filepath.Dir(f.Path), f.Target) // both are absolute
+		}
+		if err := w.WriteHeader(h); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(f.Content); err != nil {
+			return nil, err
+		}
+	}
+	err := w.Close()
+	return packaging.Gzip(b.String()), err
+}
+
+func (r *release) checksums() error {
+	var sums []byte
+	slices.Sort(r.written)
+	for _, name := range r.written {
+		content, err := os.ReadFile(filepath.Join(r.out, name))
+		if err != nil {
+			return err
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(content), name)
+	}
+	path := filepath.Join(r.out, "SHA256SUMS")
+	if err := os.WriteFile(path, sums, 0o644); err != nil || r.key == "" {
+		return err
+	}
+	// The key goes into a keyring of its own, which is gone with the work directory.
+	home, passphrase := []string{"GNUPGHOME=" + r.work}, filepath.Join(r.work, "passphrase")
+	defer func() { _ = run(home, "gpgconf", "--kill", "gpg-agent") }()
+	if err := os.WriteFile(passphrase, []byte(os.Getenv("NFPM_PASSPHRASE")), 0o600); err != nil {
+		return err
+	}
+	gpg := []string{"gpg", "--batch", "--quiet", "--yes", "--pinentry-mode", "loopback", "--passphrase-file", passphrase}
+	if err := run(home, slices.Concat(gpg, []string{"--import", r.key})...); err != nil {
+		return err
+	}
+	return run(home, slices.Concat(gpg, []string{"--armor", "--detach-sign", path})...)
+}
