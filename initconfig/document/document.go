@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -186,9 +187,19 @@ func (c *cursor) at(offset int) Pos {
 	return c.pos
 }
 
+func hasRepeat(fields []Field) bool {
+	for i, f := range fields {
+		if slices.ContainsFunc(fields[:i], func(earlier Field) bool { return earlier.Key == f.Key }) {
+			return true
+		}
+	}
+	return false
+}
+
 // lastWins gives a repeated key its first place and its last value, as a Python dict does.
 func lastWins(fields []Field) []Field {
-	if len(fields) < 2 {
+	const few = 8 // comparing these with each other is cheaper than a map
+	if len(fields) <= few && !hasRepeat(fields) {
 		return fields
 	}
 	index := make(map[string]int, len(fields))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 )
 
@@ -21,6 +22,8 @@ type jsonReader struct {
 	text   []byte
 	next   int
 	cursor *cursor
+	// fields holds those of the objects that are open, so that each gets a slice of just its size.
+	fields []Field
 }
 
 func (r *jsonReader) syntaxError() error {
@@ -76,6 +79,7 @@ func (r *jsonReader) container(n *Node, depth int) error {
 	if r.text[r.next] == '{' {
 		n.Kind = Object
 	}
+	base := len(r.fields)
 	for r.next++; r.peek() != '}' && r.peek() != ']'; {
 		var f Field
 		if n.Kind == Object {
@@ -87,13 +91,13 @@ func (r *jsonReader) container(n *Node, depth int) error {
 			return err
 		}
 		if n.Kind == Object {
-			n.Fields = append(n.Fields, f)
+			r.fields = append(r.fields, f)
 		} else {
 			n.Items = append(n.Items, f.Value)
 		}
 	}
 	r.next++
-	n.Fields = lastWins(n.Fields)
+	n.Fields, r.fields = append(n.Fields, lastWins(r.fields[base:])...), r.fields[:base]
 	return nil
 }
 
@@ -117,7 +121,10 @@ func (r *jsonReader) string() string {
 	if !escaped {
 		return string(r.text[start+1 : r.next-1])
 	}
-	var s string
-	_ = json.Unmarshal(r.text[start:r.next], &s) // known to be valid
+	// Go's escapes are JSON's, but for \/ and surrogate pairs.
+	s, err := strconv.Unquote(string(r.text[start:r.next]))
+	if err != nil {
+		_ = json.Unmarshal(r.text[start:r.next], &s) // known to be valid
+	}
 	return s
 }

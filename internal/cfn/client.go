@@ -38,6 +38,7 @@ type Options struct {
 type Client struct {
 	options  Options
 	http     *http.Client
+	warm     func(context.Context, *url.URL) // nil if the transport can't
 	instance *instance.Client
 	log      logrus.FieldLogger
 
@@ -59,6 +60,9 @@ func New(o Options, rt http.RoundTripper, imds *instance.Client, log logrus.Fiel
 	}
 	o.Region = strings.ToLower(cmp.Or(o.Region, partition.RegionOfHost(endpoint.Hostname())))
 	c := &Client{options: o, http: transport.Client(limited{rt}), instance: imds, log: log}
+	if t, ok := rt.(*transport.Transport); ok {
+		c.warm = t.Warm
+	}
 	c.caller, err = c.givenCaller()
 	return c, err
 }
@@ -143,12 +147,23 @@ func (c *Client) Signal(ctx context.Context, id, uniqueID string, success bool) 
 	return nil
 }
 
+// Prepare settles who signs, which a call would otherwise do. Meanwhile it connects to the endpoint, if that is known.
+func (c *Client) Prepare(ctx context.Context) (err error) {
+	if c.caller != nil {
+		return nil
+	}
+	if c.warm != nil && c.options.Region != "" {
+		endpoint := cmp.Or(c.options.URL, "https://cloudformation."+c.options.Region+"."+partition.Domain(c.options.Region))
+		u, _ := url.Parse(endpoint) // New has checked its parts
+		c.warm(ctx, u)
+	}
+	c.caller, err = c.defaultCaller(ctx)
+	return err
+}
+
 func (c *Client) call(ctx context.Context, action string, op func(*cloudformation.Client) error) error {
-	if c.caller == nil {
-		var err error
-		if c.caller, err = c.defaultCaller(ctx); err != nil {
-			return err
-		}
+	if err := c.Prepare(ctx); err != nil {
+		return err
 	}
 	err := c.callAs(ctx, c.caller, action, op)
 	if r, ok := errors.AsType[*refusal](err); !ok || !c.caller.byIdentity || !r.disownsInstance() {

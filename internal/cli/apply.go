@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/cfn"
 	"example.com/cfn-bootstrap/internal/engine"
@@ -137,6 +139,7 @@ func (c *initCommand) apply(ctx context.Context, s *session, dir *state.Dir, rec
 		src     source
 		in      *initconfig.Init
 		configs []*initconfig.Config
+		undo    = func() {}
 	)
 	err := ownStep(s, recorder, "reading the Metadata", func() (err error) {
 		src, err = c.load(ctx, s)
@@ -144,9 +147,12 @@ func (c *initCommand) apply(ctx context.Context, s *session, dir *state.Dir, rec
 		if err != nil {
 			return err
 		}
-		dir.SaveMetadata(src.metadata)
-		in, configs, err = c.selectConfigs(s, src)
-		return err
+		var saving errgroup.Group
+		saving.Go(func() error { return guard.Call(func() error { dir.SaveMetadata(src.metadata); return nil }) })
+		if in, configs, err = c.selectConfigs(s, src); err == nil && in != nil && src.origin != nil {
+			undo = dir.Applying(*src.origin, src.metadata)
+		}
+		return errors.Join(err, saving.Wait())
 	})
 	if err != nil || in == nil {
 		return err
@@ -154,10 +160,6 @@ func (c *initCommand) apply(ctx context.Context, s *session, dir *state.Dir, rec
 	e, err := c.newEngine(s, dir, recorder, in)
 	if err != nil {
 		return err
-	}
-	undo := func() {}
-	if src.origin != nil {
-		undo = dir.Applying(*src.origin, src.metadata)
 	}
 	s.log.Infof("Running configSets: %s", strings.Join(c.setsToRun(), ", "))
 	if _, err = e.Run(ctx, configs); err != nil {

@@ -108,21 +108,17 @@ func (g *signaller) send(ctx context.Context, s *session, success bool) error {
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, func() { cancel(context.Cause(ctx)) }) })()
 
-	id := g.id
-	if id == "" {
-		var err error
-		if id, err = s.instance.ID(sending); err != nil {
-			id = fullHostName(sending)
-			s.log.Infof("Signalling as %s, for lack of an instance id: %v", id, err)
-		}
-	}
 	if g.handle != "" {
-		return g.sendToHandle(sending, s, presigned.Signal{Status: statusWord(success), Reason: g.reason, Data: g.data, UniqueID: id})
+		return g.sendToHandle(sending, s, presigned.Signal{Status: statusWord(success), Reason: g.reason, Data: g.data, UniqueID: g.uniqueID(sending, s)})
 	}
 	client, err := g.aws.connect(s)
-	if err != nil {
-		return err
+	if err == nil {
+		err = client.Prepare(sending) // first, since the identity has the instance id in it
 	}
+	if err != nil {
+		return fmt.Errorf("cannot signal: %w", err)
+	}
+	id := g.uniqueID(sending, s)
 	s.log.Infof("Signaling resource %s in stack %s with unique ID %s and status %s", g.resource, g.aws.Stack, id, statusWord(success))
 	if g.reason != "" || g.data != "" {
 		s.log.Infof("A resource's signal has no place for these: reason %q, data %q", g.reason, g.data)
@@ -133,6 +129,18 @@ func (g *signaller) send(ctx context.Context, s *session, success bool) error {
 		return nil
 	}
 	return err
+}
+
+func (g *signaller) uniqueID(ctx context.Context, s *session) string {
+	if g.id != "" {
+		return g.id
+	}
+	id, err := s.instance.ID(ctx)
+	if err != nil {
+		id = fullHostName(ctx)
+		s.log.Infof("Signaling as %s, for lack of an instance id: %v", id, err)
+	}
+	return id
 }
 
 func (g *signaller) sendToHandle(ctx context.Context, s *session, signal presigned.Signal) error {

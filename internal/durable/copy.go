@@ -37,9 +37,10 @@ func NewOwner(dir fs.FileInfo) Attributes {
 
 // Set gives f the attributes: the owner first, since that clears setuid and setgid.
 func (a Attributes) Set(f *os.File) error {
-	if err := f.Chown(a.UID, a.GID); err != nil {
-		// Some file systems refuse even a change to what already holds.
-		if info, statErr := f.Stat(); statErr != nil || AttributesOf(info).UID != a.UID || AttributesOf(info).GID != a.GID {
+	// Looking is cheaper than changing, and some file systems refuse even a change to what already holds.
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(f.Fd()), &stat); err != nil || int(stat.Uid) != a.UID || int(stat.Gid) != a.GID {
+		if err := f.Chown(a.UID, a.GID); err != nil {
 			return err
 		}
 	}

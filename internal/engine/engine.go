@@ -87,6 +87,8 @@ type run struct {
 	later     []*initconfig.Config
 	downloads downloads
 	changes   []Change
+	// uncommitted describes the changes to files, which are logged once they are in place.
+	uncommitted []string
 }
 
 // Run runs the configs in order, until a step fails. A dry run returns what a real one would do.
@@ -173,7 +175,11 @@ func (r *run) carryOut(ctx context.Context, step report.Step, planner func() (pl
 		return report.Unchanged, nil
 	}
 	for _, c := range p.changes {
-		r.Log.Infof("%s: %s", step.Section, c.Summary())
+		if step.Section == "files" {
+			r.uncommitted = append(r.uncommitted, c.Summary())
+		} else {
+			r.Log.Infof("%s: %s", step.Section, c.Summary())
+		}
 	}
 	return report.Changed, nil
 }

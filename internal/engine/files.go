@@ -30,12 +30,12 @@ func (r *run) files(ctx context.Context) (err error) {
 
 func (r *run) commitFiles(ctx context.Context) error {
 	if r.writer.Staged() == 0 {
-		return r.writer.Commit(ctx)
+		return r.commit(ctx)
 	}
 	step := report.Step{Name: fmt.Sprintf("config %s, putting files in place", r.config.Name)}
 	r.Report.Begin(step)
 	r.Progress.Begin(step)
-	if err := r.writer.Commit(ctx); err != nil {
+	if err := r.commit(ctx); err != nil {
 		r.Report.End(report.Failed)
 		return &stepError{step, r.config.Pos, err}
 	}
@@ -43,11 +43,20 @@ func (r *run) commitFiles(ctx context.Context) error {
 	return nil
 }
 
+func (r *run) commit(ctx context.Context) error {
+	err := r.writer.Commit(ctx)
+	if err == nil && len(r.uncommitted) > 0 {
+		r.Log.Info("files:\n" + strings.Join(r.uncommitted, "\n"))
+	}
+	r.uncommitted = nil
+	return err
+}
+
 func (r *run) planFile(ctx context.Context, f initconfig.File) (p plan, err error) {
 	var download *os.File
 	if f.Source.Set {
 		// A second try must see the earlier files, as one of them may be the CA that it lacked.
-		if download, err = r.downloads.next(ctx, func() error { return r.writer.Commit(ctx) }); err != nil {
+		if download, err = r.downloads.next(ctx, func() error { return r.commit(ctx) }); err != nil {
 			return p, err
 		}
 		p.release = func() { _ = download.Close() }

@@ -37,13 +37,12 @@ func (w *Writer) Apply(p *Plan) error {
 
 func (w *Writer) stage(p *Plan) error {
 	path := p.file.Name
-	if p.New {
+	if _, exists := w.realDirs[parentOf(path)]; !exists {
 		if err := os.MkdirAll(parentOf(path), 0o777); err != nil {
 			return err
 		}
 	}
-	dir := w.realDir(path)
-	move := durable.Move{Temp: w.batch.TempName(dir), Path: w.realPath(path), Replaces: p.old}
+	move := durable.Move{Temp: w.batch.TempName(w.realDir(path).path), Path: w.realPath(path), Replaces: p.old}
 	var err error
 	if p.Rewrite && !p.New {
 		if move.Backup, err = w.backupPath(path); err != nil {
@@ -158,8 +157,14 @@ func (w *Writer) Commit(ctx context.Context) error {
 	return w.batch.Commit(ctx)
 }
 
-// realDir returns path's directory without links, or the nearest of its ancestors that exists.
-func (w *Writer) realDir(path string) string {
+// directory has a path without links. Its info is nil if it can't be looked at.
+type directory struct {
+	path string
+	info fs.FileInfo
+}
+
+// realDir returns path's directory, or the nearest of its ancestors that exists.
+func (w *Writer) realDir(path string) directory {
 	dir := parentOf(path)
 	if resolved, ok := w.realDirs[dir]; ok {
 		return resolved
@@ -168,10 +173,11 @@ func (w *Writer) realDir(path string) string {
 	if errors.Is(err, fs.ErrNotExist) {
 		return w.realDir(strings.TrimRight(dir, "/"))
 	} else if err != nil {
-		return dir // whoever uses it will say why
+		return directory{path: dir} // whoever uses it will say why
 	}
-	w.realDirs[dir] = resolved
-	return resolved
+	info, _ := os.Stat(resolved)
+	w.realDirs[dir] = directory{resolved, info}
+	return w.realDirs[dir]
 }
 
 func (w *Writer) realPath(path string) string {
@@ -179,5 +185,5 @@ func (w *Writer) realPath(path string) string {
 	if _, exists := w.realDirs[parentOf(path)]; !exists {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(dir, filepath.Base(path))
+	return filepath.Join(dir.path, filepath.Base(path))
 }

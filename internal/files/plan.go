@@ -28,7 +28,7 @@ type Writer struct {
 
 	// staged holds the real paths of what awaits a commit, and realDirs the lookups that led to them.
 	staged   map[string]bool
-	realDirs map[string]string
+	realDirs map[string]directory
 	urgent   bool
 }
 
@@ -38,7 +38,7 @@ func NewWriter(accounts *account.Database, batch *durable.Batch, backups string,
 	syscall.Umask(umask)
 	return &Writer{
 		accounts: accounts, batch: batch, backups: backups, log: log, umask: uint32(umask),
-		staged: map[string]bool{}, realDirs: map[string]string{},
+		staged: map[string]bool{}, realDirs: map[string]directory{},
 	}
 }
 
@@ -89,8 +89,7 @@ func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File)
 
 func (w *Writer) chooseAttributes(ctx context.Context, p *Plan) error {
 	f := p.file
-	parent, _ := os.Stat(w.realDir(f.Name)) // nil if it is yet to be made
-	p.want = durable.NewOwner(parent)
+	p.want = durable.NewOwner(w.realDir(f.Name).info)
 	p.want.Mode = f.Mode.V
 	if !f.Mode.Set {
 		p.want.Mode = 0o664 &^ w.umask

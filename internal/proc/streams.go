@@ -38,7 +38,10 @@ func (s *streams) output(to io.Writer, user *syscall.Credential) (*os.File, erro
 	s.childEnds, s.outputs = append(s.childEnds, w), append(s.outputs, o)
 	go func() {
 		defer close(o.closed)
-		_, _ = io.Copy(to, struct{ io.Reader }{r})
+		// Most commands say little or nothing, so the large buffer waits for one that fills the small one.
+		if _, err := io.CopyN(to, r, 1<<10); err == nil {
+			_, _ = io.Copy(to, struct{ io.Reader }{r})
+		}
 	}()
 	return w, nil
 }

@@ -3,9 +3,11 @@
 package pyvalue
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"example.com/cfn-bootstrap/initconfig/document"
 )
@@ -17,13 +19,13 @@ func JSON(n *document.Node) string { return dump(n, "") }
 func IndentedJSON(n *document.Node) string { return dump(n, "\n") }
 
 func dump(n *document.Node, newline string) string {
-	var b strings.Builder
+	var b bytes.Buffer
 	writeJSON(&b, n, newline)
 	return b.String()
 }
 
 // writeJSON writes n. newline is what starts a line at n's depth, or empty to stay on one line.
-func writeJSON(b *strings.Builder, n *document.Node, newline string) {
+func writeJSON(b *bytes.Buffer, n *document.Node, newline string) {
 	if n == nil {
 		n = &document.Node{}
 	}
@@ -49,7 +51,7 @@ func writeJSON(b *strings.Builder, n *document.Node, newline string) {
 	}
 }
 
-func writeMembers(b *strings.Builder, brackets string, count int, newline string, member func(i int, inner string)) {
+func writeMembers(b *bytes.Buffer, brackets string, count int, newline string, member func(i int, inner string)) {
 	inner, separator := "", ", "
 	if newline != "" {
 		inner, separator = newline+"    ", ","
@@ -68,13 +70,18 @@ func writeMembers(b *strings.Builder, brackets string, count int, newline string
 	b.WriteByte(brackets[1])
 }
 
-func writeString(b *strings.Builder, s string) {
+func writeString(b *bytes.Buffer, s string) {
 	const special, letters = "\"\\\n\r\t\b\f", `"\nrtbf`
 	b.WriteByte('"')
-	for _, r := range s {
+	plainFrom := 0
+	for at, r := range s {
 		if ' ' <= r && r <= '~' && r != '"' && r != '\\' {
-			b.WriteRune(r)
-		} else if i := strings.IndexRune(special, r); i >= 0 {
+			continue
+		}
+		b.WriteString(s[plainFrom:at])
+		_, size := utf8.DecodeRuneInString(s[at:])
+		plainFrom = at + size
+		if i := strings.IndexRune(special, r); i >= 0 {
 			b.WriteByte('\\')
 			b.WriteByte(letters[i])
 		} else {
@@ -83,5 +90,6 @@ func writeString(b *strings.Builder, s string) {
 			}
 		}
 	}
+	b.WriteString(s[plainFrom:])
 	b.WriteByte('"')
 }

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
+	"slices"
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/pyvalue"
@@ -18,7 +20,7 @@ type Origin struct {
 type appliedFile struct {
 	Version int `json:"version"`
 	Origin
-	Metadata json.RawMessage `json:"metadata"`
+	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
 
 func (o Origin) fileName() string { return fileName("applied", o.Stack, o.Resource) }
@@ -28,8 +30,11 @@ func (o Origin) fileName() string { return fileName("applied", o.Stack, o.Resour
 // undo goes back to what was applied before, if anything was.
 func (d *Dir) Applying(o Origin, metadata *document.Node) (undo func()) {
 	before, err := os.ReadFile(d.Path(o.fileName()))
-	data, _ := json.Marshal(appliedFile{formatVersion, o, json.RawMessage(pyvalue.JSON(metadata))}) // it came as JSON
-	d.Write(o.fileName(), data, true)
+	// The Metadata is spliced in, as json.Marshal would check all of it again.
+	head, _ := json.Marshal(appliedFile{Version: formatVersion, Origin: o}) // plain fields can't fail
+	if data := slices.Concat(head[:len(head)-1], []byte(`,"metadata":`), []byte(pyvalue.JSON(metadata)), []byte("}")); !bytes.Equal(data, before) {
+		d.Write(o.fileName(), data, true)
+	}
 	return func() {
 		if err == nil {
 			d.Write(o.fileName(), before, true)

@@ -49,7 +49,8 @@ func (n *nameFiles) look(host string) (changed bool, wait time.Duration) {
 	if now.After(n.staleUntil) {
 		n.oldHosts, n.staleResolver = n.hosts, false
 	}
-	if changed = string(hosts) != n.hosts || string(resolver) != n.resolver; changed {
+	if string(hosts) != n.hosts || string(resolver) != n.resolver {
+		changed = !n.lastUse.IsZero()
 		n.staleUntil = n.lastUse.Add(resolverCache)
 		n.staleResolver = n.staleResolver || string(resolver) != n.resolver
 		n.hosts, n.resolver = string(hosts), string(resolver)

@@ -13,6 +13,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -35,6 +36,7 @@ type Transport struct {
 	fixed map[string]*url.URL // by scheme
 	dial  func(ctx context.Context, network, address string) (net.Conn, error)
 	names nameFiles
+	warm  atomic.Pointer[warmConn]
 
 	mu sync.Mutex
 	// A TLS callback isn't told the address it was dialled by, so each host has its own transport.
@@ -90,6 +92,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // CloseIdleConnections frees what a daemon doesn't need between polls.
 func (t *Transport) CloseIdleConnections() {
+	t.takeWarm("")
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, h := range t.hosts {
@@ -141,6 +144,9 @@ func (t *Transport) dialWatched(ctx context.Context, network, address string) (n
 }
 
 func (t *Transport) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
+	if conn := t.takeWarm(address); conn != nil {
+		return conn, nil
+	}
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err

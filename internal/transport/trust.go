@@ -1,11 +1,12 @@
 package transport
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -63,14 +64,30 @@ func verify(host string, chain []*x509.Certificate) error {
 // addIssuers adds the certificates in a PEM file that could have issued one in the chain.
 // An issuer holds its own name byte for byte, so the others need not even be parsed.
 func addIssuers(pool *x509.CertPool, file string, chain []*x509.Certificate) {
-	data, _ := os.ReadFile(file) // what can't be read vouches for nothing
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
-		named := slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return bytes.Contains(block.Bytes, c.RawIssuer) })
-		if !named || block.Type != "CERTIFICATE" {
-			continue
-		}
-		if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
-			pool.AddCert(cert)
+	f, err := os.Open(file)
+	if err != nil {
+		return // what can't be read vouches for nothing
+	}
+	defer f.Close()
+	// encoding/pem would allocate twice the bundle's size, which shows in the time and memory of a signal.
+	var text, der []byte
+	lines := bufio.NewScanner(f)
+	lines.Buffer(make([]byte, 32<<10), 1<<20)
+	for lines.Scan() {
+		switch line := bytes.TrimSpace(lines.Bytes()); {
+		case bytes.HasSuffix(line, []byte("-----BEGIN CERTIFICATE-----")):
+			text = text[:0]
+		case !bytes.HasPrefix(line, []byte("-----END CERTIFICATE-----")):
+			text = append(text, line...)
+		default:
+			der, _ = base64.StdEncoding.AppendDecode(der[:0], text) // a damaged one fails to parse
+			text = text[:0]
+			if !slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return bytes.Contains(der, c.RawIssuer) }) {
+				continue
+			}
+			if cert, err := x509.ParseCertificate(bytes.Clone(der)); err == nil {
+				pool.AddCert(cert)
+			}
 		}
 	}
 }

@@ -116,7 +116,9 @@ func (r *release) forDeb(p product, config *nfpmConfig, s *stager) []packaging.F
 func forRPM(p product, config *nfpmConfig, s *stager) []packaging.File {
 	config.License, config.RPM.BuildHost, config.RPM.Scripts = "Apache-2.0", "localhost", map[string]string{}
 	if p.rpmRival != "" {
-		config.Provides, config.Replaces = []string{p.rpmRival + " = 1000"}, []string{p.rpmRival + " < 1000"}
+		// Templates run `yum update -y aws-cfn-bootstrap`, which dnf fails unless a package of that
+		// very name is installed; Provides and Obsoletes don't do. The epoch outranks every release of AWS's.
+		config.Name, config.Epoch, config.Provides = p.rpmRival, "1000", []string{p.name + " = " + version.Number + "-1"}
 	}
 	s.script(config.Scripts, "preinstall", `[ "$1" -gt 1 ]`, p.beforeUpgrade)
 	s.script(config.RPM.Scripts, "posttrans", "true", p.afterInstall) // after the scripts of the package that we replace

@@ -38,7 +38,7 @@ func helpersProduct(binary []byte) product {
 			"cfn-init, cfn-signal, cfn-hup and cfn-get-metadata, as a drop-in\nreplacement for the Python helpers in aws-cfn-bootstrap.",
 		files: packaging.Files("/usr", binary, cli.Manuals()),
 		// Templates write their own unit over ours, and an upgrade must not undo that.
-		beforeUpgrade: "[ ! -f " + unit + " ] || grep -q '^# Installed with cfn-bootstrap' " + unit + " || cp -p " + unit + " " + kept,
+		beforeUpgrade: "[ ! -x /usr/bin/cfn-bootstrap ] || [ ! -f " + unit + " ] || grep -q '^# Installed with cfn-bootstrap' " + unit + " || cp -p " + unit + " " + kept,
 		afterInstall: "[ ! -f " + kept + " ] || { cat " + kept + " >" + unit + " && rm " + kept + "; }\n" +
 			"cfn-bootstrap install --packaged --prefix /usr",
 		beforeRemoval: "cfn-bootstrap uninstall --packaged --prefix /usr",
