@@ -16,12 +16,18 @@ type value struct {
 	*document.Node // nil if absent
 
 	entry    Entry
-	parent   *value
+	parent   *trail
 	problems *[]Diagnostic
 }
 
+// trail is the keys that lead to a value, last first.
+type trail struct {
+	key    string
+	parent *trail
+}
+
 func (v value) child(f document.Field) value {
-	return value{f.Value, Entry{f.Key, f.Pos}, &v, v.problems}
+	return value{f.Value, Entry{f.Key, f.Pos}, &trail{v.entry.Name, v.parent}, v.problems}
 }
 
 func (v value) get(key string) value {
@@ -33,20 +39,19 @@ func (v value) get(key string) value {
 	return value{entry: Entry{key, v.entry.Pos}, problems: v.problems}
 }
 
-func (v value) path() string {
-	if v.parent == nil {
-		return v.entry.Name
+func (t trail) String() string {
+	if t.parent == nil {
+		return t.key
 	}
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-:"
-	prefix := v.parent.path()
-	if v.entry.Name == "" || strings.Trim(v.entry.Name, plain) != "" {
-		return fmt.Sprintf("%s[%q]", prefix, v.entry.Name)
+	if t.key == "" || strings.Trim(t.key, plain) != "" {
+		return fmt.Sprintf("%s[%q]", t.parent, t.key)
 	}
-	return strings.TrimPrefix(prefix+"."+v.entry.Name, ".")
+	return strings.TrimPrefix(t.parent.String()+"."+t.key, ".")
 }
 
 func (v value) report(severity Severity, code string, pos document.Pos, format string, args ...any) {
-	*v.problems = append(*v.problems, Diagnostic{severity, code, pos, v.path(), fmt.Sprintf(format, args...)})
+	*v.problems = append(*v.problems, Diagnostic{severity, code, pos, trail{v.entry.Name, v.parent}.String(), fmt.Sprintf(format, args...)})
 }
 
 // fail and warn are about the value itself, so they keep quiet if that is not known.
@@ -202,10 +207,17 @@ func (v value) checkName() {
 	}
 }
 
+// isPlain reports whether nothing in n is unresolved. It spares requireKnown building the path of every value.
+func isPlain(n *document.Node) bool {
+	return n == nil || len(n.Unknown) == 0 && n.Tag == "" &&
+		!slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !isPlain(item) }) &&
+		!slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !isPlain(f.Value) })
+}
+
 // requireKnown reports what is still unresolved in or below v.
 func (v value) requireKnown() {
 	switch {
-	case v.Node == nil:
+	case isPlain(v.Node):
 	case v.unknown():
 		for _, name := range v.Unknown {
 			v.report(Error, CodeUnresolved, v.Pos, "the value of %s is not known", name)

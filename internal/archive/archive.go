@@ -61,7 +61,7 @@ type Plan struct {
 	Options
 	tree   *tree
 	top    *dir // nil until a member needs it
-	owners owners
+	ids    *account.IDs
 	fixes  []fix
 	buffer []byte
 }
@@ -78,7 +78,7 @@ func Prepare(ctx context.Context, f File, o Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	p := &Plan{Options: o, owners: newOwners(o.Accounts), buffer: make([]byte, 2*chunkSize)}
+	p := &Plan{Options: o, ids: o.Accounts.IDs(), buffer: make([]byte, 2*chunkSize)}
 	if p.tree, err = newTree(o.Batch); err != nil {
 		return nil, err
 	}

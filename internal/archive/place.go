@@ -33,7 +33,7 @@ func (p *Plan) place(ctx context.Context, name string, m member) (bool, error) {
 		p.Log.Warnf("%s is left as it is: it is a link to %s, which is not a file", filepath.Join(p.Dir, name), at.path())
 		return false, nil
 	}
-	return p.placeFile(at, m, p.owners.attributes(ctx, m, at))
+	return p.placeFile(at, m, p.attributes(ctx, m, at))
 }
 
 func (p place) isDir(t *tree) bool {
@@ -59,7 +59,7 @@ func (p *Plan) placeDir(ctx context.Context, name string, m member) (bool, error
 	if err != nil || d.info == nil {
 		return err == nil, err
 	}
-	have, want := durable.AttributesOf(d.info), p.owners.attributes(ctx, m, place{dir: parent, old: d.info})
+	have, want := durable.AttributesOf(d.info), p.attributes(ctx, m, place{dir: parent, old: d.info})
 	if m.guessed && !d.fresh {
 		want.Mode = have.Mode
 	}
@@ -76,7 +76,7 @@ func (p *Plan) placeSpecial(ctx context.Context, name string, m member) (bool, e
 		p.Log.Warnf("%s stays a directory, though the archive has a link or special file there", at.path())
 		return false, nil
 	}
-	want := p.owners.attributes(ctx, m, at)
+	want := p.attributes(ctx, m, at)
 	delete(p.tree.links, at.path())
 	if m.kind == tar.TypeSymlink {
 		p.tree.links[at.path()] = m.link

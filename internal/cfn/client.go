@@ -87,8 +87,9 @@ func StackName(stack string) string {
 type Resource struct {
 	StackID, PhysicalID, Status string
 	LastUpdated                 time.Time
-	// Metadata is nil if there is none.
-	Metadata *document.Node
+	// Metadata is nil if there is none. MetadataJSON is the text that it was read from.
+	Metadata     *document.Node
+	MetadataJSON []byte
 }
 
 // Describe returns a resource of the stack.
@@ -112,7 +113,8 @@ func (c *Client) Describe(ctx context.Context, id string) (Resource, error) {
 		Status: string(detail.ResourceStatus), LastUpdated: aws.ToTime(detail.LastUpdatedTimestamp).UTC(),
 	}
 	if text := aws.ToString(detail.Metadata); text != "" {
-		if r.Metadata, err = document.ParseJSON("", []byte(text)); err != nil {
+		r.MetadataJSON = []byte(text)
+		if r.Metadata, err = document.ParseJSON("", r.MetadataJSON); err != nil {
 			return r, fmt.Errorf("the Metadata of %s: %w", id, err)
 		}
 	}

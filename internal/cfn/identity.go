@@ -67,12 +67,13 @@ type jsonReply struct {
 }
 
 func (p jsonQuery) DeserializeResponse(ctx context.Context, op *smithy.OperationSchema, registry *smithy.TypeRegistry, resp *smithyhttp.Response, out smithy.Deserializable) error {
-	body, err := io.ReadAll(resp.Body)
-	if err != nil {
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(resp.ContentLength, 0), 4<<20)+bytes.MinRead))
+	if _, err := buffer.ReadFrom(resp.Body); err != nil {
 		return err
 	}
 	var reply jsonReply
-	err = json.Unmarshal(body, &reply)
+	body := buffer.Bytes()
+	err := json.Unmarshal(body, &reply)
 	succeeded := resp.StatusCode/100 == 2
 	switch {
 	case err == nil && reply.Error != nil:

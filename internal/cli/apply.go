@@ -150,7 +150,7 @@ func (c *initCommand) apply(ctx context.Context, s *session, dir *state.Dir, rec
 		var saving errgroup.Group
 		saving.Go(func() error { return guard.Call(func() error { dir.SaveMetadata(src.metadata); return nil }) })
 		if in, configs, err = c.selectConfigs(s, src); err == nil && in != nil && src.origin != nil {
-			undo = dir.Applying(*src.origin, src.metadata)
+			undo = dir.Applying(*src.origin, src.served)
 		}
 		return errors.Join(err, saving.Wait())
 	})

@@ -41,7 +41,7 @@ func GetMetadata() Command {
 		case value.Kind == document.String:
 			_, err = fmt.Println(value.Text)
 		default:
-			_, err = fmt.Println(pyvalue.IndentedJSON(value))
+			_, err = fmt.Printf("%s\n", pyvalue.IndentedJSON(value))
 		}
 		return err
 	}}

@@ -18,8 +18,9 @@ import (
 type source struct {
 	metadata *document.Node
 	name     string
-	// origin is set if it came from a stack.
+	// origin is set if it came from a stack, and served is then its text.
 	origin   *state.Origin
+	served   []byte
 	problems []initconfig.Diagnostic
 }
 
@@ -55,7 +56,7 @@ func (c *initCommand) load(ctx context.Context, s *session) (src source, err err
 	}
 	resource, err := describe(ctx, s, &c.aws, c.resource)
 	origin := state.Origin{Stack: cfn.StackName(c.aws.Stack), StackID: resource.StackID, Resource: c.resource}
-	return source{metadata: resource.Metadata, name: "the Metadata of " + c.resource, origin: &origin}, err
+	return source{metadata: resource.Metadata, name: "the Metadata of " + c.resource, origin: &origin, served: resource.MetadataJSON}, err
 }
 
 func (c *initCommand) loadTemplate(ctx context.Context) (src source, err error) {

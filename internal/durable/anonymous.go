@@ -38,7 +38,7 @@ func Adopt(f *os.File, path string, copied bool) (*os.File, error) {
 		}
 		return OpenSame(path, named)
 	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := Create(path)
 	if err != nil {
 		return nil, err
 	}

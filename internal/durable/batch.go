@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -69,24 +71,25 @@ func (b *Batch) Add(m Move) { b.moves = append(b.moves, m) }
 // Len returns the number of queued moves.
 func (b *Batch) Len() int { return len(b.moves) }
 
-// Commit makes the moves, in order. After it, even if it fails, the batch is empty.
+// Commit makes the moves. After it, even if it fails, the batch is empty.
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Discard()
 	if err := b.syncContent(); err != nil {
 		return err
 	}
-	dirs := map[string]bool{}
+	byDir := map[string][]Move{}
 	var created []string
-	for ; len(b.moves) > 0; b.moves = b.moves[1:] {
-		m := b.moves[0]
-		if err := b.move(m); err != nil {
-			return err
-		}
-		dirs[filepath.Dir(m.Path)] = true
+	for _, m := range b.moves {
+		dir := filepath.Dir(m.Path)
+		byDir[dir] = append(byDir[dir], m)
 		if b.Labeler != nil && (m.Replaces == nil || !m.Replaces.Mode().IsRegular()) {
 			created = append(created, m.Path)
 		}
 	}
+	if err := b.moveAll(byDir); err != nil {
+		return err
+	}
+	b.moves = nil
 	if len(created) > 0 {
 		if err := b.Labeler.Label(ctx, created); err != nil {
 			b.Labeler.Runner.Log.Warnf("new files keep their directory's SELinux label: %v", err)
@@ -94,8 +97,29 @@ func (b *Batch) Commit(ctx context.Context) error {
 	}
 	var group errgroup.Group
 	group.SetLimit(fewFiles)
-	for dir := range dirs {
+	for dir := range byDir {
 		group.Go(func() error { return Blame(dir, syncDir(dir)) })
+	}
+	return group.Wait()
+}
+
+// moveAll keeps to the order, unless there are many moves and all make new files: then each directory gets a core.
+func (b *Batch) moveAll(byDir map[string][]Move) error {
+	inOrder := func(moves []Move) error {
+		for _, m := range moves {
+			if err := b.move(m); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if len(b.moves) <= fewFiles || slices.ContainsFunc(b.moves, func(m Move) bool { return m.Replaces != nil }) {
+		return inOrder(b.moves)
+	}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, moves := range byDir {
+		group.Go(func() error { return inOrder(moves) })
 	}
 	return group.Wait()
 }

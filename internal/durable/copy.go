@@ -58,6 +58,11 @@ func (a Attributes) Change(f *os.File, old Attributes) error {
 	return a.Set(f)
 }
 
+// Create makes a new, private file. O_NONBLOCK means nothing for a file, but saves package os four system calls.
+func Create(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
+}
+
 // OpenSame opens the file or directory that info describes, and fails if path has come to name another.
 func OpenSame(path string, info fs.FileInfo) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
@@ -104,7 +109,7 @@ func duplicate(path, to string, info fs.FileInfo) error {
 		return err
 	}
 	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := Create(to)
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func (w *Writer) stageFile(p *Plan, temp string) (err error) {
 	if p.content.download != nil {
 		// A download has the SELinux label of wherever it was stored.
 		f, err = durable.Adopt(p.content.download, temp, w.batch.Labeler != nil)
-	} else if f, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600); err == nil {
+	} else if f, err = durable.Create(temp); err == nil {
 		_, err = f.WriteString(p.content.text)
 	}
 	if err == nil {
@@ -153,6 +153,7 @@ func (w *Writer) Staged() int { return len(w.staged) }
 func (w *Writer) Commit(ctx context.Context) error {
 	clear(w.staged)
 	clear(w.realDirs)
+	w.ids.Forget()
 	w.urgent = false
 	return w.batch.Commit(ctx)
 }

@@ -20,11 +20,11 @@ import (
 
 // Writer plans files, and stages them in a batch.
 type Writer struct {
-	accounts *account.Database
-	batch    *durable.Batch
-	backups  string
-	log      logrus.FieldLogger
-	umask    uint32
+	ids     *account.IDs
+	batch   *durable.Batch
+	backups string
+	log     logrus.FieldLogger
+	umask   uint32
 
 	// staged holds the real paths of what awaits a commit, and realDirs the lookups that led to them.
 	staged   map[string]bool
@@ -37,7 +37,7 @@ func NewWriter(accounts *account.Database, batch *durable.Batch, backups string,
 	umask := syscall.Umask(0o077)
 	syscall.Umask(umask)
 	return &Writer{
-		accounts: accounts, batch: batch, backups: backups, log: log, umask: uint32(umask),
+		ids: accounts.IDs(), batch: batch, backups: backups, log: log, umask: uint32(umask),
 		staged: map[string]bool{}, realDirs: map[string]directory{},
 	}
 }
@@ -99,14 +99,10 @@ func (w *Writer) chooseAttributes(ctx context.Context, p *Plan) error {
 	}
 	var ownerErr, groupErr error
 	if f.Owner.Set {
-		var u account.User
-		u, ownerErr = w.accounts.User(ctx, f.Owner.V)
-		p.want.UID = u.UID
+		p.want.UID, ownerErr = w.ids.UID(ctx, f.Owner.V)
 	}
 	if f.Group.Set {
-		var g account.Group
-		g, groupErr = w.accounts.Group(ctx, f.Group.V)
-		p.want.GID = g.GID
+		p.want.GID, groupErr = w.ids.GID(ctx, f.Group.V)
 	}
 	for _, err := range []error{groupErr, ownerErr} {
 		if err != nil && !errors.Is(err, account.ErrUnknown) {

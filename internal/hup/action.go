@@ -11,6 +11,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/account"
+	"example.com/cfn-bootstrap/internal/durable"
 	"example.com/cfn-bootstrap/internal/hupconf"
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/pyvalue"
@@ -66,7 +67,7 @@ func (p *Poller) handOver(content string, action proc.Command) (path string, err
 	for _, dir := range []string{filepath.Clean(p.vars.Run("")), os.TempDir()} {
 		path = p.stage.TempName(dir)
 		var f *os.File
-		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		if f, err = durable.Create(path); err != nil {
 			continue
 		}
 		if _, err = f.WriteString(content); err == nil && action.User != nil {

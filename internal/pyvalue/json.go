@@ -13,15 +13,30 @@ import (
 )
 
 // JSON returns what json.dumps(n) does.
-func JSON(n *document.Node) string { return dump(n, "") }
+func JSON(n *document.Node) string { return string(dump(n, "")) }
 
 // IndentedJSON returns what json.dumps(n, indent=4) does.
-func IndentedJSON(n *document.Node) string { return dump(n, "\n") }
+func IndentedJSON(n *document.Node) []byte { return dump(n, "\n") }
 
-func dump(n *document.Node, newline string) string {
-	var b bytes.Buffer
-	writeJSON(&b, n, newline)
-	return b.String()
+func dump(n *document.Node, newline string) []byte {
+	b := bytes.NewBuffer(make([]byte, 0, estimate(n, len(newline), 4*len(newline))))
+	writeJSON(b, n, newline)
+	return b.Bytes()
+}
+
+// estimate is a little over the size of most values, so that large ones aren't copied as the buffer grows.
+func estimate(n *document.Node, indent, step int) int {
+	if n == nil {
+		return 0
+	}
+	size := len(n.Text) + len(n.Text)/8 + 2*indent + 4
+	for _, item := range n.Items {
+		size += estimate(item, indent+step, step)
+	}
+	for _, f := range n.Fields {
+		size += len(f.Key) + 4 + estimate(f.Value, indent+step, step)
+	}
+	return size
 }
 
 // writeJSON writes n. newline is what starts a line at n's depth, or empty to stay on one line.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/pyvalue"
 )
 
 // Origin is the resource that Metadata came from. StackID may be empty.
@@ -28,11 +27,11 @@ func (o Origin) fileName() string { return fileName("applied", o.Stack, o.Resour
 // Applying records the Metadata that a run is about to apply, as cfn-hup's starting point.
 // That can't wait for the run's end, since the run is what starts cfn-hup. If the run fails,
 // undo goes back to what was applied before, if anything was.
-func (d *Dir) Applying(o Origin, metadata *document.Node) (undo func()) {
+func (d *Dir) Applying(o Origin, metadataJSON []byte) (undo func()) {
 	before, err := os.ReadFile(d.Path(o.fileName()))
 	// The Metadata is spliced in, as json.Marshal would check all of it again.
 	head, _ := json.Marshal(appliedFile{Version: formatVersion, Origin: o}) // plain fields can't fail
-	if data := slices.Concat(head[:len(head)-1], []byte(`,"metadata":`), []byte(pyvalue.JSON(metadata)), []byte("}")); !bytes.Equal(data, before) {
+	if data := slices.Concat(head[:len(head)-1], []byte(`,"metadata":`), metadataJSON, []byte("}")); !bytes.Equal(data, before) {
 		d.Write(o.fileName(), data, true)
 	}
 	return func() {

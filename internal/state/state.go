@@ -128,7 +128,7 @@ func (d *Dir) TempDir() (path string, err error) {
 
 // SaveMetadata keeps a copy of the Metadata where AWS's cfn-init does.
 func (d *Dir) SaveMetadata(metadata *document.Node) {
-	d.Write("data/metadata.json", []byte(pyvalue.IndentedJSON(metadata)), true)
+	d.Write("data/metadata.json", pyvalue.IndentedJSON(metadata), true)
 }
 
 // Write replaces a file in the directory atomically, and if synced, durably.
