@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -35,10 +36,15 @@ func (c *initCommand) runPreview(ctx context.Context) error {
 	} else {
 		c.printChanges(changes)
 	}
-	if err == nil && c.drift && drift {
+	switch {
+	case err != nil || !c.drift:
+		return err
+	case drift:
 		return exitDrift
+	case slices.ContainsFunc(changes, func(c engine.Change) bool { return c.Action == engine.Unknown }):
+		return errors.New("no drift was found, but some steps could not be compared")
 	}
-	return err
+	return nil
 }
 
 func (c *initCommand) plan(ctx context.Context, s *session) ([]engine.Change, error) {

@@ -5,7 +5,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -132,8 +131,7 @@ func (r *run) step(ctx context.Context, section string, entry initconfig.Entry, 
 	r.Progress.Begin(step)
 	outcome, err := r.carryOut(ctx, step, planner)
 	if err != nil && r.DryRun && len(r.changes) > 0 && ctx.Err() == nil {
-		drift := slices.ContainsFunc(r.changes, func(c Change) bool { return c.Drift })
-		r.changes = append(r.changes, Change{step.Config, section, entry.Name, Unknown, err.Error(), "", drift})
+		r.changes = append(r.changes, Change{Config: step.Config, Section: section, Name: entry.Name, Action: Unknown, Detail: err.Error()})
 		return nil
 	}
 	if err != nil {

@@ -1,0 +1,199 @@
+// Package testhost makes throwaway Debian hosts for tests: an overlay on a root that
+// test/provision has built, run by systemd-nspawn, with loopback as its only network.
+package testhost
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Cache is where test/provision puts the root and the tools. Hosts see it at the same path.
+const Cache = "/var/tmp/cfn-bootstrap-test"
+
+// insideVariable tells a program that it runs on a test host.
+const insideVariable = "CFN_TEST_HOST"
+
+// Inside reports whether this process runs on a test host.
+func Inside() bool { return os.Getenv(insideVariable) != "" }
+
+// Unavailable says why there can be no host, or returns nil.
+func Unavailable() error {
+	if os.Geteuid() != 0 {
+		return errors.New("test hosts need root")
+	}
+	if _, err := os.Stat(Cache + "/root.stamp"); err != nil {
+		return errors.New("test hosts need test/provision, which `make test` runs")
+	}
+	return nil
+}
+
+// Options describe a host.
+type Options struct {
+	// Systemd boots the host. Without it, the host has no init system.
+	Systemd bool
+	// Shared lists directories that the host can read, at the same paths.
+	Shared []string
+}
+
+// Host is a running host.
+type Host struct {
+	Options
+	disk    string
+	cgroups []string
+	nspawn  *exec.Cmd
+	exited  chan error
+	leader  int
+}
+
+// Start returns a fresh host.
+func Start(o Options) (*Host, error) {
+	disk, err := os.MkdirTemp(Cache, "host-")
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{Options: o, disk: disk}
+	for _, dir := range []string{"changes", "work", "merged"} {
+		err = errors.Join(err, os.Mkdir(filepath.Join(disk, dir), 0o755), os.Chmod(filepath.Join(disk, dir), 0o755))
+	}
+	if err == nil {
+		err = h.boot()
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+// makeCgroups gives the host cgroups of its own, or its systemd would take ours for its own.
+func (h *Host) makeCgroups() error {
+	mounts := []string{"/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd"}
+	if _, err := os.Stat("/sys/fs/cgroup/cgroup.procs"); err == nil {
+		mounts = []string{"/sys/fs/cgroup"}
+	}
+	for _, mount := range mounts {
+		path := filepath.Join(mount, "cfn-test-"+filepath.Base(h.disk))
+		if err := os.Mkdir(path, 0o755); err == nil {
+			h.cgroups = append(h.cgroups, path)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *Host) boot() error {
+	if err := h.makeCgroups(); err != nil {
+		return err
+	}
+	script := "mount --make-rprivate /; mount -t tmpfs none /run\n" +
+		fmt.Sprintf("mount -t overlay none -o lowerdir=%s/root,upperdir=%s/changes,workdir=%[2]s/work %[2]s/merged\n", Cache, h.disk)
+	for _, cgroup := range h.cgroups {
+		script += "echo $$ >" + cgroup + "/cgroup.procs\n"
+	}
+	args := []string{
+		"-ec", script + `exec systemd-nspawn "$@"`, "sh", "--quiet", "--directory", h.disk + "/merged", "--machine=testhost", "--private-network",
+		"--register=no", "--keep-unit", "--console=pipe", "--link-journal=no", "--resolv-conf=off", "--timezone=off", "--bind-ro=" + Cache,
+	}
+	for _, dir := range h.Shared {
+		args = append(args, "--bind-ro="+dir)
+	}
+	sign := "run/systemd/private"
+	if h.Systemd {
+		args = append(args, "--boot")
+	} else {
+		sign, args = "run/started", append(args, "--as-pid2", "sh", "-c", ": >/run/started; exec sleep infinity")
+	}
+	h.nspawn, h.exited = exec.Command("sh", args...), make(chan error, 1)
+	h.nspawn.Env, h.nspawn.Stderr = append(os.Environ(), "SYSTEMD_NSPAWN_TMPFS_TMP=0"), os.Stderr
+	h.nspawn.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGTERM}
+	if err := h.nspawn.Start(); err != nil {
+		h.nspawn = nil
+		return err
+	}
+	go func() { h.exited <- h.nspawn.Wait() }()
+	for deadline := time.Now().Add(time.Minute); !h.findLeader(sign); time.Sleep(20 * time.Millisecond) {
+		if len(h.exited) > 0 || time.Now().After(deadline) {
+			return errors.New("the host did not start")
+		}
+	}
+	if h.Systemd {
+		_ = h.Command("systemctl", "is-system-running", "--wait").Run() // degraded will do
+	}
+	return nil
+}
+
+// findLeader looks for the host's first process. Its root must be the host's: until then it is this machine's.
+func (h *Host) findLeader(sign string) bool {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", h.nspawn.Process.Pid))
+	for pid := range strings.FieldsSeq(string(children)) {
+		name, _ := os.ReadFile("/proc/" + pid + "/root/etc/hostname")
+		if _, err := os.Stat("/proc/" + pid + "/root/" + sign); err == nil && string(name) == "testhost\n" {
+			h.leader, _ = strconv.Atoi(pid)
+			return true
+		}
+	}
+	return false
+}
+
+// Command returns a command that runs on the host.
+func (h *Host) Command(args ...string) *exec.Cmd {
+	cmd := exec.Command("nsenter", append([]string{"--target", strconv.Itoa(h.leader), "--all", "--root", "--wd", "--"}, args...)...)
+	cmd.Env = []string{insideVariable + "=1", "HOME=/root", "LANG=C.UTF-8", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	return cmd
+}
+
+// Reboot shuts the host down in good order, and boots it from the same disk.
+func (h *Host) Reboot() error {
+	if err := h.stop(syscall.SIGTERM); err != nil {
+		return err
+	}
+	return h.boot()
+}
+
+func (h *Host) stop(signal syscall.Signal) (err error) {
+	if h.nspawn != nil {
+		if signal == syscall.SIGKILL && h.leader != 0 {
+			_ = syscall.Kill(h.leader, signal) // the end of a namespace's first process is the end of all
+		} else {
+			_ = h.nspawn.Process.Signal(signal)
+		}
+		<-h.exited
+		h.nspawn, h.leader = nil, 0
+	}
+	for _, cgroup := range h.cgroups {
+		var dirs []string
+		_ = filepath.WalkDir(cgroup, func(path string, d fs.DirEntry, err error) error {
+			if err == nil && d.IsDir() {
+				dirs = append(dirs, path)
+			}
+			return nil
+		})
+		for _, dir := range slices.Backward(dirs) {
+			err = errors.Join(err, removeCgroup(dir))
+		}
+	}
+	h.cgroups = nil
+	return err
+}
+
+func removeCgroup(dir string) (err error) {
+	for range 250 {
+		if err = syscall.Rmdir(dir); !errors.Is(err, syscall.EBUSY) {
+			break
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return os.NewSyscallError("rmdir "+dir, err)
+}
+
+// Close destroys the host.
+func (h *Host) Close() error { return errors.Join(h.stop(syscall.SIGKILL), os.RemoveAll(h.disk)) }
