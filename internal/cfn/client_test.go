@@ -1,0 +1,124 @@
+package cfn
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"example.com/cfn-bootstrap/internal/instance"
+	"example.com/cfn-bootstrap/internal/standin"
+)
+
+// toStandIn sends every request to the stand-in, with the time of the test's clock.
+type toStandIn struct{ *standin.Server }
+
+func (s toStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Host, r.URL.Host, r.URL.Scheme = r.URL.Host, s.Plain, "http"
+	r.Header.Set("Simulated-Time", fmt.Sprint(time.Now().Unix()))
+	return (&http.Transport{}).RoundTrip(r)
+}
+
+// startStandIn must be called outside a bubble, whose time stands still while anything in it waits on a socket.
+func startStandIn(t *testing.T) toStandIn {
+	server, err := standin.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Close)
+	t.Setenv(instance.EndpointVariable, "http://"+server.IMDS)
+	t.Setenv(EndpointVariable, "")
+	server.Change(func(w *standin.World) { w.NoKeepAlive = true })
+	server.SetMetadata("Web", `{"a": "b"}`)
+	return toStandIn{server}
+}
+
+func (s toStandIn) client(t *testing.T, o Options) *Client {
+	log := logrus.New()
+	log.SetOutput(io.Discard)
+	o.Stack = standin.Stack
+	c, err := New(o, s, instance.New(log), log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func (s toStandIn) calls() (count int) {
+	for _, line := range s.Requests() {
+		if !strings.HasPrefix(line, "IMDS") {
+			count++
+		}
+	}
+	return count
+}
+
+func TestRetries(t *testing.T) {
+	for fault, calls := range map[string]int{
+		"Throttling": 31, "503": 31, "InvalidClientTokenId": 31, "InvalidAccessKeyId": 31,
+		"500": 6, "reset": 6, "cut": 6, "garbage": 6,
+		"ValidationError": 1,
+	} {
+		for _, role := range []string{"", standin.Role} {
+			server := startStandIn(t)
+			server.Spoil("DescribeStackResource", fault, 30)
+			synctest.Test(t, func(t *testing.T) {
+				_, err := server.client(t, Options{Role: role}).Describe(t.Context(), "Web")
+				if server.calls() != calls || (err == nil) != (calls == 31) {
+					t.Errorf("%s with role %q: %d calls, and %v", fault, role, server.calls(), err)
+				}
+			})
+		}
+	}
+}
+
+func TestMetadataPastTheLimit(t *testing.T) {
+	server := startStandIn(t)
+	for _, size := range []int{17 << 20, 40 << 20} {
+		server.SetMetadata("Web", `"`+strings.Repeat("x", size)+`"`)
+		if _, err := server.client(t, Options{}).Describe(t.Context(), "Web"); !strings.Contains(fmt.Sprint(err), "limit of 16 MiB") {
+			t.Errorf("%d bytes: %v", size, err)
+		}
+	}
+}
+
+// TestFleet boots 500 instances at one moment, against a service that takes 10 calls a second.
+func TestFleet(t *testing.T) {
+	const instances = 500
+	server := startStandIn(t)
+	server.Change(func(w *standin.World) { w.Rate = 10 })
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		var fleet sync.WaitGroup
+		// The first calls go a few at a time, or on a slow machine IMDS would be asked for 500 connections at once.
+		connecting := make(chan struct{}, 16)
+		for i := range instances {
+			c := server.client(t, Options{})
+			fleet.Go(func() {
+				connecting <- struct{}{}
+				err := c.Prepare(t.Context())
+				if <-connecting; err == nil {
+					_, err = c.Describe(t.Context(), "Web")
+				}
+				if err == nil {
+					err = c.Signal(t.Context(), "Group", fmt.Sprint(i), true)
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		fleet.Wait()
+		if got := len(server.Signals()); got != instances {
+			t.Errorf("%d signals arrived", got)
+		}
+		t.Logf("the last signal came after %v of simulated time and %d calls; the least possible is 99s and 1000", time.Since(start).Round(time.Second), server.calls())
+	})
+}

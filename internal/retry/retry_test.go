@@ -1,0 +1,52 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestDo(t *testing.T) {
+	boom := errors.New("boom")
+	for name, c := range map[string]struct {
+		failure error
+		calls   int
+		want    error
+	}{
+		"final":   {boom, 1, boom},
+		"limited": {Again(boom), 5, boom},
+		"endless": {Forever(boom), 101, nil},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			calls, ceiling := 0, time.Second
+			policy := Policy{Tries: 5, First: time.Second, Notify: func(_ error, wait time.Duration, _ bool) {
+				if wait < ceiling/2 || wait > ceiling {
+					t.Errorf("%s: a wait of %v, with a ceiling of %v", name, wait, ceiling)
+				}
+				ceiling = min(2*ceiling, 20*time.Second)
+			}}
+			err := policy.Do(t.Context(), func() error {
+				if calls++; calls > 100 {
+					return nil
+				}
+				return c.failure
+			})
+			if _, marked := errors.AsType[passing](err); calls != c.calls || !errors.Is(err, c.want) || marked {
+				t.Errorf("%s: %d calls, and %#v", name, calls, err)
+			}
+		})
+	}
+}
+
+func TestADeadlineKeepsTheLastError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Hour, errors.New("too late"))
+		defer cancel()
+		err := Policy{Tries: 2, First: time.Second}.Do(ctx, func() error { return Forever(errors.New("busy")) })
+		if want := "too late; the last error was: busy"; err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	})
+}

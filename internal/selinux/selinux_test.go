@@ -1,0 +1,32 @@
+package selinux
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/sirupsen/logrus"
+
+	"example.com/cfn-bootstrap/internal/proc"
+)
+
+// The fake follows restorecon(8): with -n -v it names what it would relabel, and changes nothing.
+const restorecon = `#!/bin/sh
+case "$*" in
+"-n -v -- /srv/by-hand") echo "Would relabel /srv/by-hand from a_t to b_t" ;;
+-n*) ;;
+*) echo "$*" >>"$0.calls" ;;
+esac
+`
+
+func TestLabelSparesDirectoriesLabelledByHand(t *testing.T) {
+	tool := filepath.Join(t.TempDir(), "restorecon")
+	if err := os.WriteFile(tool, []byte(restorecon), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", filepath.Dir(tool))
+	err := (&Labeler{&proc.Runner{Log: logrus.New()}}).Label(t.Context(), []string{"/etc/resolv.conf", "/srv/by-hand/f", "/root/.ssh"})
+	if calls, _ := os.ReadFile(tool + ".calls"); err != nil || string(calls) != "-R -- /etc/resolv.conf /root/.ssh\n" {
+		t.Errorf("%q, %v", calls, err)
+	}
+}

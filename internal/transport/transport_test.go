@@ -1,0 +1,141 @@
+package transport
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/standin"
+)
+
+func clearEnvironment(t *testing.T) {
+	for _, name := range []string{"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE", "http_proxy", "https_proxy", "all_proxy", "no_proxy"} {
+		t.Setenv(name, "")
+		t.Setenv(strings.ToUpper(name), "")
+	}
+	for _, name := range []string{"CA_OVERRIDE", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
+		t.Setenv(name, "/no/such/file")
+	}
+}
+
+func get(rt http.RoundTripper, address string) (string, error) {
+	resp, err := Client(rt).Get(address)
+	if err != nil {
+		return "", Explain(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	return string(body), err
+}
+
+func TestTrust(t *testing.T) {
+	clearEnvironment(t)
+	server, err := standin.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	server.Change(func(w *standin.World) { w.NoKeepAlive = true })
+	rt := FromEnvironment()
+	rt.dial = func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", server.TLS) }
+	dir := t.TempDir()
+	trusted, other := filepath.Join(dir, "ca.pem"), filepath.Join(t.TempDir(), "other.pem")
+	expect := func(what, address, want string) {
+		t.Helper()
+		if _, err := get(rt, address); (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %q", what, err, want)
+		}
+	}
+	const site = "https://files.example.test/"
+	t.Setenv("SSL_CERT_DIR", dir)
+	expect("before the CA is there", site, "unknown authority")
+	_ = os.WriteFile(trusted, []byte("# a comment\r\n"+strings.ReplaceAll(string(server.CA()), "\n", "\r\n")), 0o644)
+	expect("once it is", site, "")
+	expect("by its address", "https://127.0.0.1/", "")
+	expect("by another address", "https://127.0.0.2/", "not 127.0.0.2")
+	rt.Warm(t.Context(), &url.URL{Scheme: "https", Host: "127.0.0.2"})
+	expect("by another address, connected ahead", "https://127.0.0.2/", "not 127.0.0.2")
+
+	_ = os.WriteFile(other, server.KeyPair("other"), 0o644)
+	t.Setenv("CA_OVERRIDE", other)
+	expect("with an override that lacks it", site, "unknown authority")
+	t.Setenv("AWS_CA_BUNDLE", trusted)
+	expect("with a variable that has it", site, "")
+	t.Setenv("REQUESTS_CA_BUNDLE", "/no/such/bundle")
+	expect("with a variable that names nothing", site, "REQUESTS_CA_BUNDLE")
+}
+
+func TestProxyChoice(t *testing.T) {
+	clearEnvironment(t)
+	t.Setenv("HTTPS_PROXY", "upper:1")
+	t.Setenv("https_proxy", "lower:1")
+	t.Setenv("ALL_PROXY", "all:1")
+	t.Setenv("NO_PROXY", ".internal")
+	flagged, _ := New(Proxies{HTTPS: "u:p@flag:1"})
+	for _, c := range []struct {
+		rt            *Transport
+		address, want string
+	}{
+		{FromEnvironment(), "https://a.test", "http://lower:1"},
+		{FromEnvironment(), "http://a.test", "http://all:1"},
+		{FromEnvironment(), "https://a.internal", "<nil>"},
+		{flagged, "https://a.test", "http://u:p@flag:1"},
+	} {
+		u, _ := url.Parse(c.address)
+		if got, err := c.rt.proxy(&http.Request{URL: u}); err != nil || fmt.Sprint(got) != c.want {
+			t.Errorf("%s: got %v, %v; want %s", c.address, got, err, c.want)
+		}
+	}
+}
+
+func TestOnlyAStallEndsASlowReply(t *testing.T) {
+	clearEnvironment(t)
+	for pause, want := range map[time.Duration]string{59 * time.Second: "xxxxx", 61 * time.Second: ""} {
+		synctest.Test(t, func(t *testing.T) {
+			rt := FromEnvironment()
+			near, far := net.Pipe()
+			rt.dial = func(context.Context, string, string) (net.Conn, error) { return near, nil }
+			go func() {
+				_, _ = far.Read(make([]byte, 4096))
+				fmt.Fprint(far, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\nConnection: close\r\n\r\n")
+				for range 5 {
+					time.Sleep(pause)
+					fmt.Fprint(far, "x")
+				}
+			}()
+			if got, err := get(rt, "http://127.0.0.1/"); got != want || (err == nil) != (want != "") {
+				t.Errorf("with pauses of %v: %q, %v", pause, got, err)
+			}
+			time.Sleep(time.Hour)
+		})
+	}
+}
+
+func TestOnlyChangedNamesWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := nameFiles{hostsPath: filepath.Join(t.TempDir(), "hosts"), resolverPath: filepath.Join(t.TempDir(), "resolv.conf")}
+		expect := func(host string, want time.Duration) {
+			t.Helper()
+			start := time.Now()
+			if _, err := n.settle(t.Context(), host); err != nil || time.Since(start) != want {
+				t.Errorf("%s waited %v, want %v: %v", host, time.Since(start), want, err)
+			}
+		}
+		expect("a.test", 0)
+		_ = os.WriteFile(n.hostsPath, []byte("127.0.0.2 B.test\n"), 0o644)
+		expect("a.test", 0)
+		expect("b.test", resolverCache)
+		expect("b.test", 0)
+		_ = os.WriteFile(n.resolverPath, []byte("nameserver 127.0.0.1\n"), 0o644)
+		expect("a.test", resolverCache)
+	})
+}

@@ -1,0 +1,67 @@
+package services
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/sirupsen/logrus"
+
+	"example.com/cfn-bootstrap/internal/proc"
+)
+
+// The fakes follow chkconfig(8), where on and off set run levels 2 to 5, and service(8).
+const (
+	fakeChkconfig = `#!/bin/sh
+etc=$(dirname "$0"); [ -e "$etc/init.d/$1" ] || exit 1
+for level in 2 3 4 5; do
+	mkdir -p "$etc/rc$level.d"; rm -f "$etc/rc$level.d/"[SK]??"$1"
+	case $2 in on) link=S80 ;; off) link=K20 ;; *) exit 2 ;; esac
+	ln -s "../init.d/$1" "$etc/rc$level.d/$link$1"
+done
+`
+	fakeService = "#!/bin/sh\nexec \"$(dirname \"$0\")/init.d/$1\" \"$2\"\n"
+	script      = "#!/bin/sh\ncase $1 in start|restart) touch \"$0.up\" ;; stop) rm \"$0.up\" ;; status) [ -e \"$0.up\" ] || exit 3 ;; *) exit 2 ;; esac\n"
+)
+
+func TestChkconfig(t *testing.T) {
+	etc := t.TempDir()
+	if err := errors.Join(os.Mkdir(etc+"/init.d", 0o755), os.WriteFile(etc+"/init.d/web", []byte(script), 0o755),
+		os.WriteFile(etc+"/chkconfig", []byte(fakeChkconfig), 0o755), os.WriteFile(etc+"/service", []byte(fakeService), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", etc)
+	manager := initScripts{&proc.Runner{Log: logrus.New()}, etc}
+	for _, step := range []struct {
+		action Action
+		want   Status
+	}{
+		{Enable, Status{Stopped: true, Enabled: true}},
+		{Reload, Status{Running: true, Enabled: true}},
+		{Disable, Status{Running: true, Disabled: true}},
+		{Stop, Status{Stopped: true, Disabled: true}},
+	} {
+		doErr := manager.Do(t.Context(), step.action, "web")
+		if got, err := manager.Status(t.Context(), "web"); doErr != nil || err != nil || got != step.want {
+			t.Errorf("after %s: %+v, %v, %v", step.action, got, doErr, err)
+		}
+	}
+}
+
+func TestDefinedBy(t *testing.T) {
+	for _, c := range []struct {
+		name, file string
+		want       bool
+	}{
+		{"web", "/lib/systemd/system/web.service", true},
+		{"web.service", "/etc/systemd/system/web.service.d/a.conf", true},
+		{"web@80", "/etc/systemd/system/web@.service", true},
+		{"php8.1-fpm", "/lib/systemd/system/php8.1-fpm.service", true},
+		{"web.timer", "/etc/systemd/system/web.service", false},
+		{"web", "/etc/web.d/a.conf", false},
+	} {
+		if DefinedBy(c.name, c.file) != c.want {
+			t.Errorf("%+v", c)
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"example.com/cfn-bootstrap/internal/standin"
+)
+
+// TestNetworkFaults has each server go wrong in each way, and expects the boot to come through whole.
+// The trials run at once, since each stall takes its real 60 s.
+func TestNetworkFaults(t *testing.T) {
+	t.Parallel()
+	random := seeded(t)
+	var trials sync.WaitGroup
+	for _, target := range []string{"imds", "DescribeStackResource", "SignalResource", "object", "proxy", "handle"} {
+		for _, fault := range []string{"reset", "stall", "cut", "garbage", "500", "503"} {
+			if target == "handle" && slices.Contains([]string{"stall", "cut", "garbage"}, fault) {
+				continue // these come with a 200, which is all that a PUT gets
+			}
+			count, flags := 1+random.IntN(setting("FAULTS", 2)), []string{"", "--role " + standin.Role}[random.IntN(2)]
+			if fault == "stall" {
+				count = 1
+			}
+			if target == "object" {
+				count++ // the first try is only the early one
+			}
+			trials.Go(func() {
+				t.Run(target+"/"+fault, func(t *testing.T) { bootThroughFault(t, target, fault, count, flags) })
+			})
+		}
+	}
+	trials.Wait()
+}
+
+func bootThroughFault(t *testing.T, target, fault string, count int, flags string) {
+	w := newWorld(t)
+	w.Serve("s3://private/object", standin.Content{Body: []byte("whole")})
+	w.SetMetadata("Web", marshal(t, initOf(object{"files": object{filepath.Join(w.dir, "f"): object{"source": "s3://private/object"}}})))
+	w.Spoil(target, fault, count)
+	w.expect(fmt.Sprintf("{ cfn-init --signal %s %s; cfn-signal '%s'; } >said 2>&1 || cat said; cat f", stackFlags, flags, standin.HandleURL("h")), "whole")
+	if signals := w.Signals(); len(signals) != 2 || signals[0][:11] != "Web SUCCESS" {
+		t.Errorf("signals: %q", signals)
+	}
+}

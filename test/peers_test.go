@@ -1,0 +1,117 @@
+package test
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/cfn-bootstrap/internal/standin"
+	"example.com/cfn-bootstrap/internal/testhost"
+)
+
+const moto = testhost.Cache + "/moto/bin"
+
+// withMoto is onHost for a test that needs moto.
+func withMoto(t *testing.T, systemd bool, test func(*testing.T)) {
+	t.Helper()
+	if testhost.Unavailable() == nil && !exists(moto+"/moto_server") {
+		testhost.Skip(t, errors.New("moto is not installed, for want of micromamba"))
+	}
+	onHost(t, systemd, test)
+}
+
+// boto runs Python with client(SERVICE), for a moto at the endpoint.
+func (w *world) boto(endpoint, script string) string {
+	w.t.Helper()
+	return w.sh(moto + "/python - <<'END'\nimport boto3, json\n" +
+		"def client(service, key='any', secret='any', **more): return boto3.client(service, 'us-east-1', endpoint_url='" + endpoint + "', " +
+		"aws_access_key_id=key, aws_secret_access_key=secret, verify='/etc/ssl/certs/ca-certificates.crt', **more)\n" + script + "\nEND")
+}
+
+func TestAgainstMetadataMock(t *testing.T) {
+	onHost(t, false, func(t *testing.T) {
+		w := newWorld(t)
+		const mock = "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:1338 "
+		for _, version := range []string{"", "--imdsv2"} {
+			server := w.start("exec " + testhost.Cache + "/bin/ec2-metadata-mock -n 127.0.0.1 -p 1338 " + version)
+			w.eventually("curl -s 127.0.0.1:1338")
+			w.sh(mock + "cfn-signal '" + standin.HandleURL("h") + "'")
+			if signals := w.Signals(); !strings.Contains(signals[len(signals)-1], `"UniqueId":"i-1234567890abcdef0"`) {
+				t.Errorf("signals: %q", signals)
+			}
+			// The stand-in doesn't know the mock's credentials, so a refusal shows that they were read and used.
+			for flags, want := range map[string]string{
+				"":                            "signed with the instance's identity for us-east-1",
+				"--role baskinc-role":         "signed with the instance's role",
+				"--role some-other-role-name": `this instance's role is "baskinc-role"`,
+			} {
+				if output, _ := w.try(mock + "cfn-get-metadata -s demo -r Web " + flags); !strings.Contains(output, want) {
+					t.Errorf("%s %s: %s", version, flags, output)
+				}
+			}
+			kill(server)
+		}
+	})
+}
+
+// TestOffEC2 can try IMDS's real addresses, since a test host has no route to anywhere.
+func TestOffEC2(t *testing.T) {
+	onHost(t, false, func(t *testing.T) {
+		w := newWorld(t)
+		w.SetMetadata("Web", `{"a": "b"}`)
+		const hide = "mount -t tmpfs none /sys/class; unset AWS_EC2_METADATA_SERVICE_ENDPOINT; "
+		if output, status := w.try(hide + "cfn-get-metadata -s demo -r Web"); status != 1 || !strings.Contains(output, "not an EC2 instance") {
+			t.Errorf("exit status %d: %s", status, output)
+		}
+		w.sh("mkdir ~/.aws; printf '[default]\naws_access_key_id=" + standin.AccessKey + "\naws_secret_access_key=" + standin.SecretKey + "\n' >~/.aws/credentials")
+		w.expect(hide+"cfn-get-metadata -s demo -r Web -k a; cfn-signal --stack demo --resource Web", "b")
+		if got := w.Signals(); len(got) != 1 || got[0] != "Web SUCCESS from testhost by keys" {
+			t.Errorf("signals: %q", got)
+		}
+	})
+}
+
+func TestS3AgainstMoto(t *testing.T) {
+	withMoto(t, false, func(t *testing.T) {
+		w := newWorld(t)
+		const host = "s3.us-east-1.amazonaws.com"
+		check(t, os.WriteFile(w.dir+"/moto.pem", w.KeyPair(host), 0o600))
+		w.sh("echo 127.0.0.2 " + host + " >>/etc/hosts")
+		w.start("exec " + moto + "/moto_server -H 127.0.0.2 -p 443 -c moto.pem -k moto.pem")
+		w.eventually("curl -s https://" + host)
+		made := strings.Fields(w.boto("https://"+host, `
+from botocore.config import Config
+s3, iam = client('s3', config=Config(signature_version='s3v4', s3={'addressing_style': 'path'})), client('iam')
+s3.create_bucket(Bucket='bucket')
+s3.put_object(Bucket='bucket', Key='dir/a-b.txt', Body=b'from moto')
+iam.create_user(UserName='u')
+iam.put_user_policy(UserName='u', PolicyName='p', PolicyDocument=json.dumps({'Version': '2012-10-17', 'Statement': [{'Effect': 'Allow', 'Action': 's3:*', 'Resource': '*'}]}))
+key = iam.create_access_key(UserName='u')['AccessKey']
+print(key['AccessKeyId'], key['SecretAccessKey'], s3.generate_presigned_url('get_object', {'Bucket': 'bucket', 'Key': 'dir/a-b.txt'}))`))
+		download := func(url, secret string) (string, int) {
+			metadata := initOf(object{"files": object{"/srv/f": object{"source": url, "authentication": "keys"}}})
+			if secret != "" {
+				metadata["AWS::CloudFormation::Authentication"] = object{"keys": object{"type": "S3", "accessKeyId": made[0], "secretKey": secret}}
+			}
+			w.SetMetadata("Web", marshal(t, metadata))
+			return w.try("rm -f /srv/f; cfn-init " + stackFlags + "; cat /srv/f")
+		}
+		const url = "https://" + host + "/bucket/dir/a-b.txt"
+		w.Change(func(w *standin.World) { w.NoRole = true })
+		if output, status := download(url, ""); status != 1 || !strings.Contains(output, "HTTP 403") || !strings.Contains(output, "unsigned") {
+			t.Errorf("anonymous: exit status %d: %s", status, output)
+		}
+		if output, _ := download(made[2], ""); output != "from moto" {
+			t.Errorf("presigned: %s", output)
+		}
+		// From here on moto checks signatures.
+		w.sh("curl -fsS -H Content-Type:text/plain -d 0 https://" + host + "/moto-api/reset-auth")
+		if output, _ := download(url, made[1]); output != "from moto" {
+			t.Errorf("signed: %s", output)
+		}
+		if output, _ := download(url, "wrong"); !strings.Contains(output, `SignatureDoesNotMatch`) || !strings.Contains(output, `entry "keys"`) {
+			t.Errorf("wrongly signed: %s", output)
+		}
+	})
+}
