@@ -28,6 +28,7 @@ lint: $(LINT)
 	$(LINT) run ./...
 
 bench: build
+	test/provision
 	go run ./test/bench $(if $(PEER),-peer '$(PEER)') $(if $(ONLY),-only '$(ONLY)') bin
 
 fuzz:

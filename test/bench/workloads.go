@@ -1,0 +1,149 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/standin"
+)
+
+type workload struct {
+	name     string
+	oursOnly bool
+	run      func(bench) result
+}
+
+const (
+	runInit = "cfn-init -s demo -r Web --region us-east-1"
+	wipe    = "rm -rf /data"
+)
+
+func workloads() []workload {
+	return []workload{
+		{"signal", false, func(bench) result {
+			return timing{command: "cfn-signal -e 0 --stack demo --resource Web --region us-east-1"}.measure()
+		}},
+		{"hup-poll", false, func(b bench) result {
+			b.hook()
+			return timing{command: "cfn-hup --no-daemon"}.measure()
+		}},
+		{"20-files", false, files(20, wipe)},
+		{"4000-files", false, files(4000, wipe)},
+		{"4000-files-again", false, files(4000, "")},
+		{"yum-10", false, packages("yum", "rpm -qa 'bulk*' | xargs -r rpm -e")},
+		{"yum-10-again", false, packages("yum", "")},
+		{"apt-10-again", false, packages("apt", "")},
+		{"30-downloads", false, downloads(30)},
+		{"archive", false, archive(1, wipe)},
+		{"archive-again", false, archive(1, "")},
+		{"chatty-command", false, chatty(200_000)},
+
+		{"40000-files", true, files(40_000, wipe)},
+		{"40000-files-again", true, files(40_000, "")},
+		{"300-downloads", true, downloads(300)},
+		{"archive-x10", true, archive(10, wipe)},
+		{"archive-x10-again", true, archive(10, "")},
+		{"chatty-command-x10", true, chatty(2_000_000)},
+
+		{"2GiB-download", true, huge(`"files": {"/data/f": {"source": "http://files.example.test/huge"}}`)},
+		{"2GiB-archive", true, huge(`"sources": {"/data": "http://files.example.test/huge"}`)},
+		{"check-template", true, func(bench) result {
+			return timing{command: "cfn-init --check --template " + os.Getenv("EXAMPLES") + "/custom-resource/template.yaml"}.measure()
+		}},
+		{"limit-size", true, limit(`head -c 1G /dev/zero >m`, "16 MiB")},
+		{"limit-nesting", true, limit(`head -c 16000000 /dev/zero | tr '\0' '[' >m`, "100 levels")},
+		{"limit-configs", true, limit(`{ echo 'AWS::CloudFormation::Init: {c: {}, configSets: {default: {ConfigSet: s60}, s0: c'
+			for i in {1..60}; do echo "  , s$i: [{ConfigSet: s$((i-1))}, {ConfigSet: s$((i-1))}]"; done; echo '  }}'; } >m`, "10,000 configs")},
+		{"limit-aliases", true, limit(`{ echo 'a0: &a0 x'; for i in {1..60}; do echo "a$i: &a$i [*a$((i-1)), *a$((i-1))]"; done; } >m`, "100,000 nodes")},
+		{"limit-nodes", true, limit(`{ echo 'a:'; yes -- '- x' | head -n 4000000; } >m`, "100,000 nodes")},
+		{"limit-members", true, limit(`python3 -c 'import sys, tarfile
+for i in range(1000001): sys.stdout.buffer.write(tarfile.TarInfo(str(i)).tobuf())' | gzip -1 >a.tgz
+			echo 'AWS::CloudFormation::Init: {config: {sources: {/data: a.tgz}}}' >m`, "1,000,000 members")},
+
+		{"hup-10000-polls", true, bench.hupSoak},
+		{"bridge-1000-requests", true, bench.bridgeLoad},
+	}
+}
+
+func (b bench) config(sections string) {
+	b.SetMetadata("Web", `{"AWS::CloudFormation::Init": {"config": {`+sections+`}}}`)
+}
+
+func (b bench) hook() {
+	b.config("")
+	sh(`mkdir -p /etc/cfn; printf '[main]\nstack=demo\nregion=us-east-1\n' >/etc/cfn/cfn-hup.conf
+		printf '[a]\ntriggers=post.update\npath=Resources.Web.Metadata\naction=true\n' >/etc/cfn/hooks.conf`)
+}
+
+func entries(count int, entry func(i int) string) string {
+	list := make([]string, count)
+	for i := range list {
+		list[i] = entry(i)
+	}
+	return "{" + strings.Join(list, ", ") + "}"
+}
+
+// files are of 200 bytes, in 20 directories, and five commands follow them.
+func files(count int, before string) func(bench) result {
+	return func(b bench) result {
+		b.config(`"files": ` + entries(count, func(i int) string {
+			return fmt.Sprintf(`"/data/%d/%d": {"content": %q, "mode": "000640", "owner": "root"}`, i%20, i, strings.Repeat("key=value\n", 20))
+		}) + `, "commands": ` + entries(5, func(i int) string { return fmt.Sprintf(`"%d": {"command": "true"}`, i) }))
+		return timing{before: before, command: runInit}.measure()
+	}
+}
+
+func packages(manager, before string) func(bench) result {
+	return func(b bench) result {
+		b.config(`"packages": {"` + manager + `": ` + entries(10, func(i int) string { return fmt.Sprintf(`"bulk%d": []`, i+1) }) + "}")
+		return timing{before: before, command: runInit}.measure()
+	}
+}
+
+// downloads are of 20 KiB, from a server that takes 50 ms.
+func downloads(count int) func(bench) result {
+	return func(b bench) result {
+		b.Change(func(w *standin.World) { w.Latency = 50 * time.Millisecond })
+		b.Serve("files.example.test/f", standin.Content{Body: make([]byte, 20<<10)})
+		b.config(`"files": ` + entries(count, func(i int) string { return fmt.Sprintf(`"/data/%d": {"source": "https://files.example.test/f?%[1]d"}`, i) }))
+		return timing{before: wipe, command: runInit}.measure()
+	}
+}
+
+// archive is copies of the host's Python and Ruby libraries, as a .tar.gz.
+func archive(copies int, before string) func(bench) result {
+	return func(b bench) result {
+		note := sh(fmt.Sprintf(`for i in $(seq %d); do mkdir -p tree/$i; cp -rL /usr/lib/python3* /usr/lib/ruby tree/$i 2>/dev/null || true; done
+			tar -C tree -czf a.tgz .; echo "$(find tree -type f | wc -l) files, $(du -sm --apparent-size tree | cut -f1) MiB"; rm -r tree; sync`, copies))
+		b.Serve("files.example.test/a", standin.Content{Path: "a.tgz"})
+		b.config(`"sources": {"/data": "https://files.example.test/a"}`)
+		r := timing{before: before, command: runInit}.measure()
+		r.note = note
+		return r
+	}
+}
+
+func chatty(lines int) func(bench) result {
+	return func(b bench) result {
+		b.config(fmt.Sprintf(`"commands": {"a": {"command": "seq %d"}}`, lines))
+		return timing{command: runInit}.measure()
+	}
+}
+
+func huge(sections string) func(bench) result {
+	return func(b bench) result {
+		sh("truncate -s 2G zeros; tar -cf huge zeros")
+		b.Serve("files.example.test/huge", standin.Content{Path: "huge"})
+		b.config(sections)
+		return timing{before: wipe, command: runInit}.measure()
+	}
+}
+
+func limit(makeInput, refusal string) func(bench) result {
+	return func(bench) result {
+		sh(makeInput)
+		return timing{command: "cfn-init m", refusal: refusal}.measure()
+	}
+}
