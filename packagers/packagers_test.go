@@ -57,9 +57,11 @@ func TestWhatCountsAsInstalled(t *testing.T) {
 	}{
 		{db.has, "nginx nginx.x86_64 nginx-1.24.0 nginx-1:1.24.0-1.amzn2023.x86_64 ngin* *x nginx-1.2* webserver", "ngin nginx-1.24 nginx.i686 nginx-mod* nginx-0:1.24.0 ["},
 		{d.satisfies, "nginx nginx:amd64 nginx=1.22 nginx=1.*-9", "ngin nginx:i386 nginx=1.23 httpd"},
-		{func(spec string) bool { return distribution{"Py_Yaml", "6.0"}.satisfies(packages(spec)[0]) },
+		{
+			func(spec string) bool { return distribution{"Py_Yaml", "6.0"}.satisfies(packages(spec)[0]) },
 			"py-yaml py.yaml=6.0.0 py-yaml=6.* a=https://x/py_yaml-6.0-py3-none-any.whl?q a=https://x/Py_Yaml-6.0.tar.gz",
-			"pyyaml py-yaml=6.0.1 py-yaml[extra] py-yaml=https://x/latest.tar.gz py-yaml=https://x/py_yaml-6.0.1.tar.gz"},
+			"pyyaml py-yaml=6.0.1 py-yaml[extra] py-yaml=https://x/latest.tar.gz py-yaml=https://x/py_yaml-6.0.1.tar.gz",
+		},
 	} {
 		for spec := range strings.FieldsSeq(c.yes + " " + c.no) {
 			if want := strings.Contains(" "+c.yes+" ", " "+spec+" "); c.has(spec) != want {

@@ -79,7 +79,7 @@ func TestDiskFaults(t *testing.T) {
 				w.sh("umount -l " + step.needs + "; " + run + "; " + step.done + "; " + reset)
 			}
 			if step.name != "apt" {
-				output := w.sh("mount --bind /var /mnt; mount -t tmpfs none /var; ln -s /mnt/lib /mnt/cache /mnt/tmp /run /var; " + run + "; " + step.done + "; umount -l /var /mnt; " + reset)
+				output := w.sh("mount --bind --make-private /var /mnt; mount -t tmpfs none /var; ln -s /mnt/lib /mnt/cache /mnt/tmp /run /var; " + run + "; " + step.done + "; umount -l /var /mnt; " + reset)
 				if !strings.Contains(output, "Logging to stderr") {
 					t.Errorf("%s without /var/log said:\n%s", step.name, output)
 				}

@@ -66,7 +66,8 @@ func TestOffEC2(t *testing.T) {
 		}
 		w.sh("mkdir ~/.aws; printf '[default]\naws_access_key_id=" + standin.AccessKey + "\naws_secret_access_key=" + standin.SecretKey + "\n' >~/.aws/credentials")
 		w.expect(hide+"cfn-get-metadata -s demo -r Web -k a; cfn-signal --stack demo --resource Web", "b")
-		if got := w.Signals(); len(got) != 1 || got[0] != "Web SUCCESS from testhost by keys" {
+		name := strings.TrimSpace(w.sh("python3 -c 'import socket; print(socket.getfqdn())'")) // as AWS's helpers name the host
+		if got := w.Signals(); len(got) != 1 || got[0] != "Web SUCCESS from "+name+" by keys" {
 			t.Errorf("signals: %q", got)
 		}
 	})

@@ -73,7 +73,7 @@ func (p *Plan) compare(old *os.File, body io.Reader) (io.Reader, error) {
 		if k, _ := io.ReadFull(old, theirs[:n]); !bytes.Equal(ours[:n], theirs[:k]) {
 			return struct{ io.Reader }{io.MultiReader(io.NewSectionReader(old, 0, matched), bytes.NewReader(ours[:n]), body)}, nil
 		}
-		if matched += int64(n); err != nil {
+		if matched += int64(n); errors.Is(err, io.EOF) {
 			return nil, nil //nolint:nilnil // nothing differs
 		}
 	}
@@ -81,7 +81,7 @@ func (p *Plan) compare(old *os.File, body io.Reader) (io.Reader, error) {
 
 // interruptible lets a deadline end the work on one huge member.
 type interruptible struct {
-	ctx context.Context //nolint:containedctx // io.Reader has no other way to take one
+	ctx context.Context // io.Reader has no other way to take one
 	io.Reader
 }
 
@@ -104,7 +104,7 @@ type fix struct {
 func (x fix) apply() error {
 	now, err := os.Lstat(x.path)
 	if err != nil || !os.SameFile(now, x.info) {
-		return nil //nolint:nilerr // a later member has replaced it
+		return nil // a later member has replaced it
 	}
 	have := durable.AttributesOf(now)
 	if have == x.want && (x.modTime.IsZero() || now.ModTime().Equal(x.modTime)) {

@@ -179,8 +179,10 @@ func (r *readAhead) fill(source io.Reader) (err error) {
 		case buffer := <-r.free:
 			// Not io.ReadFull, which makes a clean end look like a cut one.
 			filled := 0
-			for n := 0; filled < len(buffer) && err == nil; filled += n {
+			for filled < len(buffer) && err == nil {
+				var n int
 				n, err = source.Read(buffer[filled:])
+				filled += n
 			}
 			r.full <- buffer[:filled]
 		}
@@ -207,6 +209,6 @@ func (r *readAhead) Read(p []byte) (int, error) {
 // Close waits until the source is no longer being read.
 func (r *readAhead) Close() {
 	close(r.stop)
-	for range r.full { //nolint:revive // only its end matters
+	for range r.full { // only its end matters
 	}
 }

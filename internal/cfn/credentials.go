@@ -126,7 +126,7 @@ func readCredentialFile(path string) (aws.Credentials, error) {
 		}
 	}
 	if !keys.HasKeys() {
-		return keys, fmt.Errorf("the credential file %s needs the lines AWSAccessKeyId=... and AWSSecretKey=...", path)
+		return keys, fmt.Errorf("the credential file %s needs the lines AWSAccessKeyId=ID and AWSSecretKey=KEY", path)
 	}
 	return keys, nil
 }

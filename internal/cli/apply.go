@@ -179,14 +179,14 @@ func (c *initCommand) instanceID(ctx context.Context, s *session) string {
 
 func (c *initCommand) newEngine(s *session, dir *state.Dir, recorder *report.Recorder, in *initconfig.Init) (*engine.Engine, error) {
 	downloader := &fetch.Client{
-		Direct: transport.FromEnvironment(), Instance: s.instance, Authentication: in.Authentication,
+		Direct: s.http, Instance: s.instance, Authentication: in.Authentication,
 		Region: c.aws.Region, Scratch: dir.Scratch(), Log: s.log, OnProgress: s.progress.Downloaded,
 	}
 	if c.aws.client != nil {
 		downloader.Region = c.aws.client.Region()
 	}
 	if c.aws.proxies != (transport.Proxies{}) {
-		proxied, err := transport.New(c.aws.proxies)
+		proxied, err := s.http.Via(c.aws.proxies)
 		if err != nil {
 			return nil, err
 		}

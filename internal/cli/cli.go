@@ -45,11 +45,12 @@ type session struct {
 	progress *progress.Monitor
 	runner   *proc.Runner
 	instance *instance.Client
+	http     *transport.Transport
 }
 
 // newSession logs to the named file, or with no name, only warnings and errors to stderr.
 func newSession(program, logName string, verbose bool) *session {
-	s := &session{vars: host.FromEnvironment(), progress: progress.New(os.Stderr)}
+	s := &session{vars: host.FromEnvironment(), http: transport.FromEnvironment(), progress: progress.New(os.Stderr)}
 	if logName != "" {
 		s.vars.Prepare()
 		s.logFile = &logfile.File{Path: s.vars.Log(logName), Fallback: s.progress}
@@ -96,7 +97,7 @@ func (a *awsFlags) connect(s *session) (*cfn.Client, error) {
 	if a.client != nil {
 		return a.client, nil
 	}
-	rt, err := transport.New(a.proxies)
+	rt, err := s.http.Via(a.proxies)
 	if err != nil {
 		return nil, err
 	}

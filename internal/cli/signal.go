@@ -53,7 +53,7 @@ func Signal() Command {
 	c.StringVar(&c.resource, "resource", "", "the logical `ID` of the resource to signal")
 	c.aws.define(c.Program)
 	c.Freeze()
-	c.signaller.define(c.Program, "CFN_SIGNAL")
+	c.define(c.Program, "CFN_SIGNAL")
 	return Command{c.Program, c.run}
 }
 

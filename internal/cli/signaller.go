@@ -15,7 +15,6 @@ import (
 	"example.com/cfn-bootstrap/internal/options"
 	"example.com/cfn-bootstrap/internal/presigned"
 	"example.com/cfn-bootstrap/internal/report"
-	"example.com/cfn-bootstrap/internal/transport"
 )
 
 const (
@@ -70,7 +69,7 @@ func (g *signaller) wait(ctx context.Context, s *session) error {
 	runner := *s.runner
 	runner.Transcript = nil // a check that fails for minutes would flood it
 	return guard.Call(func() error {
-		return health.Waiter{HTTP: transport.FromEnvironment(), Runner: &runner}.Wait(ctx, g.checks, g.waitTimeout)
+		return health.Waiter{HTTP: s.http, Runner: &runner}.Wait(ctx, g.checks, g.waitTimeout)
 	})
 }
 
@@ -79,7 +78,7 @@ func (g *signaller) upload(ctx context.Context, s *session, run *report.Run) {
 		return
 	}
 	err := guard.Call(func() error {
-		rt, err := transport.New(g.aws.proxies)
+		rt, err := s.http.Via(g.aws.proxies)
 		if err != nil {
 			return err
 		}
@@ -148,7 +147,7 @@ func (g *signaller) sendToHandle(ctx context.Context, s *session, signal presign
 	if err != nil {
 		return err
 	}
-	rt, err := transport.New(g.aws.proxies)
+	rt, err := s.http.Via(g.aws.proxies)
 	if err != nil {
 		return err
 	}

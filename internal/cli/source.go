@@ -95,15 +95,16 @@ func (c *initCommand) newTemplate(root *document.Node) (*template.Template, erro
 func (c *initCommand) selectConfigs(s *session, src source) (*initconfig.Init, []*initconfig.Config, error) {
 	in, problems := initconfig.Parse(src.metadata), src.problems
 	var configs []*initconfig.Config
-	if in != nil {
+	switch {
+	case in != nil:
 		var found []initconfig.Diagnostic
 		configs, found = in.Select(c.setsToRun()...)
 		problems = append(problems, found...)
-	} else if len(src.metadata.Unknown) > 0 {
+	case len(src.metadata.Unknown) > 0:
 		return nil, nil, fmt.Errorf("%s depends on %s; supply it with --parameter", src.name, strings.Join(src.metadata.Unknown, ", "))
-	} else if src.metadata.Get("Resources") != nil {
+	case src.metadata.Get("Resources") != nil:
 		s.log.Warnf("there is no %s in %s, which looks like a template; did you mean --template?", initconfig.InitKey, src.name)
-	} else {
+	default:
 		s.log.Warnf("there is no %s in %s, or it is empty; nothing to do", initconfig.InitKey, src.name)
 	}
 	var errs []string

@@ -45,7 +45,7 @@ func Parse(text string) (Check, error) {
 			err = errors.New("nothing follows the colon")
 		}
 	default:
-		c.shown, err = weburl.Redact(text), errors.New("must start with http://, https://, tcp://, unit: or cmd:")
+		c.shown, err = weburl.Redact(text), errors.New(`must start with "http://", "https://", "tcp://", "unit:" or "cmd:"`)
 	}
 	if err != nil {
 		return c, fmt.Errorf("the check %s: %w", c, err)

@@ -56,7 +56,7 @@ func NewPoller(vars host.Var, runner *proc.Runner) *Poller {
 
 // Configure puts a configuration in force, or leaves the old one if it can't.
 func (p *Poller) Configure(config hupconf.Config) error {
-	rt, err := transport.New(config.Proxies)
+	rt, err := transport.FromEnvironment().Via(config.Proxies)
 	if err != nil {
 		return err
 	}

@@ -166,7 +166,7 @@ func (h *Host) stop(signal syscall.Signal) (err error) {
 		} else {
 			_ = h.nspawn.Process.Signal(signal)
 		}
-		<-h.exited
+		<-h.exited //nolint:errcheck // it was told to end, so its status says nothing
 		h.nspawn, h.leader = nil, 0
 	}
 	for _, cgroup := range h.cgroups {

@@ -21,6 +21,7 @@ type nameFiles struct {
 
 	mu              sync.Mutex
 	hosts, resolver string
+	changes         int64
 	lastUse         time.Time
 	// Until staleUntil, Go may still hold oldHosts, and if staleResolver an old resolv.conf.
 	staleUntil    time.Time
@@ -28,19 +29,16 @@ type nameFiles struct {
 	staleResolver bool
 }
 
-// settle waits until host would be resolved from today's files, and reports whether they have changed.
-func (n *nameFiles) settle(ctx context.Context, host string) (changed bool, err error) {
-	if net.ParseIP(host) != nil {
-		return false, nil
-	}
-	changed, wait := n.look(host)
+// settle waits until host would be resolved from today's files. Their edition, never 0, rises when they change.
+func (n *nameFiles) settle(ctx context.Context, host string) (edition int64, err error) {
+	edition, wait := n.look(host)
 	if wait > 0 {
 		err = retry.Sleep(ctx, wait)
 	}
-	return changed, err
+	return edition, err
 }
 
-func (n *nameFiles) look(host string) (changed bool, wait time.Duration) {
+func (n *nameFiles) look(host string) (edition int64, wait time.Duration) {
 	hosts, _ := os.ReadFile(n.hostsPath) // a missing file is an empty one
 	resolver, _ := os.ReadFile(n.resolverPath)
 	n.mu.Lock()
@@ -50,16 +48,19 @@ func (n *nameFiles) look(host string) (changed bool, wait time.Duration) {
 		n.oldHosts, n.staleResolver = n.hosts, false
 	}
 	if string(hosts) != n.hosts || string(resolver) != n.resolver {
-		changed = !n.lastUse.IsZero()
+		n.changes++
 		n.staleUntil = n.lastUse.Add(resolverCache)
 		n.staleResolver = n.staleResolver || string(resolver) != n.resolver
 		n.hosts, n.resolver = string(hosts), string(resolver)
+	}
+	if net.ParseIP(host) != nil {
+		return n.changes + 1, 0
 	}
 	if n.staleResolver || linesWith(n.oldHosts, host) != linesWith(n.hosts, host) {
 		wait = max(n.staleUntil.Sub(now), 0)
 	}
 	n.lastUse = now.Add(wait)
-	return changed, wait
+	return n.changes + 1, wait
 }
 
 func linesWith(text, host string) string {

@@ -35,7 +35,8 @@ type Proxies struct{ HTTP, HTTPS string }
 type Transport struct {
 	fixed map[string]*url.URL // by scheme
 	dial  func(ctx context.Context, network, address string) (net.Conn, error)
-	names nameFiles
+	names *nameFiles
+	seen  atomic.Int64 // the edition of the name files that the open connections were made under
 	warm  atomic.Pointer[warmConn]
 
 	mu sync.Mutex
@@ -48,14 +49,16 @@ func FromEnvironment() *Transport {
 	return &Transport{
 		fixed: map[string]*url.URL{},
 		dial:  (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		names: nameFiles{hostsPath: "/etc/hosts", resolverPath: "/etc/resolv.conf"},
+		names: &nameFiles{hostsPath: "/etc/hosts", resolverPath: "/etc/resolv.conf"},
 		hosts: map[string]*http.Transport{},
 	}
 }
 
-// New returns a transport that uses the given proxies, or else the environment's.
-func New(proxies Proxies) (*Transport, error) {
-	t := FromEnvironment()
+// Via returns a sibling that uses the given proxies, or else the environment's.
+// Siblings share what they know of the resolver, since a process has only one.
+func (t *Transport) Via(proxies Proxies) (*Transport, error) {
+	sibling := FromEnvironment()
+	sibling.names = t.names
 	for scheme, proxy := range map[string]string{"http": proxies.HTTP, "https": proxies.HTTPS} {
 		if proxy == "" {
 			continue
@@ -67,9 +70,9 @@ func New(proxies Proxies) (*Transport, error) {
 		if err != nil || u.Hostname() == "" {
 			return nil, fmt.Errorf("the %s proxy must look like [scheme://][user:password@]host:port", scheme)
 		}
-		t.fixed[scheme] = u
+		sibling.fixed[scheme] = u
 	}
-	return t, nil
+	return sibling, nil
 }
 
 // Client returns a client that leaves redirects to its caller, so that no credential follows one by accident.
@@ -80,11 +83,11 @@ func Client(t http.RoundTripper) *http.Client {
 // RoundTrip implements [http.RoundTripper].
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	host := req.URL.Hostname()
-	moved, err := t.names.settle(req.Context(), host)
+	edition, err := t.names.settle(req.Context(), host)
 	if err != nil {
 		return nil, err
 	}
-	if moved {
+	if before := t.seen.Swap(edition); before != 0 && before != edition {
 		t.CloseIdleConnections()
 	}
 	return t.forHost(host).RoundTrip(req)

@@ -80,7 +80,7 @@ func TestProxyChoice(t *testing.T) {
 	t.Setenv("https_proxy", "lower:1")
 	t.Setenv("ALL_PROXY", "all:1")
 	t.Setenv("NO_PROXY", ".internal")
-	flagged, _ := New(Proxies{HTTPS: "u:p@flag:1"})
+	flagged, _ := FromEnvironment().Via(Proxies{HTTPS: "u:p@flag:1"})
 	for _, c := range []struct {
 		rt            *Transport
 		address, want string

@@ -44,7 +44,7 @@ type timing struct {
 
 func (t timing) once(wrapper ...string) time.Duration {
 	sh(t.before)
-	args := append(wrapper, strings.Fields(t.command)...)
+	args := slices.Concat(wrapper, strings.Fields(t.command))
 	start := time.Now()
 	output, err := exec.Command(args[0], args[1:]...).CombinedOutput()
 	elapsed := time.Since(start)

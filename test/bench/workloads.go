@@ -107,7 +107,9 @@ func downloads(count int) func(bench) result {
 	return func(b bench) result {
 		b.Change(func(w *standin.World) { w.Latency = 50 * time.Millisecond })
 		b.Serve("files.example.test/f", standin.Content{Body: make([]byte, 20<<10)})
-		b.config(`"files": ` + entries(count, func(i int) string { return fmt.Sprintf(`"/data/%d": {"source": "https://files.example.test/f?%[1]d"}`, i) }))
+		b.config(`"files": ` + entries(count, func(i int) string {
+			return fmt.Sprintf(`"/data/%d": {"source": "https://files.example.test/f?%[1]d"}`, i)
+		}))
 		return timing{before: wipe, command: runInit}.measure()
 	}
 }
