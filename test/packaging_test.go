@@ -16,7 +16,7 @@ import (
 func run(t *testing.T, dir, script string) string {
 	t.Helper()
 	cmd := exec.Command("bash", "-c", "set -eo pipefail; unset MAKEFLAGS MAKELEVEL\n"+script)
-	cmd.Dir = dir
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:9")
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v from:\n%s\n--- it said:\n%s", err, script, output)

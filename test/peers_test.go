@@ -3,6 +3,7 @@ package test
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,19 +56,13 @@ func TestAgainstMetadataMock(t *testing.T) {
 	})
 }
 
-// TestOffEC2 can try IMDS's real addresses, since a test host has no route to anywhere.
-func TestOffEC2(t *testing.T) {
+func TestSignalIDWithoutIMDS(t *testing.T) {
 	onHost(t, false, func(t *testing.T) {
 		w := newWorld(t)
-		w.SetMetadata("Web", `{"a": "b"}`)
-		const hide = "mount -t tmpfs none /sys/class; unset AWS_EC2_METADATA_SERVICE_ENDPOINT; "
-		if output, status := w.try(hide + "cfn-get-metadata -s demo -r Web"); status != 1 || !strings.Contains(output, "not an EC2 instance") {
-			t.Errorf("exit status %d: %s", status, output)
-		}
-		w.sh("mkdir ~/.aws; printf '[default]\naws_access_key_id=" + standin.AccessKey + "\naws_secret_access_key=" + standin.SecretKey + "\n' >~/.aws/credentials")
-		w.expect(hide+"cfn-get-metadata -s demo -r Web -k a; cfn-signal --stack demo --resource Web", "b")
-		name := strings.TrimSpace(w.sh("python3 -c 'import socket; print(socket.getfqdn())'")) // as AWS's helpers name the host
-		if got := w.Signals(); len(got) != 1 || got[0] != "Web SUCCESS from "+name+" by keys" {
+		w.Spoil("imds", "403", 100)
+		const signal = "cfn-signal " + stackFlags + " --access-key " + standin.AccessKey + " --secret-key " + standin.SecretKey
+		w.sh(signal + "; echo 127.0.1.1 testhost.example.test testhost >>/etc/hosts; " + signal)
+		if got, want := w.Signals(), []string{"Web SUCCESS from testhost by keys", "Web SUCCESS from testhost.example.test by keys"}; !slices.Equal(got, want) {
 			t.Errorf("signals: %q", got)
 		}
 	})

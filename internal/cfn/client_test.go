@@ -1,9 +1,13 @@
 package cfn
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -40,11 +44,15 @@ func startStandIn(t *testing.T) toStandIn {
 	return toStandIn{server}
 }
 
-func (s toStandIn) client(t *testing.T, o Options) *Client {
+func quiet() *logrus.Logger {
 	log := logrus.New()
 	log.SetOutput(io.Discard)
+	return log
+}
+
+func (s toStandIn) client(t *testing.T, o Options) *Client {
 	o.Stack = standin.Stack
-	c, err := New(o, s, instance.New(log), log)
+	c, err := New(o, s, instance.New(quiet()), quiet())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,6 +84,31 @@ func TestRetries(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestOffEC2UsesTheProfile(t *testing.T) {
+	server := startStandIn(t)
+	server.Spoil("imds", "reset", 100)
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") && name != instance.EndpointVariable {
+			t.Setenv(name, "")
+		}
+	}
+	profile := filepath.Join(t.TempDir(), "credentials")
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", profile)
+	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	signal := func() error {
+		c := server.client(t, Options{})
+		c.instance = instance.NewAt(quiet(), func() bool { return false }, "http://"+server.IMDS)
+		return c.Signal(t.Context(), "Web", "a", true)
+	}
+	if err := signal(); !errors.Is(err, instance.ErrNotEC2) {
+		t.Errorf("without a profile: %v", err)
+	}
+	err := os.WriteFile(profile, []byte("[default]\naws_access_key_id="+standin.AccessKey+"\naws_secret_access_key="+standin.SecretKey), 0o600)
+	if err := errors.Join(err, signal()); err != nil || !slices.Equal(server.Signals(), []string{"Web SUCCESS from a by keys"}) {
+		t.Errorf("with a profile: %q, %v", server.Signals(), err)
 	}
 }
 

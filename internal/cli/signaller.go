@@ -174,7 +174,7 @@ func fullHostName(ctx context.Context) string {
 	for _, address := range addresses {
 		names, _ := net.DefaultResolver.LookupAddr(ctx, address)
 		for _, full := range names {
-			if full = strings.TrimSuffix(full, "."); strings.Contains(full, ".") {
+			if full = strings.TrimSuffix(full, "."); strings.HasPrefix(full, name+".") {
 				return full
 			}
 		}

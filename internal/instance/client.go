@@ -56,20 +56,27 @@ type Client struct {
 
 // New returns a client for IMDS's usual addresses, or the one in the environment.
 func New(log logrus.FieldLogger) *Client {
+	if endpoint := os.Getenv(EndpointVariable); endpoint != "" {
+		return NewAt(log, func() bool { return true }, endpoint)
+	}
+	c := NewAt(log, func() bool { return looksLikeEC2("/sys") }, "http://169.254.169.254", "http://[fd00:ec2::254]")
+	if strings.EqualFold(os.Getenv(EndpointVariable+"_MODE"), "IPv6") {
+		c.nextEndpoint()
+	}
+	return c
+}
+
+// NewAt returns a client that tries the endpoints in turn, and gives up quickly unless onEC2 expects an answer.
+func NewAt(log logrus.FieldLogger, onEC2 func() bool, endpoints ...string) *Client {
 	c := &Client{
 		log: log,
 		// A bare transport has no proxy.
 		http:      transport.Client(&http.Transport{IdleConnTimeout: 5 * time.Second}),
-		onEC2:     func() bool { return looksLikeEC2("/sys") },
-		endpoints: []string{"http://169.254.169.254", "http://[fd00:ec2::254]"},
+		onEC2:     onEC2,
+		endpoints: endpoints,
 		roles:     map[string]cachedRole{},
 	}
 	c.http.Timeout = requestTimeout
-	if endpoint := os.Getenv(EndpointVariable); endpoint != "" {
-		c.endpoints, c.onEC2 = []string{endpoint}, func() bool { return true }
-	} else if strings.EqualFold(os.Getenv(EndpointVariable+"_MODE"), "IPv6") {
-		c.nextEndpoint()
-	}
 	return c
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,6 +150,21 @@ func (h *Host) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command("nsenter", append([]string{"--target", strconv.Itoa(h.leader), "--all", "--root", "--wd", "--"}, args...)...)
 	cmd.Env = []string{insideVariable + "=1", "HOME=/root", "LANG=C.UTF-8", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	return cmd
+}
+
+// stayedOnLoopback asks the kernel whether anything on the host has tried an address to which it has no route.
+func (h *Host) stayedOnLoopback() error {
+	v4, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/snmp", h.leader))
+	if err != nil {
+		return err
+	}
+	v6, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/snmp6", h.leader)) // there is none without IPv6
+	lines := strings.Split(string(v4), "\n")
+	names, counts := strings.Fields(lines[0]), strings.Fields(lines[1])
+	if counts[slices.Index(names, "OutNoRoutes")] != "0" || regexp.MustCompile(`Ip6OutNoRoutes\s+[1-9]`).Match(v6) {
+		return errors.New("something on the host tried an address other than loopback")
+	}
+	return nil
 }
 
 // Reboot shuts the host down in good order, and boots it from the same disk.

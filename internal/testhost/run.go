@@ -69,5 +69,6 @@ func Run(t *testing.T, o Options, phases ...func(t *testing.T)) {
 		if t.Logf("on the host:\n%s", output); runErr != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()+" ") {
 			t.Fatalf("the test failed on the host, or did not run there: %v", runErr)
 		}
+		check(h.stayedOnLoopback())
 	}
 }
