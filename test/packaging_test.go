@@ -152,7 +152,7 @@ func (k installKind) test(t *testing.T) {
 	w := newWorld(t)
 	w.env = append(w.env, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	release := func(n int) string { return fmt.Sprintf("dist=%s/%d\n", os.Getenv("CFN_TEST_DIST"), n) }
-	w.sh(`rival() { for d in $2; do for p in init signal hup get-metadata; do install -D /bin/false tree/$d/cfn-$p; done; done
+	w.sh(`rival() { for d in $2; do for p in init signal hup get-metadata; do echo theirs | install -D /dev/stdin tree/$d/cfn-$p; done; done
 		install -Dm644 /dev/null tree/$3; TREE=tree mkpackage $1 2.0; }
 	` + k.before)
 	w.sh(release(1) + k.install + "\n" + k.after)

@@ -114,7 +114,12 @@ func (h *Host) boot() error {
 		sign, args = "run/started", append(args, "--as-pid2", "sh", "-c", ": >/run/started; exec sleep infinity")
 	}
 	h.nspawn, h.exited = exec.Command("sh", args...), make(chan error, 1)
-	h.nspawn.Env, h.nspawn.Stderr = append(os.Environ(), "SYSTEMD_NSPAWN_TMPFS_TMP=0"), os.Stderr
+	console, err := os.Create(h.disk + "/console")
+	if err != nil {
+		return err
+	}
+	defer console.Close()
+	h.nspawn.Env, h.nspawn.Stderr = append(os.Environ(), "SYSTEMD_NSPAWN_TMPFS_TMP=0"), console
 	h.nspawn.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGTERM}
 	if err := h.nspawn.Start(); err != nil {
 		h.nspawn = nil
@@ -123,7 +128,8 @@ func (h *Host) boot() error {
 	go func() { h.exited <- h.nspawn.Wait() }()
 	for deadline := time.Now().Add(time.Minute); !h.findLeader(sign); time.Sleep(20 * time.Millisecond) {
 		if len(h.exited) > 0 || time.Now().After(deadline) {
-			return errors.New("the host did not start")
+			said, _ := os.ReadFile(console.Name())
+			return fmt.Errorf("the host did not start: %s", said)
 		}
 	}
 	if h.Systemd {

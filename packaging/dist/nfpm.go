@@ -105,6 +105,10 @@ func (r *release) forDeb(p product, config *nfpmConfig, s *stager) []packaging.F
 	s.script(config.Scripts, "preinstall", `[ "$1" = upgrade ]`, p.beforeUpgrade)
 	s.script(config.Scripts, "postinstall", `[ "$1" = configure ]`, p.afterInstall)
 	s.script(config.Scripts, "preremove", `[ "$1" = remove ]`, p.beforeRemoval)
+	if slices.ContainsFunc(p.files, func(f packaging.File) bool { return strings.HasPrefix(f.Path, "/opt/") }) {
+		// No package of Debian's owns /opt, so dpkg takes an empty one away with us.
+		s.script(config.Scripts, "postremove", "[ ! -e /opt ]", "mkdir -m 755 /opt")
+	}
 	changelog := fmt.Sprintf("%s (%s-1) stable; urgency=medium\n\n  * Release %[2]s.\n\n -- %s  %s\n", p.name, version.Number, maintainer, r.time.Format(time.RFC1123Z))
 	copyright := "Copyright 2026 The cfn-bootstrap authors\n\nLicensed under the Apache License, Version 2.0, which is in\n/usr/share/common-licenses/Apache-2.0.\n"
 	return append(slices.Clone(p.files),
