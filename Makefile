@@ -33,7 +33,7 @@ bench: build
 
 fuzz:
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' . | while IFS=': ' read -r file _ name; do \
-		echo "$$name"; go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
+		echo "$$name"; go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; done
 
 dist: $(NFPM)
 	go run -ldflags '$(LDFLAGS)' ./packaging/dist -nfpm '$(NFPM)' -out '$(or $(DIST),dist)' \

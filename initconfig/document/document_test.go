@@ -99,6 +99,23 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestLargeYAML(t *testing.T) {
+	// Were either read to its end, the error would be about the syntax there.
+	for _, flood := range []string{strings.Repeat("- x\n", 4_000_000) + "]", "- [" + strings.Repeat("x,", 8_000_000)} {
+		if _, err := document.Parse("f", []byte(flood)); err == nil || !strings.Contains(err.Error(), "limit of 100,000 nodes") {
+			t.Errorf("%.12q: %v", flood, err)
+		}
+	}
+	for text, items := range map[string]int{
+		"- |\n" + strings.Repeat("  - a, b\n", 1_800_000):                                        1,
+		strings.Repeat("# a note\n- key: !Sub |\n    "+strings.Repeat("text ", 50)+"\n", 49_999): 49_999,
+	} {
+		if n, err := document.Parse("f", []byte(text)); err != nil || len(n.Items) != items {
+			t.Errorf("%.12q: %v", text, err)
+		}
+	}
+}
+
 func values(depth int) *rapid.Generator[any] {
 	choices := []*rapid.Generator[any]{rapid.String().AsAny(), rapid.Float64().AsAny(), rapid.Bool().AsAny(), rapid.Just[any](nil)}
 	if depth > 0 {

@@ -16,6 +16,9 @@ func parseYAML(file string, text []byte) (*Node, error) {
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(slices.Clip(text), '\n')
 	}
+	if offset := pastLimit(text, maxNodes); offset >= 0 {
+		return nil, tooManyNodes(newCursor(file, text).at(offset))
+	}
 	r := yamlReader{file: file, text: text}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root *Node
@@ -41,6 +44,10 @@ func parseYAML(file string, text []byte) (*Node, error) {
 		return nil, &Error{Pos{file, 1, 1}, "the document is empty"}
 	}
 	return root, nil
+}
+
+func tooManyNodes(pos Pos) error {
+	return &Error{pos, "more than the limit of 100,000 nodes, with aliases expanded"}
 }
 
 type yamlReader struct {
@@ -93,7 +100,7 @@ func (r *yamlReader) value(y *yaml.Node, depth int) (*Node, error) {
 	}
 	n := &Node{Pos: r.pos(y)}
 	if r.nodes++; r.nodes > maxNodes {
-		return nil, &Error{n.Pos, "more than the limit of 100,000 nodes, with aliases expanded"}
+		return nil, tooManyNodes(n.Pos)
 	}
 	if strings.HasPrefix(y.Tag, "!") && !strings.HasPrefix(y.Tag, "!!") && y.Tag != "!" {
 		n.Tag = y.Tag

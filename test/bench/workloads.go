@@ -58,6 +58,7 @@ func workloads() []workload {
 			for i in {1..60}; do echo "  , s$i: [{ConfigSet: s$((i-1))}, {ConfigSet: s$((i-1))}]"; done; echo '  }}'; } >m`, "10,000 configs")},
 		{"limit-aliases", true, limit(`{ echo 'a0: &a0 x'; for i in {1..60}; do echo "a$i: &a$i [*a$((i-1)), *a$((i-1))]"; done; } >m`, "100,000 nodes")},
 		{"limit-nodes", true, limit(`{ echo 'a:'; yes -- '- x' | head -n 4000000; } >m`, "100,000 nodes")},
+		{"limit-nodes-inline", true, limit(`{ printf -- '- ['; yes x, | tr -d '\n' | head -c 16000000; } >m`, "100,000 nodes")},
 		{"limit-members", true, limit(`python3 -c 'import sys, tarfile
 for i in range(1000001): sys.stdout.buffer.write(tarfile.TarInfo(str(i)).tobuf())' | gzip -1 >a.tgz
 			echo 'AWS::CloudFormation::Init: {config: {sources: {/data: a.tgz}}}' >m`, "1,000,000 members")},

@@ -1,0 +1,118 @@
+package document
+
+import (
+	"bytes"
+	"strings"
+)
+
+const (
+	blanks    = " \t\r\n"
+	flowMarks = ",[]{}"
+)
+
+// skimmer finds where YAML has too many values without building them. The library makes its whole tree before
+// we can count it, and 16 MiB of tiny values would take it gigabytes. In doubt, the skimmer counts too few.
+type skimmer struct {
+	text []byte
+	next int
+	// line is where the current line starts, and entry where the current key, with its tag and anchor, does.
+	line, entry int
+	// parent is the column of the last key or dash, beyond which a scalar's further lines lie.
+	parent int
+	flow   int
+}
+
+// pastLimit returns the offset by which text has more than limit values, or -1.
+func pastLimit(text []byte, limit int) int {
+	s := skimmer{text: text, entry: -1, parent: -1}
+	for values := 0; s.next < len(text); {
+		if !s.token() {
+			continue
+		}
+		if values++; values > limit {
+			return s.next - 1
+		}
+	}
+	return -1
+}
+
+// token moves past one token, and reports whether it stands for a value.
+func (s *skimmer) token() bool {
+	start, c := s.next, s.text[s.next]
+	if s.entry < s.line && !s.is(start, blanks) {
+		s.entry = start
+	}
+	switch s.next++; {
+	case c == '\n':
+		s.line = s.next
+	case s.is(start, blanks):
+	case c == '#', c == '%' && start == s.line:
+		s.skipTo("\n")
+	case start == s.line && bytes.HasPrefix(s.text[start:], []byte("---")) && s.is(start+3, blanks):
+		s.next, s.parent = start+3, -1
+	case c == '"' || c == '\'':
+		s.quoted(c)
+	case c == '[' || c == '{':
+		s.flow++
+	case s.flow > 0 && (c == ']' || c == '}'):
+		s.flow--
+	case s.flow > 0 && (c == ',' || c == ':' || c == '?'):
+		return c == ','
+	case c == '!' || c == '&' || c == '*':
+		s.skipTo(blanks + flowMarks)
+	case s.flow == 0 && s.is(start, "-?:") && s.is(s.next, blanks):
+		s.parent, s.entry = s.entry-s.line, -1
+		return c != '?'
+	case c == '|' || c == '>':
+		s.furtherLines()
+	default:
+		s.plain()
+	}
+	return false
+}
+
+// is reports whether the byte at i is in set. The end of the text is in every set.
+func (s *skimmer) is(i int, set string) bool {
+	return i >= len(s.text) || strings.IndexByte(set, s.text[i]) >= 0
+}
+
+func (s *skimmer) skipTo(set string) {
+	for !s.is(s.next, set) {
+		s.next++
+	}
+}
+
+func (s *skimmer) quoted(quote byte) {
+	for ; s.next < len(s.text) && s.text[s.next] != quote; s.next++ {
+		if quote == '"' && s.text[s.next] == '\\' {
+			s.next++
+		}
+	}
+	s.next++
+}
+
+func (s *skimmer) plain() {
+	for ; s.next < len(s.text); s.next++ {
+		switch c := s.text[s.next]; {
+		case c == ':' && s.is(s.next+1, blanks), c == '#' && s.is(s.next-1, blanks), s.flow > 0 && s.is(s.next, flowMarks):
+			return
+		case c == '\n' && s.flow == 0:
+			s.furtherLines()
+			return
+		}
+	}
+}
+
+// furtherLines moves to the end of a scalar's last line.
+func (s *skimmer) furtherLines() {
+	for s.skipTo("\n"); s.next < len(s.text); s.skipTo("\n") {
+		first := s.next + 1
+		for first < len(s.text) && s.is(first, " \t\r") {
+			first++
+		}
+		if !s.is(first, "\n") && first-s.next-1 <= s.parent {
+			return
+		}
+		s.next = first
+	}
+}

@@ -1,0 +1,50 @@
+package document
+
+import (
+	"bytes"
+	"testing"
+
+	"go.yaml.in/yaml/v4"
+)
+
+func skimSamples() map[string]int {
+	return map[string]int{
+		"- a\n-\n- - b\n  - c\n":                                5,
+		"---\na: b\nc:\n  - d: e\n    f: g\n":                   5,
+		"- [a, b, {c: d, e: f}, 'g, h', \"i\\\", j\"] # k, l\n": 6,
+		"- &a !Sub key: |\n    - not\n\n    a: list\n  b: c\n":  3,
+		"a:\r\n  >\r\n - not\r\n\r\n - one\r\nb: c\r\n":         2,
+		"a: it's\n  - still, [text\nb: 'it''s\n  - too'\n":      2,
+	}
+}
+
+func TestSkimCounts(t *testing.T) {
+	for text, want := range skimSamples() {
+		if pastLimit([]byte(text), want) >= 0 || pastLimit([]byte(text), want-1) < 0 {
+			t.Errorf("%q does not count as %d", text, want)
+		}
+	}
+}
+
+// FuzzSkim looks for a document that would be refused although it is within the limit.
+func FuzzSkim(f *testing.F) {
+	for text := range skimSamples() {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var r yamlReader
+		text, err := decode("", text)
+		if text = append(text, '\n'); err != nil {
+			return
+		}
+		if _, err := parseYAML("", text); err != nil {
+			return
+		}
+		for decoder, doc := yaml.NewDecoder(bytes.NewReader(text)), new(yaml.Node); decoder.Decode(doc) == nil; {
+			_, _ = r.value(doc, 1)
+		}
+		if pastLimit(text, r.nodes) >= 0 {
+			t.Errorf("counted more than its %d values", r.nodes)
+		}
+	})
+}
