@@ -123,7 +123,7 @@ func Parse(file string, data []byte) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if start := bytes.TrimLeft(text, " \t\r\n"); len(start) == 0 || start[0] != '{' && start[0] != '[' {
+	if !looksLikeJSON(text) {
 		return parseYAML(file, text)
 	}
 	// JSON comes first even in a .yaml file: the YAML reader refuses surrogate pairs.
@@ -132,6 +132,12 @@ func Parse(file string, data []byte) (*Node, error) {
 		return parseYAML(file, text)
 	}
 	return n, err
+}
+
+// looksLikeJSON also takes a leading comment of JavaScript's kind, so that the error can name it.
+func looksLikeJSON(text []byte) bool {
+	start := bytes.TrimLeft(text, " \t\r\n")
+	return slices.ContainsFunc([]string{"{", "[", "//", "/*"}, func(mark string) bool { return bytes.HasPrefix(start, []byte(mark)) })
 }
 
 // ParseJSON is [Parse] for text that can only be JSON.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // parseJSON lets encoding/json judge the syntax, and then walks text that it knows to be valid.
@@ -37,6 +39,10 @@ func (r *jsonReader) syntaxError() error {
 	case strings.Contains(message, "max depth"):
 		return tooDeep(pos)
 	case offset == len(r.text):
+	case r.text[offset] >= utf8.RuneSelf && strings.Contains(message, "invalid character"):
+		// The library names only the first byte of a curly quote or a no-break space.
+		character, _ := utf8.DecodeRune(r.text[offset:])
+		message = fmt.Sprintf("invalid JSON: %#U can stand only inside a string; use plain quotes and spaces", character)
 	case strings.IndexByte("]}", r.text[offset]) >= 0 && bytes.HasSuffix(bytes.TrimSpace(r.text[:offset]), []byte(",")):
 		message += "; remove the comma before it"
 	case r.text[offset] == '/' && strings.Contains(message, "invalid character"):

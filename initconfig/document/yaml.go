@@ -71,24 +71,33 @@ func (r *yamlReader) syntaxError(err error) error {
 	switch {
 	case strings.Contains(message, "max depth"):
 		return tooDeep(pos)
-	case r.indentedWithTab(pos.Line):
+	case strings.HasPrefix(strings.TrimLeft(r.line(pos.Line), " "), "\t"):
 		message = "this line is indented with a tab; YAML allows only spaces"
+	case strings.HasPrefix(r.line(pos.Line), "```"):
+		message = "remove this Markdown fence"
 	case strings.Contains(message, "unknown anchor"):
 		// The library would quote the text, which may be a password that starts with a star.
 		message = "an alias that no anchor defines; quote text that starts with *"
 	case load.ContextMsg != "" && load.ContextMark.Line != pos.Line:
 		message += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, load.ContextMark.Line)
 	}
+	// Text copied from a web page has these, and the fault often shows only on the next line.
+	for _, number := range []int{pos.Line, load.ContextMark.Line, pos.Line - 1} {
+		if strings.Contains(r.line(number), "\u00a0") {
+			message += fmt.Sprintf("; line %d has a no-break space (U+00A0), which YAML doesn't take for a space", number)
+			break
+		}
+	}
 	return &Error{pos, "invalid YAML: " + message}
 }
 
-func (r *yamlReader) indentedWithTab(number int) bool {
+func (r *yamlReader) line(number int) string {
 	for line := range bytes.Lines(r.text) {
 		if number--; number == 0 {
-			return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t"))
+			return string(line)
 		}
 	}
-	return false
+	return ""
 }
 
 func (r *yamlReader) value(y *yaml.Node, depth int) (*Node, error) {
