@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -121,7 +120,7 @@ func (d *Daemon) sleep(ctx context.Context) (reload bool) {
 	pause := jittered(d.config.Interval)
 	d.status.NextPoll = time.Now().Add(pause)
 	d.saveStatus()
-	debug.FreeOSMemory()
+	shrink()
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
 	for {

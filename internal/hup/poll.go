@@ -32,6 +32,7 @@ type Poller struct {
 	log    logrus.FieldLogger
 	runner *proc.Runner
 	stage  *durable.Stage
+	imds   *instance.Client
 	// settled is what each hook has acted on. seen is what some saw first, while their resource was in progress.
 	settled, seen store
 	status        Status
@@ -48,7 +49,7 @@ func NewPoller(vars host.Var, runner *proc.Runner) *Poller {
 	dir := vars.Lib("cfn-hup")
 	stage := durable.NewStage(filepath.Join(dir, "staging"))
 	return &Poller{
-		vars: vars, log: runner.Log, runner: runner, stage: stage,
+		vars: vars, log: runner.Log, runner: runner, stage: stage, imds: instance.New(runner.Log),
 		settled: store{path: filepath.Join(dir, "data", "metadata_db.json"), stage: stage, log: runner.Log},
 		seen:    store{path: filepath.Join(dir, "data", "in_progress.json"), stage: stage, log: runner.Log},
 	}
@@ -60,7 +61,7 @@ func (p *Poller) Configure(config hupconf.Config) error {
 	if err != nil {
 		return err
 	}
-	client, err := cfn.New(config.API, rt, instance.New(p.log), p.log)
+	client, err := cfn.New(config.API, rt, p.imds, p.log)
 	if err == nil {
 		p.config, p.transport, p.client = config, rt, client
 	}
