@@ -18,11 +18,11 @@ import (
 
 // Apply changes attributes at once, and stages new content for [Writer.Commit].
 func (w *Writer) Apply(p *Plan) error {
-	switch {
-	case p.noAccount != nil:
+	if p.noAccount != nil || p.Empty() {
 		return p.noAccount
-	case p.Empty():
-		return nil
+	}
+	w.surveyed = nil // a later path may be another name for this one
+	switch {
 	case p.file.Link && !p.Rewrite:
 		return os.Lchown(p.file.Name, p.want.UID, p.want.GID)
 	case !p.Rewrite && !durable.HasOtherNames(p.old):

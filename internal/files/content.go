@@ -25,9 +25,11 @@ type content struct {
 	size     int64
 }
 
+func inline(text string) content { return content{text: text, size: int64(len(text))} }
+
 func contentOf(f initconfig.File, download *os.File) (content, error) {
 	if download == nil {
-		return content{text: f.Content.V, size: int64(len(f.Content.V))}, nil
+		return inline(f.Content.V), nil
 	}
 	info, err := download.Stat()
 	if err != nil {
@@ -48,7 +50,7 @@ func contentOf(f initconfig.File, download *os.File) (content, error) {
 	if err != nil {
 		return c, fmt.Errorf("the download is not a valid Mustache template: %w", err)
 	}
-	return content{text: rendered.Text, size: int64(len(rendered.Text))}, nil
+	return inline(rendered.Text), nil
 }
 
 func (c content) reader() io.Reader {

@@ -30,6 +30,8 @@ type Writer struct {
 	staged   map[string]bool
 	realDirs map[string]directory
 	urgent   bool
+	// surveyed holds the files whose content is known to be right.
+	surveyed map[string]fs.FileInfo
 }
 
 // NewWriter returns a writer. backups is for the backups that can't lie beside their file.
@@ -67,7 +69,10 @@ func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File)
 	if p.content, err = contentOf(f, download); err != nil {
 		return nil, err
 	}
-	p.old, err = os.Lstat(f.Name)
+	var surveyed bool
+	if p.old, surveyed = w.surveyed[f.Name]; !surveyed {
+		p.old, err = os.Lstat(f.Name)
+	}
 	if errors.Is(err, syscall.ENOTDIR) {
 		return nil, errors.New("one of its parents is a file, not a directory")
 	} else if p.New = errors.Is(err, fs.ErrNotExist); err != nil && !p.New {
@@ -78,8 +83,10 @@ func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File)
 	}
 	if f.Link {
 		p.Rewrite = !leadsTo(f.Name, f.Content.V)
-	} else if p.Rewrite, err = p.content.differsFrom(f.Name, p.old); err != nil {
-		return nil, err
+	} else if !surveyed {
+		if p.Rewrite, err = p.content.differsFrom(f.Name, p.old); err != nil {
+			return nil, err
+		}
 	}
 	if !p.New {
 		p.compareAttributes()
