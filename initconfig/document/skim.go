@@ -6,7 +6,8 @@ import (
 )
 
 const (
-	blanks    = " \t\r\n"
+	breaks    = "\r\n"
+	blanks    = " \t" + breaks
 	flowMarks = ",[]{}"
 )
 
@@ -24,8 +25,11 @@ type skimmer struct {
 
 // pastLimit returns the offset by which text has more than limit values, or -1.
 func pastLimit(text []byte, limit int) int {
+	for _, rare := range []string{"\u0085", "\u2028", "\u2029"} { // the library ends a line at these too
+		text, _, _ = bytes.Cut(text, []byte(rare))
+	}
 	s := skimmer{text: text, entry: -1, parent: -1}
-	for values := 0; s.next < len(text); {
+	for values := 0; s.next < len(s.text); {
 		if !s.token() {
 			continue
 		}
@@ -43,11 +47,11 @@ func (s *skimmer) token() bool {
 		s.entry = start
 	}
 	switch s.next++; {
-	case c == '\n':
+	case s.is(start, breaks):
 		s.line = s.next
 	case s.is(start, blanks):
 	case c == '#', c == '%' && start == s.line:
-		s.skipTo("\n")
+		s.skipTo(breaks)
 	case start == s.line && bytes.HasPrefix(s.text[start:], []byte("---")) && s.is(start+3, blanks):
 		s.next, s.parent = start+3, -1
 	case c == '"' || c == '\'':
@@ -96,7 +100,7 @@ func (s *skimmer) plain() {
 		switch c := s.text[s.next]; {
 		case c == ':' && s.is(s.next+1, blanks), c == '#' && s.is(s.next-1, blanks), s.flow > 0 && s.is(s.next, flowMarks):
 			return
-		case c == '\n' && s.flow == 0:
+		case s.flow == 0 && s.is(s.next, breaks):
 			s.furtherLines()
 			return
 		}
@@ -105,12 +109,12 @@ func (s *skimmer) plain() {
 
 // furtherLines moves to the end of a scalar's last line.
 func (s *skimmer) furtherLines() {
-	for s.skipTo("\n"); s.next < len(s.text); s.skipTo("\n") {
+	for s.skipTo(breaks); s.next < len(s.text); s.skipTo(breaks) {
 		first := s.next + 1
-		for first < len(s.text) && s.is(first, " \t\r") {
+		for first < len(s.text) && s.is(first, " \t") {
 			first++
 		}
-		if !s.is(first, "\n") && first-s.next-1 <= s.parent {
+		if !s.is(first, breaks) && first-s.next-1 <= s.parent {
 			return
 		}
 		s.next = first
