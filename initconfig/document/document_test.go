@@ -89,6 +89,7 @@ func TestErrors(t *testing.T) {
 		"```yaml\na: b\n```":                    "f:1:1: invalid YAML: remove this Markdown fence",
 		"a:\u00a0b\nc: d":                       "line 1 has a no-break space",
 		"a: b\nc:\u00a0d\ne: f":                 "line 2 has a no-break space",
+		`["C:\Élan"]`:                           "in string escape code",
 		"a: {{b}}":                              "a key must be text",
 		"a: caf\xe9":                            "f:1:7: this is not UTF-8",
 		"a: &a [*a]":                            "limit of 100 levels",

@@ -38,7 +38,7 @@ func (r *jsonReader) syntaxError() error {
 	switch {
 	case strings.Contains(message, "max depth"):
 		return tooDeep(pos)
-	case offset == len(r.text):
+	case offset == len(r.text), strings.Contains(message, "escape"): // the hints below are for outside a string
 	case r.text[offset] >= utf8.RuneSelf && strings.Contains(message, "invalid character"):
 		// The library names only the first byte of a curly quote or a no-break space.
 		character, _ := utf8.DecodeRune(r.text[offset:])
