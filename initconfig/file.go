@@ -65,6 +65,9 @@ func (t Target) parseContent(content, encoding value, context *document.Node) st
 	}
 	switch {
 	case content.Kind != document.String:
+		if name == "base64" {
+			encoding.warn("nothing is decoded: the content is not text, so it is written as JSON")
+		}
 		return pyvalue.JSON(content.Node)
 	case name == "base64":
 		if content.refuseSecrets("a secret can't be used in base64 content") {
