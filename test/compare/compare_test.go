@@ -127,23 +127,33 @@ func changedSteps() []string {
 }
 
 func TestJudge(t *testing.T) {
-	result := func(status int, host ...string) Result {
-		return Result{Outcomes: []Outcome{{Status: status, Host: host}}}
-	}
-	const file = `file "/srv/case/a" -rw-r--r-- 0:0 "one"`
-	const kept = `file "/srv/case/a.bak" -rw-r--r-- 0:0 "old"`
+	left := func(host ...string) Outcome { return Outcome{Host: host} }
+	failed := func(said string, host ...string) Outcome { return Outcome{Status: 1, Said: said, Host: host} }
+	const (
+		file    = `file "/srv/case/a" -rw-r--r-- 0:0 "one"`
+		kept    = `file "/srv/case/a.bak" -rw-r--r-- 0:0 "old"`
+		target  = `file "/srv/case/target" -rw-r--r-- 0:0 "target\n"`
+		invalid = "it is not valid, so nothing was changed"
+	)
 	for name, c := range map[string]struct {
-		ours, theirs Result
+		ours, theirs Outcome
 		fails        bool
 	}{
-		"the same":        {result(0, file), result(0, file), false},
-		"a closer backup": {result(0, file, strings.ReplaceAll(kept, "r--", "---")), result(0, file, kept), false},
-		"a lost backup":   {result(0, file), result(0, file, kept), true},
-		"another mode":    {result(0, strings.Replace(file, "rw-", "rwx", 1)), result(0, file), true},
-		"only ours fails": {result(1, file), result(0, file), true},
-		"a new failure":   {result(0, file), result(1, file), true},
+		"the same":                     {left(file), left(file), false},
+		"a closer backup":              {left(file, strings.ReplaceAll(kept, "r--", "---")), left(file, kept), false},
+		"a lost backup":                {left(file), left(file, kept), true},
+		"another mode":                 {left(strings.Replace(file, "rw-", "rwx", 1)), left(file), true},
+		"only ours fails":              {failed(invalid, file), left(file), true},
+		"a listed failure":             {left(file), failed("Is a directory: 'a.bak2'"), false},
+		"a new failure":                {left(file), failed("Is a directory: 'a'", file), true},
+		"a missing file, with no link": {left(file), failed("No such file or directory: 'a'"), true},
+		"an overwrite, with no link":   {left(target), left(file), true},
+		"both fail alike":              {failed("a", file), failed("b", file), false},
+		"both fail, ours sooner":       {failed("a"), failed("b", file), true},
+		"ours validates first":         {failed(invalid), failed("b", file), false},
 	} {
-		if v := judge(c.ours, c.theirs); (v.kind == unexplained) != c.fails {
+		v := judge(Case{}, Result{Outcomes: []Outcome{c.ours}}, Result{Outcomes: []Outcome{c.theirs}})
+		if (v.kind == unexplained) != c.fails {
 			t.Errorf("%s: the verdict is %q", name, v.kind)
 		}
 	}

@@ -97,7 +97,7 @@ func (h *host) begin(c Case) (end func()) {
 	return func() {
 		for _, name := range serviceNames() {
 			if c.mentions(name) {
-				sh("systemctl disable --now " + name)
+				sh(fmt.Sprintf("systemctl stop %s; systemctl disable %[1]s", name)) // --now skips an init script
 			}
 		}
 		if c.mentions(`"packages"`) {

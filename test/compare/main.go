@@ -106,7 +106,7 @@ func judgeFiles(casesPath, oursPath, peerPath string) error {
 		if i >= min(len(ours), len(theirs)) || ours[i].Seed != c.Seed || theirs[i].Seed != c.Seed {
 			return fmt.Errorf("a result for the seed %d is missing", c.Seed)
 		}
-		counts.add(c, judge(ours[i], theirs[i]))
+		counts.add(c, judge(c, ours[i], theirs[i]))
 	}
 	return counts.report()
 }

@@ -77,7 +77,7 @@ func runBoth(cases []Case, oursDir, peerDir string) (err error) {
 			broken = err
 			return verdict{}
 		}
-		return judge(our, their)
+		return judge(c, our, their)
 	}
 	counts := tally{}
 	for _, c := range cases {
