@@ -57,9 +57,9 @@ func startMachine(dir, kernelArgs string) (*machine, error) {
 	return m, nil
 }
 
-// readUntil returns the console's lines, up to the first that starts with prefix.
-func (m *machine) readUntil(prefix string) (lines []string, err error) {
-	timer := time.AfterFunc(bootLimit, func() { _ = m.qemu.Process.Kill() })
+// readUntil returns the console's lines, up to the first that starts with prefix. At the limit it kills qemu.
+func (m *machine) readUntil(prefix string, limit time.Duration) (lines []string, err error) {
+	timer := time.AfterFunc(limit, func() { _ = m.qemu.Process.Kill() })
 	defer timer.Stop()
 	for m.console.Scan() {
 		line := strings.TrimSpace(m.console.Text())

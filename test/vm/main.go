@@ -9,12 +9,9 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math/rand/v2"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
-	"time"
 )
 
 func main() {
@@ -63,7 +60,7 @@ func testBoot(dir string) error {
 		return err
 	}
 	defer m.cutPower()
-	lines, err := m.readUntil("DONE")
+	lines, err := m.readUntil("DONE", bootLimit)
 	var failed error
 	for _, line := range lines {
 		if strings.HasPrefix(line, "PASS ") {
@@ -76,43 +73,4 @@ func testBoot(dir string) error {
 		return fmt.Errorf("%s\n%w", strings.Join(lines, "\n"), err)
 	}
 	return nil
-}
-
-// testPowerCuts boots once more than it cuts, as each boot checks what the cut before has left.
-func testPowerCuts(dir string, cuts int) error {
-	counts := map[string]int{}
-	for i := 0; cuts > 0 && i <= cuts; i++ {
-		lines, err := cutOnce(dir)
-		all := strings.Join(lines, "\n")
-		if err != nil || strings.Contains(all, "FAIL ") || i > 0 && !strings.Contains(all, "PASS recovered") {
-			return errors.Join(fmt.Errorf("after %d cuts:\n%s", i, all), err)
-		}
-		for _, line := range lines {
-			counts[line]++
-		}
-	}
-	fmt.Printf("PASS %d power cuts: the files were all old after %d, mixed after %d, all new after %d; "+
-		"%d left temporary files\n",
-		cuts, counts["FOUND old"], counts["FOUND mixed"], counts["FOUND new"], counts["LITTER"])
-	return nil
-}
-
-func cutOnce(dir string) ([]string, error) {
-	m, err := startMachine(dir, "test=cut selinux=0 cloud-init=disabled systemd.mask=cfn-hup.service")
-	if err != nil {
-		return nil, err
-	}
-	defer m.cutPower()
-	lines, err := m.readUntil("BEGIN ")
-	if err != nil {
-		return lines, err
-	}
-	microseconds, err := strconv.Atoi(strings.TrimPrefix(lines[len(lines)-1], "BEGIN "))
-	if err != nil {
-		return lines, err
-	}
-	// The first part of a run only starts the program and reads.
-	takes := time.Duration(microseconds) * time.Microsecond
-	time.Sleep(takes/4 + rand.N(takes*3/4))
-	return lines, nil
 }

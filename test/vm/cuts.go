@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// With auto_da_alloc, ext4 would cover for a program that renames what it hasn't flushed.
+const cutArgs = "test=cut selinux=0 rootflags=noauto_da_alloc " +
+	"systemd.mask=cloud-init.target systemd.mask=cfn-hup.service"
+
+// testPowerCuts boots once more than it cuts, as each boot checks what the cut before has left.
+func testPowerCuts(dir string, cuts int) error {
+	counts := map[string]int{}
+	var ended bool
+	for i := 0; cuts > 0 && i <= cuts; i++ {
+		if ended {
+			counts["ENDED"]++
+		}
+		var lines []string
+		var err error
+		lines, ended, err = cutOnce(dir, ended)
+		said := strings.Join(lines, "; ")
+		fmt.Printf("after %d cuts: %s\n", i, said)
+		if err != nil {
+			return err
+		}
+		if strings.Contains(said, "FAIL ") || i > 0 && !strings.Contains(said, "PASS recovered") {
+			return errors.New("the host did not survive a power cut")
+		}
+		for _, line := range lines {
+			counts[line]++
+		}
+	}
+	fmt.Printf("PASS %d power cuts, %d of them as the run ended: the files were all old after %d, mixed after %d, "+
+		"all new after %d; %d left a restart due, and %d temporary files past the next run\n",
+		cuts, counts["ENDED"], counts["FOUND old"], counts["FOUND mixed"], counts["FOUND new"],
+		counts["RESTART due"], counts["LITTER"])
+	return nil
+}
+
+// cutOnce tells the guest whether its last run had ended, and cuts the next at random, or as soon as it ends.
+func cutOnce(dir string, lastEnded bool) (lines []string, ended bool, err error) {
+	m, err := startMachine(dir, fmt.Sprintf("%s ended=%t", cutArgs, lastEnded))
+	if err != nil {
+		return nil, false, err
+	}
+	defer m.cutPower()
+	lines, err = m.readUntil("BEGIN ", bootLimit)
+	if err != nil {
+		return lines, false, err
+	}
+	microseconds, err := strconv.Atoi(strings.TrimPrefix(lines[len(lines)-1], "BEGIN "))
+	if err != nil {
+		return lines, false, err
+	}
+	// The first part of a run only starts the program and reads.
+	takes := time.Duration(microseconds) * time.Microsecond
+	_, cutShort := m.readUntil("ENDED", takes/8+rand.N(takes))
+	return lines, cutShort == nil, nil
+}
