@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // With auto_da_alloc, ext4 would cover for a program that renames what it hasn't flushed.
@@ -43,23 +42,27 @@ func testPowerCuts(dir string, cuts int) error {
 	return nil
 }
 
-// cutOnce tells the guest whether its last run had ended, and cuts the next at random, or as soon as it ends.
+// cutOnce tells the guest whether its last run had ended, and cuts the next after some flush, or as soon as it ends.
+// Only a flush changes the disk. A cut at a random time would nearly always find the run waiting for systemd.
 func cutOnce(dir string, lastEnded bool) (lines []string, ended bool, err error) {
 	m, err := startMachine(dir, fmt.Sprintf("%s ended=%t", cutArgs, lastEnded))
 	if err != nil {
 		return nil, false, err
 	}
 	defer m.cutPower()
-	lines, err = m.readUntil("BEGIN ", bootLimit)
+	lines, err = m.readUntil("BEGIN ")
 	if err != nil {
 		return lines, false, err
 	}
-	microseconds, err := strconv.Atoi(strings.TrimPrefix(lines[len(lines)-1], "BEGIN "))
+	expected, err := strconv.ParseInt(strings.TrimPrefix(lines[len(lines)-1], "BEGIN "), 10, 64)
 	if err != nil {
 		return lines, false, err
 	}
-	// The first part of a run only starts the program and reads.
-	takes := time.Duration(microseconds) * time.Microsecond
-	_, cutShort := m.readUntil("ENDED", takes/8+rand.N(takes))
-	return lines, cutShort == nil, nil
+	last := 1 + rand.N(expected+expected/8)
+	m.flushesLeft.Store(last)
+	_, err = m.readUntil("ENDED")
+	if err != nil && m.flushesLeft.Load() > 0 {
+		return lines, false, err
+	}
+	return append(lines, fmt.Sprintf("cut at flush %d", last-max(0, m.flushesLeft.Load()))), err == nil, nil
 }

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,6 +20,8 @@ const bootLimit = 15 * time.Minute
 type machine struct {
 	disk, qemu *exec.Cmd
 	console    *bufio.Scanner
+	// flushesLeft is how many more flushes the disk gets before the power goes, if it is positive.
+	flushesLeft atomic.Int64
 }
 
 func command(dir string, args ...string) *exec.Cmd {
@@ -34,13 +38,15 @@ func startMachine(dir, kernelArgs string) (*machine, error) {
 	_ = os.Remove(filepath.Join(dir, "socket"))
 	m := &machine{
 		disk: command(dir, "nbdkit", "--foreground", "--unix=socket", "--pidfile="+ready,
-			"--filter=cache", "file", "disk", "cache=writeback", "cache-min-block-size=4096"),
+			"--filter=log", "--filter=cache", "file", "disk",
+			"logfile=/dev/stdout", "cache=writeback", "cache-min-block-size=4096"),
 		qemu: command(dir, "qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nic", "none", "-nodefaults",
 			"-display", "none", "-serial", "stdio", "-device", "virtio-rng", "-kernel", "kernel", "-initrd", "initrd",
 			"-drive", "file=nbd+unix:///?socket=socket,format=raw,if=virtio,cache=writeback",
 			"-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.show_status=0 "+kernelArgs),
 	}
-	if err := m.disk.Start(); err != nil {
+	requests, err := m.disk.StdoutPipe()
+	if err := errors.Join(err, m.disk.Start()); err != nil {
 		return nil, err
 	}
 	for range 100 {
@@ -54,12 +60,21 @@ func startMachine(dir, kernelArgs string) (*machine, error) {
 		kill(m.disk)
 		return nil, err
 	}
+	go m.countFlushes(requests)
 	return m, nil
 }
 
-// readUntil returns the console's lines, up to the first that starts with prefix. At the limit it kills qemu.
-func (m *machine) readUntil(prefix string, limit time.Duration) (lines []string, err error) {
-	timer := time.AfterFunc(limit, func() { _ = m.qemu.Process.Kill() })
+func (m *machine) countFlushes(requests io.Reader) {
+	for log := bufio.NewScanner(requests); log.Scan(); {
+		if strings.Contains(log.Text(), "...Flush ") && m.flushesLeft.Add(-1) == 0 {
+			_ = m.qemu.Process.Kill()
+		}
+	}
+}
+
+// readUntil returns the console's lines, up to the first that starts with prefix.
+func (m *machine) readUntil(prefix string) (lines []string, err error) {
+	timer := time.AfterFunc(bootLimit, func() { _ = m.qemu.Process.Kill() })
 	defer timer.Stop()
 	for m.console.Scan() {
 		line := strings.TrimSpace(m.console.Text())

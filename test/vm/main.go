@@ -60,7 +60,7 @@ func testBoot(dir string) error {
 		return err
 	}
 	defer m.cutPower()
-	lines, err := m.readUntil("DONE", bootLimit)
+	lines, err := m.readUntil("DONE")
 	var failed error
 	for _, line := range lines {
 		if strings.HasPrefix(line, "PASS ") {
