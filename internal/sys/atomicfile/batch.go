@@ -19,9 +19,9 @@ import (
 // is synced, which is far cheaper a file but also waits for other programs' writes.
 const fewFiles = 64
 
-// Batch puts many files in place for the price of two trips to the disk: one for their content, and one for their
-// names. A run has one, and changes the host's files only through [Batch.Commit], [Batch.Change], [Batch.Chmod],
-// [Batch.MkdirAll] and [Batch.Remove].
+// Batch puts many files in place for the price of three trips to the disk: for where they are staged, for their
+// content, and for their names. A run has one, and changes the host's files only through [Batch.Commit],
+// [Batch.Change], [Batch.Chmod], [Batch.MkdirAll] and [Batch.Remove].
 type Batch struct {
 	*Stage
 	Labeler selinux.Labeler
@@ -68,6 +68,7 @@ func (b *Batch) Written(f *os.File) error {
 		b.volumes = map[uint64]*os.File{}
 	}
 	b.volumes[device] = f
+	b.syncJournal() // so many files may take long enough to reach the disk by themselves
 	return nil
 }
 
@@ -111,6 +112,9 @@ func (b *Batch) MkdirAll(dir string) error {
 // Commit makes the moves, in order. After it, even if it fails, none is queued.
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Discard()
+	if len(b.moves) > 0 {
+		b.syncJournal()
+	}
 	if err := b.syncContent(); err != nil {
 		return err
 	}

@@ -21,10 +21,11 @@ type Stage struct {
 	journals string
 	id       string
 
-	mu      sync.Mutex
-	journal *os.File
-	dirs    map[string]bool
-	count   int
+	mu       sync.Mutex
+	journal  *os.File
+	unsynced bool
+	dirs     map[string]bool
+	count    int
 }
 
 // NewStage returns a stage with its journal in the given directory, or with none if that is empty.
@@ -94,6 +95,18 @@ func (s *Stage) record(dir string) {
 		s.journal = f
 	}
 	_, _ = s.journal.WriteString(dir + "\x00")
+	s.unsynced = true
+}
+
+// syncJournal must come before a sync of temporary files, or a power cut would leave them with no record.
+// It isn't part of record, as that would cost a trip to the disk for each directory.
+func (s *Stage) syncJournal() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.journal != nil && s.unsynced {
+		_ = s.journal.Sync()
+		s.unsynced = false
+	}
 }
 
 // Close removes whatever still has a temporary name.
