@@ -37,7 +37,7 @@ func startMachine(dir, kernelArgs string) (*machine, error) {
 	_ = os.Remove(ready)
 	_ = os.Remove(filepath.Join(dir, "socket"))
 	m := &machine{
-		disk: command(dir, "nbdkit", "--foreground", "--unix=socket", "--pidfile="+ready,
+		disk: command(dir, "nbdkit", "--foreground", "--log=null", "--unix=socket", "--pidfile="+ready,
 			"--filter=log", "--filter=cache", "file", "disk",
 			"logfile=/dev/stdout", "cache=writeback", "cache-min-block-size=4096"),
 		qemu: command(dir, "qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nic", "none", "-nodefaults",
