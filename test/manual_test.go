@@ -1,20 +1,75 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/cfn-bootstrap/internal/fakeaws"
 )
+
+func manualPages(t *testing.T) []string {
+	t.Helper()
+	pages, err := filepath.Glob("../docs/*.md")
+	check(t, err)
+	return append(pages, "../README.md")
+}
+
+// TestManualScripts runs each of the manual's blocks of shell, on a host of its own.
+func TestManualScripts(t *testing.T) {
+	t.Parallel()
+	block := regexp.MustCompile("(?s)```(?:bash|sh)\n(.*?)```")
+	// Building has tests of its own, podman needs a registry, and three dots are no command.
+	notHere := regexp.MustCompile(`\b(make|go run|podman) |\.\.\.`)
+	for _, page := range manualPages(t) {
+		text, err := os.ReadFile(page)
+		check(t, err)
+		for i, match := range block.FindAllStringSubmatch(string(text), -1) {
+			if script := match[1]; !notHere.MatchString(script) {
+				t.Run(fmt.Sprint(filepath.Base(page), "-", i+1), func(t *testing.T) {
+					onHost(t, true, func(t *testing.T) { runManualScript(t, script) })
+				})
+			}
+		}
+	}
+}
+
+func runManualScript(t *testing.T, script string) {
+	w := newWorld(t)
+	for _, resource := range []string{"Web", "WebServer", "LaunchTemplate", "Group"} {
+		w.SetMetadata(resource, `{"AWS::CloudFormation::Init": {"config": {"files": {"/srv/a": {"content": "applied"}}}}}`)
+	}
+	w.Change(func(c *fakeaws.Config) {
+		c.LifecycleStates = []string{"Pending:Wait"}
+		c.Tags = map[string]string{"aws:cloudformation:stack-name": "demo", "aws:cloudformation:logical-id": "Group"}
+	})
+	program, err := os.ReadFile(filepath.Join(os.Getenv(binVariable), "cfn-bootstrap"))
+	check(t, err)
+	w.Serve("files.example.test/cfn-bootstrap-linux-amd64", fakeaws.Content{Body: program})
+	w.Serve("localhost/", fakeaws.Content{})
+	w.Serve("localhost/health", fakeaws.Content{})
+	if !strings.Contains(script, "cfn-bootstrap install") {
+		w.sh("cfn-bootstrap install")
+	}
+	w.sh("cp -r $REPO/examples .; cp examples/web-server.yaml stack.yaml; systemd-run --unit nginx sleep infinity")
+
+	w.sh("WHERE_YOU_PUT_IT=https://files.example.test\n" + script)
+	if strings.Contains(script, "cfn-init ") {
+		w.expect("cfn-bootstrap status >/dev/null; cat /srv/a", "applied")
+	}
+	if signals := strings.Contains(script, "-signal"); signals != (len(w.Signals()) > 0) {
+		t.Errorf("the signals are %q after:\n%s", w.Signals(), script)
+	}
+}
 
 func TestManualLinks(t *testing.T) {
 	t.Parallel()
-	pages, err := filepath.Glob("../docs/*.md")
-	check(t, err)
 	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range manualPages(t) {
 		text, err := os.ReadFile(page)
 		check(t, err)
 		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
