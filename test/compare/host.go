@@ -28,6 +28,7 @@ printf '%s\n' '#!/bin/sh' '### BEGIN INIT INFO' '# Provides: case-script' '# Def
 	'start) echo start >>/srv/case.in/case-script; touch /run/case-script ;;' 'stop) rm -f /run/case-script ;;' \
 	'status) test -e /run/case-script || exit 3 ;;' esac >/etc/init.d/case-script
 chmod 755 /etc/init.d/case-script
+update-rc.d case-script defaults; update-rc.d case-script disable # as every case leaves it
 mkdir -p /srv/accounts /etc/systemd/system/case-script.service.d
 printf '[Unit]\nStartLimitIntervalSec=0\n' >/etc/systemd/system/case-script.service.d/limit.conf
 cp -p /etc/{passwd,group,shadow,gshadow} /srv/accounts

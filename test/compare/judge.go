@@ -49,6 +49,7 @@ var (
 	backup         = regexp.MustCompile(`^file "[^"]*\.bak\d*["/]`)
 	danglingTarget = regexp.MustCompile(`^file "` + dir + `/([^"]*nowhere|[^"]+/target)"`)
 	backupInTheWay = regexp.MustCompile(`Is a directory: .*\.bak2`)
+	linkInTheWay   = regexp.MustCompile(`File exists: '.*' -> '`)
 )
 
 func all(lines []string, is func(string) bool) bool {
@@ -84,7 +85,8 @@ func explain(c Case, our, their Outcome) string {
 		return "a link's target need not exist"
 	case backupInTheWay.MatchString(their.Said):
 		return "a backup may be a directory"
-	case slices.ContainsFunc(missingFrom(our.Host, their.Host), danglingTarget.MatchString):
+	case slices.ContainsFunc(missingFrom(our.Host, their.Host), danglingTarget.MatchString),
+		linkInTheWay.MatchString(their.Said) && c.mentions("ln -s nowhere"):
 		return "a dangling link at the path is replaced"
 	case c.mentions("ln target") && count(our.Host, "target\n") > 0 && count(their.Host, "target\n") == 0:
 		return "an archive doesn't write through a hard link"
