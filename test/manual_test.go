@@ -39,9 +39,10 @@ func TestManualScripts(t *testing.T) {
 }
 
 func runManualScript(t *testing.T, script string) {
+	const metadata = `{"AWS::CloudFormation::Init": {"config": {"files": {"/srv/a": {"content": "applied"}}}}}`
 	w := newWorld(t)
 	for _, resource := range []string{"Web", "WebServer", "LaunchTemplate", "Group"} {
-		w.SetMetadata(resource, `{"AWS::CloudFormation::Init": {"config": {"files": {"/srv/a": {"content": "applied"}}}}}`)
+		w.SetMetadata(resource, metadata)
 	}
 	w.Change(func(c *fakeaws.Config) {
 		c.LifecycleStates = []string{"Pending:Wait"}
