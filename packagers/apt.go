@@ -123,8 +123,8 @@ func (a *apt) run(ctx context.Context, args ...string) error {
 // finishInterrupted finishes an interrupted dpkg, without which apt refuses to work.
 // If that fails, the install may still bring what it lacks.
 func (a *apt) finishInterrupted(ctx context.Context) error {
-	journal, _ := filepath.Glob(filepath.Join(a.root, "var/lib/dpkg/updates/[0-9]*")) // the pattern is valid
-	if len(journal) == 0 && !a.unfinished {
+	updates, _ := filepath.Glob(filepath.Join(a.root, "var/lib/dpkg/updates/[0-9]*")) // the pattern is valid
+	if len(updates) == 0 && !a.unfinished {
 		return nil
 	}
 	a.unfinished = false

@@ -54,18 +54,18 @@ func (s *systemdManager) runJob(ctx context.Context, action Action, unit string)
 func (s *systemdManager) checkResult(ctx context.Context, action Action, unit, result string) error {
 	if result != "done" && result != "skipped" {
 		reason := fmt.Errorf("ended with the result %q", result)
-		return &proc.Error{Name: "systemd's job", Status: 1, Err: reason, Output: s.journal(ctx, unit)}
+		return &proc.Error{Name: "systemd's job", Status: 1, Err: reason, Output: s.lastLines(ctx, unit)}
 	}
 	// The job of a simple unit is done as soon as its process is forked.
 	if u, err := s.unit(ctx, unit); err == nil && u.active == "failed" && action != Stop {
-		lines := append([]string{scriptName(unit) + " started, but failed at once"}, s.journal(ctx, unit)...)
+		lines := append([]string{scriptName(unit) + " started, but failed at once"}, s.lastLines(ctx, unit)...)
 		s.runner.Log.Warn(strings.Join(lines, "\n"))
 	}
 	return nil
 }
 
-// journal returns the unit's last lines, if they can be had.
-func (s *systemdManager) journal(ctx context.Context, unit string) []string {
+// lastLines returns the end of the unit's log, if they can be had.
+func (s *systemdManager) lastLines(ctx context.Context, unit string) []string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	_, _ = s.runner.Query(ctx, "journalctl", "--sync")

@@ -135,7 +135,7 @@ func (e *Engine) newRun(job Job) *run {
 	}
 	if e.Journal != nil && e.Journal.Header.Rollback {
 		r.undo = undo.NewRecorder(e.Journal)
-		r.batch.Journal = r.undo.Record
+		r.batch.OnIntents = r.undo.Record
 	}
 	r.writer = files.NewWriter(r.accounts, r.batch, e.State.WritablePath("backup"), e.Log)
 	r.writer.Secrets = files.Secrets{Resolver: e.Secrets, Files: e.State.SecretFiles(), WarnState: e.WarnState}

@@ -4,9 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -27,14 +24,18 @@ type Origin struct {
 
 // metadataFile is in attempted/ while its run lasts, and moves to applied/ when that succeeds.
 type metadataFile struct {
-	Version int `json:"version"`
 	Origin
 	Process  proc.Identity   `json:"process"`
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
 
-func (o Origin) appliedName() string   { return fileName("applied", o.Stack, o.Resource) }
-func (o Origin) attemptedName() string { return fileName("attempted", o.Stack, o.Resource) }
+func (d *Dir) applied() stored.Table[metadataFile] {
+	return stored.NewTable[metadataFile](d.store(), "applied", 1)
+}
+
+func (d *Dir) attempted() stored.Table[metadataFile] {
+	return stored.NewTable[metadataFile](d.store(), "attempted", 1)
+}
 
 // History is what cfn-init has done with one resource's Metadata. It is cfn-hup's starting point.
 type History struct {
@@ -46,8 +47,8 @@ type History struct {
 
 // History returns what is known about a resource.
 func (d *Dir) History(o Origin) (History, error) {
-	applied, _, appliedErr := d.readMetadata(o.appliedName(), o)
-	attempted, process, attemptedErr := d.readMetadata(o.attemptedName(), o)
+	applied, _, appliedErr := readMetadata(d.applied(), o)
+	attempted, process, attemptedErr := readMetadata(d.attempted(), o)
 	running := process.Alive() || attempted != nil && d.resumesSoon(process)
 	return History{applied, attempted, running}, errors.Join(appliedErr, attemptedErr)
 }
@@ -58,9 +59,9 @@ func (d *Dir) resumesSoon(process proc.Identity) bool {
 	return justBooted && d.Journals().AwaitsResume()
 }
 
-func (d *Dir) readMetadata(name string, o Origin) (*document.Node, proc.Identity, error) {
-	var file metadataFile
-	err := stored.Read(d.Path(name), &file)
+func readMetadata(table stored.Table[metadataFile], o Origin) (*document.Node, proc.Identity, error) {
+	place := table.At(o.Stack, o.Resource)
+	file, err := place.Load()
 	// The image may have been baked in an earlier stack of the same name.
 	otherStack := file.StackID != "" && o.StackID != "" && file.StackID != o.StackID
 	if errors.Is(err, fs.ErrNotExist) || otherStack {
@@ -69,36 +70,19 @@ func (d *Dir) readMetadata(name string, o Origin) (*document.Node, proc.Identity
 	if err != nil {
 		return nil, proc.Identity{}, err
 	}
-	metadata, err := document.ParseJSON(d.Path(name), file.Metadata)
+	metadata, err := document.ParseJSON(place.Path(), file.Metadata)
 	return metadata, file.Process, err
 }
 
 // BeginAttempt records the Metadata that a run is about to apply.
 func (d *Dir) BeginAttempt(o Origin, metadataJSON []byte) error {
-	head, err := json.Marshal(metadataFile{Version: stored.Version, Origin: o, Process: proc.Self()})
-	if err != nil {
-		return err
-	}
-	// The Metadata is spliced in, as json.Marshal would check all of it again.
-	data := slices.Concat(head[:len(head)-1], []byte(`,"metadata":`), metadataJSON, []byte("}"))
-	return d.saveJSON(o.attemptedName(), data, true)
+	return d.attempted().At(o.Stack, o.Resource).Save(metadataFile{o, proc.Self(), metadataJSON})
 }
 
 // CompleteAttempt records that the attempted Metadata is applied. It doesn't
 // wait for the disk, since losing this costs only one more run of a hook.
 func (d *Dir) CompleteAttempt(o Origin) error {
-	if err := errors.Join(d.checkWritable(o.appliedName()), d.checkWritable(o.attemptedName())); err != nil {
-		return err
-	}
-	applied := d.Path(o.appliedName())
-	if err := os.MkdirAll(filepath.Dir(applied), 0o700); err != nil {
-		return err
-	}
-	// A nested run on the same resource may have moved it already.
-	if err := os.Rename(d.Path(o.attemptedName()), applied); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return d.attempted().At(o.Stack, o.Resource).MoveTo(d.applied().At(o.Stack, o.Resource))
 }
 
 // FailAttempt records a run that failed and said so. A failed update stays an attempt. Any

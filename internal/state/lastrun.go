@@ -1,11 +1,11 @@
 package state
 
 import (
-	"encoding/json"
 	"os"
 
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
 // LastRun returns the record of the last run, which shows as failed if that was killed.
@@ -35,9 +35,9 @@ func (d *Dir) isAlive(run *report.Run) bool {
 
 // SaveRun replaces the record of the last run. Only that of one which has stopped waits for the disk.
 func (d *Dir) SaveRun(run *report.Run) error {
-	data, err := json.Marshal(run)
-	if err != nil {
-		return err
+	file := stored.NewFile[*report.Run](d.store(), report.FileName, report.Version)
+	if run.Status == report.Running && !run.Suspended {
+		return file.SaveUnsynced(run)
 	}
-	return d.saveJSON(report.FileName, append(data, '\n'), run.Status != report.Running || run.Suspended)
+	return file.Save(run)
 }

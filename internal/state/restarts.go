@@ -3,13 +3,9 @@ package state
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/state/stored"
 )
-
-const restartsDir = "owed"
 
 // Restart is a restart that a change has made due. It is written down before the change is made.
 type Restart struct {
@@ -19,42 +15,29 @@ type Restart struct {
 	Full bool `json:"full"`
 }
 
-type restartFile struct {
-	Version int `json:"version"`
-	Restart
-}
-
-// Each restart has a file of its own, since runs that have given up the lock may clear theirs at once.
-func (r Restart) fileName() string { return fileName(restartsDir, r.Config, r.Service) }
+// Each restart has a file of its own, since runs that have yielded their turn may clear theirs at once.
+func (d *Dir) restarts() stored.Table[Restart] { return stored.NewTable[Restart](d.store(), "owed", 1) }
 
 // PendingRestarts returns the restarts that earlier runs left undone, as far as they can be read.
 func (d *Dir) PendingRestarts() ([]Restart, error) {
-	entries, _ := os.ReadDir(d.Path(restartsDir)) // usually there is no such directory
 	var pending []Restart
 	var errs []error
-	for _, entry := range entries {
-		name := filepath.Join(restartsDir, entry.Name())
-		if filepath.Ext(name) != ".json" {
-			continue
-		}
-		var file restartFile
-		err := stored.Read(d.Path(name), &file)
+	for _, file := range d.restarts().Files() {
+		restart, err := file.Load()
 		if err == nil {
-			pending = append(pending, file.Restart)
+			pending = append(pending, restart)
 			continue
 		}
 		errs = append(errs, fmt.Errorf("a restart may have been lost: %w", err))
 		if errors.Is(err, stored.ErrDamaged) {
-			_ = d.remove(name) // or it is reported again
+			_ = file.Remove() // or it is reported again
 		}
 	}
 	return pending, errors.Join(errs...)
 }
 
 // AddRestart records a restart durably.
-func (d *Dir) AddRestart(r Restart) error {
-	return d.save(r.fileName(), restartFile{stored.Version, r}, true)
-}
+func (d *Dir) AddRestart(r Restart) error { return d.restarts().At(r.Config, r.Service).Save(r) }
 
 // ClearRestart forgets a restart.
-func (d *Dir) ClearRestart(r Restart) error { return d.remove(r.fileName()) }
+func (d *Dir) ClearRestart(r Restart) error { return d.restarts().At(r.Config, r.Service).Remove() }

@@ -1,55 +1,53 @@
 package state
 
 import (
-	"os"
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-const secretFilesDir = "secret-files"
-
 // SecretFiles is the paths that have been given a secret. Metadata that no longer
 // refers to one doesn't tell that the file on the disk still holds it.
 type SecretFiles struct {
-	dir   *Dir
-	names map[string]bool
+	table stored.Table[secretFile]
+	// records holds the path of each record in the table.
+	records map[string]bool
 }
 
 type secretFile struct {
-	Version int    `json:"version"`
-	Path    string `json:"path"`
+	Path string `json:"path"`
 }
 
 // SecretFiles returns those that are on record now.
 func (d *Dir) SecretFiles() SecretFiles {
-	entries, _ := os.ReadDir(d.Path(secretFilesDir)) // usually there is no such directory
-	names := map[string]bool{}
-	for _, entry := range entries {
-		names[filepath.Join(secretFilesDir, entry.Name())] = true
+	s := SecretFiles{stored.NewTable[secretFile](d.store(), "secret-files", 1), map[string]bool{}}
+	for _, record := range s.table.Files() {
+		s.records[record.Path()] = true
 	}
-	return SecretFiles{d, names}
+	return s
 }
 
-func secretFileName(path string) string {
-	return fileName(secretFilesDir, paths.Key(filepath.Clean(path)))
+func (s SecretFiles) recordOf(path string) stored.File[secretFile] {
+	return s.table.At(paths.Key(filepath.Clean(path)))
 }
 
 // Has reports whether the file at path may hold a secret.
-func (s SecretFiles) Has(path string) bool { return len(s.names) > 0 && s.names[secretFileName(path)] }
+func (s SecretFiles) Has(path string) bool {
+	return len(s.records) > 0 && s.records[s.recordOf(path).Path()]
+}
 
 // Add records a path durably.
 func (s SecretFiles) Add(path string) error {
 	if s.Has(path) {
 		return nil
 	}
-	s.names[secretFileName(path)] = true
-	return s.dir.save(secretFileName(path), secretFile{stored.Version, path}, true)
+	s.records[s.recordOf(path).Path()] = true
+	return s.recordOf(path).Save(secretFile{path})
 }
 
 // Remove forgets a path.
 func (s SecretFiles) Remove(path string) error {
-	delete(s.names, secretFileName(path))
-	return s.dir.remove(secretFileName(path))
+	delete(s.records, s.recordOf(path).Path())
+	return s.recordOf(path).Remove()
 }

@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/acl"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
@@ -30,9 +30,7 @@ type Dir struct {
 	path string
 	// unwritable, if not nil, is what every write returns.
 	unwritable error
-	// writable holds the names of the files that are known not to be of a newer version.
-	writable sync.Map
-	log      logrus.FieldLogger
+	log        logrus.FieldLogger
 
 	// runLock is held by one run at a time, and presence by every run that is under way.
 	runLock, presence lock.File
@@ -95,6 +93,10 @@ func (d *Dir) Close() {
 // Path returns the path of something in the directory.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
+func (d *Dir) store() stored.Store {
+	return stored.Store{Dir: d.path, Stage: d.Stage, Unwritable: d.unwritable}
+}
+
 // WritablePath is [Dir.Path], or nothing if the directory can't be written.
 func (d *Dir) WritablePath(name string) string {
 	if d.unwritable != nil {
@@ -104,7 +106,7 @@ func (d *Dir) WritablePath(name string) string {
 }
 
 // Journals returns where runs keep their journals.
-func (d *Dir) Journals() journal.Store { return journal.Store(d.Path("journal")) }
+func (d *Dir) Journals() journal.Store { return journal.Store{Dir: d.Path("journal"), Stage: d.Stage} }
 
 // Scratch lists the directories for large temporary files, best first.
 func (d *Dir) Scratch() []string {
@@ -127,5 +129,11 @@ func (d *Dir) TempDir() (path string, err error) {
 
 // SaveMetadata keeps a copy of the Metadata where, and as, AWS's cfn-init does.
 func (d *Dir) SaveMetadata(metadata *document.Node) error {
-	return d.writeFile("data/metadata.json", pyvalue.IndentedJSON(metadata), true)
+	if d.unwritable != nil {
+		return d.unwritable
+	}
+	if err := os.MkdirAll(d.Path("data"), 0o700); err != nil {
+		return err
+	}
+	return d.Stage.WriteFile(d.Path("data/metadata.json"), pyvalue.IndentedJSON(metadata), 0o600)
 }

@@ -1,8 +1,8 @@
 package state
 
 import (
-	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/sirupsen/logrus"
@@ -26,6 +26,12 @@ func open(t *testing.T) *Dir {
 	check(t, err)
 	t.Cleanup(d.Close)
 	return d
+}
+
+func put(t *testing.T, path, text string) {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func TestHistory(t *testing.T) {
@@ -56,7 +62,7 @@ func TestHistory(t *testing.T) {
 func TestRestartsInVersion1(t *testing.T) {
 	d := open(t)
 	const name = "owed/64cf2a8f8105e3ae4abb75f4bb5248db.json"
-	check(t, d.writeFile(name, []byte(`{"version":1,"config":"c","service":"s","full":true}`), false))
+	put(t, d.Path(name), `{"version":1,"config":"c","service":"s","full":true}`)
 	pending, err := d.PendingRestarts()
 	if err != nil || len(pending) != 1 || pending[0] != (Restart{"c", "s", true}) {
 		t.Fatalf("%+v, %v", pending, err)
@@ -72,9 +78,12 @@ func TestNewerVersionsAreNeitherReadNorReplaced(t *testing.T) {
 	d := open(t)
 	origin := Origin{Stack: "demo", Resource: "Web"}
 	restart := Restart{Config: "c", Service: "s"}
-	names := []string{report.FileName, origin.appliedName(), origin.attemptedName(), restart.fileName()}
+	names := []string{
+		d.Path(report.FileName), d.applied().At("demo", "Web").Path(), d.attempted().At("demo", "Web").Path(),
+		d.restarts().At("c", "s").Path(),
+	}
 	for _, name := range names {
-		check(t, d.writeFile(name, []byte(newer), false))
+		put(t, name, newer)
 	}
 	_, lastRunErr := d.LastRun()
 	_, historyErr := d.History(origin)
@@ -83,12 +92,12 @@ func TestNewerVersionsAreNeitherReadNorReplaced(t *testing.T) {
 		lastRunErr, historyErr, restartsErr, d.SaveRun(report.Start()), d.BeginAttempt(origin, []byte("1")),
 		d.CompleteAttempt(origin), d.AddRestart(restart), d.ClearRestart(restart),
 	} {
-		if _, ok := errors.AsType[stored.NewerError](err); !ok {
+		if !stored.IsNewer(err) {
 			t.Errorf("call %d: %v", i, err)
 		}
 	}
 	for _, name := range names {
-		if data, _ := os.ReadFile(d.Path(name)); string(data) != newer {
+		if data, _ := os.ReadFile(name); string(data) != newer {
 			t.Errorf("%s has become %q", name, data)
 		}
 	}
@@ -96,7 +105,7 @@ func TestNewerVersionsAreNeitherReadNorReplaced(t *testing.T) {
 
 func TestAFailedWriteIsReturned(t *testing.T) {
 	d := open(t)
-	check(t, os.WriteFile(d.Path(restartsDir), nil, 0o600))
+	check(t, os.WriteFile(d.Path("owed"), nil, 0o600))
 	if d.AddRestart(Restart{}) == nil {
 		t.Error("no error, though a file is in the directory's place")
 	}

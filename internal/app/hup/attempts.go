@@ -3,7 +3,6 @@ package hup
 import (
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -11,7 +10,6 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/stored"
-	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
 // attempt is an action that has started, and has yet to succeed. Until then the host is at no known value.
@@ -55,8 +53,7 @@ func sameValue(a, b *document.Node) bool {
 
 // attempts holds the attempts by "hook|path". It is a file of its own, since metadata_db.json has AWS's format.
 type attempts struct {
-	path  string
-	stage *atomicfile.Stage
+	place stored.File[attemptsFile]
 	log   logrus.FieldLogger
 
 	file attemptsFile
@@ -65,7 +62,6 @@ type attempts struct {
 }
 
 type attemptsFile struct {
-	Version  int                 `json:"version"`
 	Hooks    map[string]*attempt `json:"hooks"`
 	Deferred map[string]deferral `json:"deferred,omitempty"`
 }
@@ -76,11 +72,10 @@ func (a *attempts) load() error {
 		a.save()
 		return nil
 	}
-	var file attemptsFile
-	err := stored.Read(a.path, &file)
+	file, err := a.place.LoadOrZero()
 	if errors.Is(err, stored.ErrDamaged) {
 		a.log.Warnf("a failed action may be forgotten: %v", err)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	} else if err != nil {
 		return err
 	}
 	if file.Hooks == nil {
@@ -89,7 +84,6 @@ func (a *attempts) load() error {
 	if file.Deferred == nil {
 		file.Deferred = map[string]deferral{}
 	}
-	file.Version = stored.Version
 	a.file = file
 	return nil
 }
@@ -128,10 +122,7 @@ func (a *attempts) drop(key string) {
 }
 
 func (a *attempts) save() {
-	data, err := json.Marshal(a.file)
-	if err == nil {
-		err = a.stage.WriteFile(a.path, data, 0o600)
-	}
+	err := a.place.Save(a.file)
 	a.unsaved = err != nil
 	if err != nil {
 		a.log.Warnf("the state is kept in memory only: %v", err)

@@ -18,6 +18,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
@@ -49,11 +50,12 @@ type Poller struct {
 func NewPoller(vars paths.Var, runner *proc.Runner) *Poller {
 	dir := vars.Lib("cfn-hup")
 	stage := atomicfile.NewStage(filepath.Join(dir, "staging"))
+	records := stored.Store{Dir: filepath.Join(dir, "data"), Stage: stage}
 	return &Poller{
 		vars: vars, log: runner.Log, runner: runner, stage: stage, imds: imds.New(runner.Log),
-		settled:  store{path: filepath.Join(dir, "data", "metadata_db.json"), stage: stage, log: runner.Log},
-		seen:     store{path: filepath.Join(dir, "data", "in_progress.json"), stage: stage, log: runner.Log},
-		attempts: attempts{path: filepath.Join(dir, "data", "attempts.json"), stage: stage, log: runner.Log},
+		settled:  store{path: filepath.Join(records.Dir, "metadata_db.json"), stage: stage, log: runner.Log},
+		seen:     store{path: filepath.Join(records.Dir, "in_progress.json"), stage: stage, log: runner.Log},
+		attempts: attempts{place: stored.NewFile[attemptsFile](records, "attempts.json", 1), log: runner.Log},
 	}
 }
 

@@ -2,7 +2,6 @@ package hup
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
@@ -11,9 +10,12 @@ import (
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
+
+const statusVersion = 1
 
 // A hook's results.
 const (
@@ -123,11 +125,15 @@ func (s *Status) beginPoll(config hupconf.Config) {
 	s.LastPoll = time.Now()
 }
 
-func statusFile(vars paths.Var) string { return vars.Run("cfn-hup.status.json") }
+// statusFile returns the record that any user may read. Only writing it takes a stage.
+func statusFile(vars paths.Var, stage *atomicfile.Stage) stored.File[statusRecord] {
+	store := stored.Store{Dir: vars.Run(""), Stage: stage, Perm: 0o644}
+	return stored.NewFile[statusRecord](store, "cfn-hup.status.json", statusVersion)
+}
 
 func (p *Poller) saveStatus() {
 	status := p.status
-	status.Version = stored.Version
+	status.Version = statusVersion
 	if status.Mode == "" {
 		status.Mode = Once
 		// A single poll beside a daemon must not hide what the daemon has said of itself.
@@ -137,15 +143,14 @@ func (p *Poller) saveStatus() {
 			status.ConfigError = daemon.ConfigError
 		}
 	}
-	data, _ := json.Marshal(statusRecord{status, proc.Self()}) // plain fields can't fail
-	if err := p.stage.WriteFileUnsynced(statusFile(p.vars), data, 0o644); err != nil {
+	if err := statusFile(p.vars, p.stage).SaveUnsynced(statusRecord{status, proc.Self()}); err != nil {
 		p.log.Infof("--status will be out of date: %v", err)
 	}
 }
 
 func readStatus(vars paths.Var) (Status, error) {
-	var record statusRecord
-	if err := stored.Read(statusFile(vars), &record); err != nil {
+	record, err := statusFile(vars, nil).Load()
+	if err != nil {
 		return Status{}, err
 	}
 	for i, h := range record.Hooks {
@@ -162,7 +167,7 @@ func ReadStatus(vars paths.Var) Status {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.Error = err.Error()
 	}
-	s.Version = stored.Version
+	s.Version = statusVersion
 	s.Hooks = append([]HookStatus{}, s.Hooks...)
 	s.PID, s.Running = lock.Holder(pidFile(vars))
 	if !s.Running {

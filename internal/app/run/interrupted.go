@@ -67,7 +67,7 @@ func openInterrupted(entry journal.Entry) (*Interrupted, journal.Invocation, err
 	if err != nil {
 		return nil, journal.Invocation{}, err
 	}
-	invocation, err := j.Invocation()
+	invocation, err := j.Invocation().Load()
 	if err != nil {
 		j.Close()
 		return nil, invocation, err

@@ -28,7 +28,7 @@ func (r *run) becomeResumable() error {
 	invocation := journal.Invocation{
 		Args: r.Args, Env: r.environment, Dir: dir, Umask: atomicfile.Umask(), Parent: r.findParent(),
 	}
-	if err := r.journal.SaveInvocation(r.state.Stage, invocation); err != nil {
+	if err := r.journal.Invocation().Save(invocation); err != nil {
 		return err
 	}
 	err := fmt.Errorf("%s is set", paths.VarVariable)
@@ -78,7 +78,7 @@ func (r *run) loadMetadata(ctx context.Context) (metadata.Metadata, error) {
 	if !r.Resumable {
 		return metadata.Load(ctx, r.Session, r.Source)
 	}
-	text, err := r.journal.Metadata()
+	text, err := r.journal.Metadata().Load()
 	if err == nil {
 		return metadata.Reload(r.Session, r.Source, text)
 	}
@@ -92,7 +92,7 @@ func (r *run) loadMetadata(ctx context.Context) (metadata.Metadata, error) {
 	if err != nil {
 		return m, err
 	}
-	return m, r.journal.SaveMetadata(r.state.Stage, m.Text)
+	return m, r.journal.Metadata().Save(m.Text)
 }
 
 // resumeEarlierRun finishes, ahead of this run, one that a reboot interrupted, since that may owe the stack a signal.

@@ -21,6 +21,8 @@ import (
 )
 
 const (
+	version = 1
+
 	openLog  = "open.jsonl"
 	endedLog = "ended.jsonl"
 )
@@ -31,6 +33,7 @@ type Journal struct {
 	Records []Record
 
 	dir   string
+	stage *atomicfile.Stage
 	log   lock.File
 	size  int64 // of the log's whole lines
 	ended bool
@@ -40,9 +43,9 @@ type Journal struct {
 
 // Create starts a journal in a store.
 func (s Store) Create(header Header) (*Journal, error) {
-	header.Version = stored.Version
+	header.Version = version
 	name := fmt.Sprintf("%s-%d", time.Now().UTC().Format("20060102T150405.000000Z"), header.Process.PID)
-	j := &Journal{Header: header, dir: filepath.Join(string(s), name)}
+	j := &Journal{Header: header, dir: filepath.Join(s.Dir, name), stage: s.Stage}
 	if err := j.create(); err != nil {
 		_ = j.log.Close()
 		_ = os.RemoveAll(j.dir)
@@ -78,13 +81,12 @@ func (j *Journal) load() error {
 	for i, line := range lines {
 		var record Record
 		if i == 0 {
-			err = stored.Decode(j.log.Name(), line, &j.Header)
+			j.Header, err = stored.Decode[Header](j.log.Name(), line, version)
 		} else {
 			err = json.Unmarshal(line, &record)
 		}
-		_, newer := errors.AsType[stored.NewerError](err)
 		switch {
-		case newer:
+		case stored.IsNewer(err):
 			return err
 		case err != nil && i == len(lines)-1: // a power cut can leave a line's end on the disk, but not its start
 			return nil

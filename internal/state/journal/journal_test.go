@@ -20,7 +20,7 @@ func storeWith(t *testing.T, log string) journal.Store {
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "run", "open.jsonl"), []byte(log), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	return journal.Store(dir)
+	return journal.Store{Dir: dir}
 }
 
 func open(t *testing.T, store journal.Store) *journal.Journal {

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -19,54 +18,30 @@ const (
 
 // Invocation is how a resumable run was started.
 type Invocation struct {
-	Version int      `json:"version"`
-	Args    []string `json:"args"`
-	Env     []string `json:"env"`
-	Dir     string   `json:"dir"`
-	Umask   uint32   `json:"umask"`
+	Args  []string `json:"args"`
+	Env   []string `json:"env"`
+	Dir   string   `json:"dir"`
+	Umask uint32   `json:"umask"`
 	// Parent names the journal of the resumable run whose command started this one, if any did.
 	Parent string `json:"parent,omitempty"`
 }
 
 // Metadata is what a resumable run applies.
 type Metadata struct {
-	Version int `json:"version"`
 	// Data is the text that the stack with StackID served, or that File held.
 	StackID string `json:"stackId,omitempty"`
 	File    string `json:"file,omitempty"`
 	Data    []byte `json:"data"`
 }
 
-// SaveInvocation makes the run resumable.
-func (j *Journal) SaveInvocation(stage *atomicfile.Stage, invocation Invocation) error {
-	invocation.Version = stored.Version
-	return j.save(stage, invocationName, invocation)
+// Invocation returns the record that makes the run resumable.
+func (j *Journal) Invocation() stored.File[Invocation] {
+	return stored.NewFile[Invocation](stored.Store{Dir: j.dir, Stage: j.stage}, invocationName, 1)
 }
 
-// SaveMetadata keeps the Metadata, since the stack's may have changed by the next boot.
-func (j *Journal) SaveMetadata(stage *atomicfile.Stage, metadata Metadata) error {
-	metadata.Version = stored.Version
-	return j.save(stage, metadataName, metadata)
-}
-
-func (j *Journal) save(stage *atomicfile.Stage, name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return stage.WriteFile(j.Path(name), data, 0o600)
-}
-
-// Invocation returns what [Journal.SaveInvocation] saved.
-func (j *Journal) Invocation() (invocation Invocation, err error) {
-	err = stored.Read(j.Path(invocationName), &invocation)
-	return invocation, err
-}
-
-// Metadata returns what [Journal.SaveMetadata] saved, or [fs.ErrNotExist].
-func (j *Journal) Metadata() (metadata Metadata, err error) {
-	err = stored.Read(j.Path(metadataName), &metadata)
-	return metadata, err
+// Metadata returns the record of the run's Metadata, since the stack's may have changed by the next boot.
+func (j *Journal) Metadata() stored.File[Metadata] {
+	return stored.NewFile[Metadata](stored.Store{Dir: j.dir, Stage: j.stage}, metadataName, 1)
 }
 
 // EndResuming records that the run is not to be resumed.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/sys/acl"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
@@ -18,11 +19,15 @@ import (
 var ErrInUse = errors.New("a run is at work on the journal")
 
 // Store is the directory that holds the journals. There are several only while runs overlap.
-type Store string
+type Store struct {
+	Dir   string
+	Stage *atomicfile.Stage
+}
 
 // Entry is what a journal's file names tell.
 type Entry struct {
 	dir   string
+	stage *atomicfile.Stage
 	Ended bool
 	// Resumable tells that the run has yet to send its result.
 	Resumable bool
@@ -30,16 +35,16 @@ type Entry struct {
 
 // List returns the journals, newest first.
 func (s Store) List() []Entry {
-	dirs, _ := os.ReadDir(string(s)) // usually there is no such directory
+	dirs, _ := os.ReadDir(s.Dir) // usually there is no such directory
 	var entries []Entry
 	for _, d := range slices.Backward(dirs) {
-		dir := filepath.Join(string(s), d.Name())
+		dir := filepath.Join(s.Dir, d.Name())
 		has := func(name string) bool {
 			_, err := os.Lstat(filepath.Join(dir, name))
 			return err == nil
 		}
 		if has(openLog) || has(endedLog) {
-			entries = append(entries, Entry{dir: dir, Ended: has(endedLog), Resumable: has(invocationName)})
+			entries = append(entries, Entry{dir: dir, stage: s.Stage, Ended: has(endedLog), Resumable: has(invocationName)})
 		}
 	}
 	return entries
@@ -83,7 +88,7 @@ func (e Entry) lock() (*Journal, error) {
 		f.Close()
 		return nil, fmt.Errorf("%s belongs to another user, and is not trusted", f.Name())
 	}
-	j := &Journal{dir: e.dir, log: lock.File{File: f}, ended: e.Ended}
+	j := &Journal{dir: e.dir, stage: e.stage, log: lock.File{File: f}, ended: e.Ended}
 	taken, err := j.log.Try()
 	if err == nil && !taken {
 		err = ErrInUse
@@ -97,7 +102,7 @@ func (e Entry) lock() (*Journal, error) {
 
 // removeOthers removes the journals that have ended, and what a kill has left of any. It does its best.
 func (j *Journal) removeOthers() {
-	store := Store(filepath.Dir(j.dir))
+	store := Store{Dir: filepath.Dir(j.dir)}
 	entries := store.List()
 	for _, e := range entries {
 		if e.dir == j.dir || !e.Ended || e.Resumable {
@@ -107,9 +112,9 @@ func (j *Journal) removeOthers() {
 			_ = other.Remove()
 		}
 	}
-	dirs, _ := os.ReadDir(string(store))
+	dirs, _ := os.ReadDir(store.Dir)
 	for _, d := range dirs {
-		dir := filepath.Join(string(store), d.Name())
+		dir := filepath.Join(store.Dir, d.Name())
 		hasLog := slices.ContainsFunc(entries, func(e Entry) bool { return e.dir == dir })
 		// A new one is without its log for a moment too.
 		if info, err := d.Info(); err == nil && !hasLog && time.Since(info.ModTime()) > time.Minute {

@@ -14,6 +14,9 @@ import (
 // FileName is the record's name, in the state directory and in an uploaded report.
 const FileName = "last-run.json"
 
+// Version is that of the record's format.
+const Version = 1
+
 // Status is the state of a run, or the outcome of a step.
 type Status string
 
@@ -88,15 +91,15 @@ type Step struct {
 // Start returns the record of a run that this process begins now.
 func Start() *Run {
 	return &Run{
-		Version: stored.Version, Status: Running, ConfigSets: []string{},
+		Version: Version, Status: Running, ConfigSets: []string{},
 		PID: os.Getpid(), Process: proc.Self(), Started: time.Now(), Steps: []Step{},
 	}
 }
 
 // Parse loads a record that was read from path.
 func Parse(path string, data []byte) (*Run, error) {
-	var run Run
-	if err := stored.Decode(path, data, &run); err != nil {
+	run, err := stored.Decode[Run](path, data, Version)
+	if err != nil {
 		return nil, err
 	}
 	if !slices.Contains([]Status{Running, Succeeded, Failed}, run.Status) {

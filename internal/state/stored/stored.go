@@ -1,61 +1,79 @@
-// Package stored reads the JSON records that we keep between runs, each of which says what version it is.
+// Package stored keeps the JSON records that cfn-init, cfn-hup and the bridge need between runs.
+//
+// Each record has a Go type and a format version. A record that a newer release wrote is never read, replaced or
+// removed, so that a downgrade loses nothing.
 package stored
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 )
-
-// Version is that of every format so far.
-const Version = 1
 
 // ErrDamaged marks a record that isn't the JSON that it should be.
 var ErrDamaged = errors.New("damaged")
 
-// NewerError is a record that a later release wrote. It must be neither read nor replaced.
+// NewerError is a record that a later release wrote.
 type NewerError struct {
-	Path    string
-	Version int
+	Path string
+	// Version is the record's, and Known the newest that this release reads.
+	Version, Known int
 }
 
 func (e NewerError) Error() string {
 	return fmt.Sprintf("%s has format version %d, from a newer cfn-bootstrap; this one knows version %d, "+
-		"and leaves the file as it is", e.Path, e.Version, Version)
+		"and leaves the file as it is", e.Path, e.Version, e.Known)
 }
 
-// Read loads the record at path.
-func Read(path string, record any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
+// IsNewer reports whether err is a [NewerError].
+func IsNewer(err error) bool {
+	_, newer := errors.AsType[NewerError](err)
+	return newer
+}
+
+// Decode parses a record of at most the given version. The path is for errors.
+func Decode[T any](path string, data []byte, version int) (T, error) {
+	var record, none T
+	if err := checkVersion(path, data, version); err != nil {
+		return none, err
 	}
-	return Decode(path, data, record)
-}
-
-// Decode loads a record that was read from path.
-func Decode(path string, data []byte, record any) error {
-	if err := checkVersion(path, data); err != nil {
-		return err
+	if err := json.Unmarshal(data, &record); err != nil {
+		return none, fmt.Errorf("%s is %w: %w", path, ErrDamaged, err)
 	}
-	if err := json.Unmarshal(data, record); err != nil {
-		return fmt.Errorf("%s is %w: %w", path, ErrDamaged, err)
+	return record, nil
+}
+
+// encode returns a record as one line, with the version as its first member.
+func encode(record any, version int) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false) // the bridge's answers must come back byte for byte
+	if err := encoder.Encode(record); err != nil {
+		return nil, err
 	}
-	return nil
+	data := buffer.Bytes()
+	if bytes.HasPrefix(data, openingOf(version)) { // a record that users see has the member itself
+		return data, nil
+	}
+	if bytes.HasPrefix(data, []byte("{}")) {
+		return fmt.Appendf(nil, "{\"version\":%d}\n", version), nil
+	}
+	return slices.Concat(openingOf(version), data[1:]), nil
 }
 
-// CheckNotNewer returns a [NewerError], or nil if the record at path may be replaced, as a damaged one may.
-func CheckNotNewer(path string) error {
-	data, _ := os.ReadFile(path) // what can't be read has no version
-	return checkVersion(path, data)
-}
+// openingOf returns the bytes with which [encode] starts a record.
+func openingOf(version int) []byte { return fmt.Appendf(nil, `{"version":%d,`, version) }
 
-func checkVersion(path string, data []byte) error {
+func checkVersion(path string, data []byte, known int) error {
+	if bytes.HasPrefix(data, openingOf(known)) { // the usual case needs no parsing
+		return nil
+	}
 	var header struct{ Version int }
 	_ = json.Unmarshal(data, &header) // a newer record may have any other fields
-	if header.Version > Version {
-		return NewerError{path, header.Version}
+	if header.Version > known {
+		return NewerError{path, header.Version, known}
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ type Change struct {
 // Change changes a file, a directory or a symbolic link at once. A link has only its owner set.
 func (b *Batch) Change(c Change) error {
 	if !c.Staged {
-		if err := b.journalOnce(c.intent()); err != nil {
+		if err := b.announceOnce(c.intent()); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (b *Batch) Chmod(path string, mode uint32) error {
 	}
 	want := AttributesOf(info)
 	want.Mode = mode
-	if err := b.journal(Intent{Op: SetAttributes, Path: path, Attributes: want}); err != nil {
+	if err := b.announce(Intent{Op: SetAttributes, Path: path, Attributes: want}); err != nil {
 		return err
 	}
 	if err := b.restrictBackup(path, want); err != nil {

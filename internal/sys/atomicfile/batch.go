@@ -25,8 +25,8 @@ const fewFiles = 64
 type Batch struct {
 	*Stage
 	Labeler selinux.Labeler
-	// Journal may be nil.
-	Journal Journal
+	// OnIntents, if set, hears of changes before they are made, and can refuse them.
+	OnIntents func([]Intent) error
 	// BackupFor, if set, returns where another step of the run would keep a backup of path, or "".
 	BackupFor func(path string) string
 
@@ -68,7 +68,7 @@ func (b *Batch) Written(f *os.File) error {
 		b.volumes = map[uint64]*os.File{}
 	}
 	b.volumes[device] = f
-	b.syncJournal() // so many files may take long enough to reach the disk by themselves
+	b.syncList() // so many files may take long enough to reach the disk by themselves
 	return nil
 }
 
@@ -99,7 +99,7 @@ func (b *Batch) MkdirAll(dir string) error {
 	if _, err := os.Lstat(dir); err == nil {
 		return fmt.Errorf("cannot make the directory %s: a link that leads nowhere is there", dir)
 	}
-	if err := b.journal(Intent{Op: MakeDir, Path: dir}); err != nil {
+	if err := b.announce(Intent{Op: MakeDir, Path: dir}); err != nil {
 		return err
 	}
 	if err := os.Mkdir(dir, 0o777); err != nil {
@@ -113,7 +113,7 @@ func (b *Batch) MkdirAll(dir string) error {
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Discard()
 	if len(b.moves) > 0 {
-		b.syncJournal()
+		b.syncList()
 	}
 	if err := b.syncContent(); err != nil {
 		return err
@@ -127,14 +127,14 @@ func (b *Batch) Commit(ctx context.Context) error {
 	for _, dir := range created {
 		dirs[filepath.Dir(dir)] = true
 	}
-	journalled := 0
+	announced := 0
 	for i, m := range b.moves {
-		if i == journalled {
+		if i == announced {
 			count, err := b.prepareMoves(b.moves[i:])
 			if err != nil {
 				return err
 			}
-			journalled += count
+			announced += count
 		}
 		if err := b.move(m); err != nil {
 			return err
@@ -153,7 +153,7 @@ func (b *Batch) Commit(ctx context.Context) error {
 	return group.Wait()
 }
 
-// prepareMoves makes way for the first of moves, and journals it and as many more as can need no way made.
+// prepareMoves makes way for the first of moves, and announces it and as many more as can need no way made.
 func (b *Batch) prepareMoves(moves []Move) (count int, err error) {
 	if b.displacesDirectory(moves[0]) {
 		if err := b.makeWay(moves[0]); err != nil {
@@ -168,7 +168,7 @@ func (b *Batch) prepareMoves(moves []Move) (count int, err error) {
 		targets[m.Path] = true
 		count++
 	}
-	return count, b.journal(b.intentsOf(moves[:count])...)
+	return count, b.announce(b.intentsOf(moves[:count])...)
 }
 
 func (b *Batch) move(m Move) error {

@@ -76,16 +76,16 @@ func TestAFailedCommitLeavesNoLitter(t *testing.T) {
 }
 
 func TestTheNextStageSweepsOnlyAfterADeadOne(t *testing.T) {
-	journals := t.TempDir()
-	first := NewStage(journals)
+	lists := t.TempDir()
+	first := NewStage(lists)
 	temp := first.TempName(t.TempDir())
 	must(t, os.WriteFile(temp, nil, 0o600))
-	NewStage(journals)
+	NewStage(lists)
 	if _, err := os.Stat(temp); err != nil {
 		t.Errorf("a live stage's file was swept: %v", err)
 	}
-	must(t, first.journal.Close()) // as a kill does
-	NewStage(journals)
+	must(t, first.list.Close()) // as a kill does
+	NewStage(lists)
 	if _, err := os.Stat(temp); err == nil {
 		t.Error("a dead stage's file was left")
 	}

@@ -29,7 +29,7 @@ func (s *Stage) Restore(saved, path string) error {
 // replace puts at path what create makes under a temporary name.
 func (s *Stage) replace(path string, create func(temp string) error) error {
 	temp := s.TempName(filepath.Dir(path))
-	s.syncJournal()
+	s.syncList()
 	defer os.Remove(temp) // a rename does nothing if both names are one file already
 	if err := create(temp); err != nil {
 		return WrapPathError(path, err)

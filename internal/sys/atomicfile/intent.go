@@ -29,28 +29,25 @@ type Intent struct {
 	ModTime    time.Time
 }
 
-// Journal hears of a batch's changes before they are made, and can refuse them.
-type Journal func([]Intent) error
-
-func (b *Batch) journal(intents ...Intent) error {
-	if b.Journal == nil || len(intents) == 0 {
+func (b *Batch) announce(intents ...Intent) error {
+	if b.OnIntents == nil || len(intents) == 0 {
 		return nil
 	}
-	return b.Journal(intents)
+	return b.OnIntents(intents)
 }
 
-// journalOnce skips an intent that has been announced.
-func (b *Batch) journalOnce(intent Intent) error {
+// announceOnce skips an intent that has been announced.
+func (b *Batch) announceOnce(intent Intent) error {
 	if b.announced[intent] {
 		delete(b.announced, intent)
 		return nil
 	}
-	return b.journal(intent)
+	return b.announce(intent)
 }
 
-// AnnounceChanges journals many calls of [Batch.Change] ahead, for one trip to the disk.
+// AnnounceChanges tells OnIntents of many calls of [Batch.Change] ahead, so that it can record them all at once.
 func (b *Batch) AnnounceChanges(changes []Change) error {
-	if b.Journal == nil {
+	if b.OnIntents == nil {
 		return nil
 	}
 	b.announced = map[Intent]bool{}
@@ -61,7 +58,7 @@ func (b *Batch) AnnounceChanges(changes []Change) error {
 			intents = append(intents, c.intent())
 		}
 	}
-	return b.journal(intents...)
+	return b.announce(intents...)
 }
 
 func (c Change) intent() Intent {
@@ -80,7 +77,7 @@ func (b *Batch) intentsOf(moves []Move) []Intent {
 }
 
 func (b *Batch) rename(from, to string) error {
-	if err := b.journal(Intent{Op: Rename, Path: to, Source: from}); err != nil {
+	if err := b.announce(Intent{Op: Rename, Path: to, Source: from}); err != nil {
 		return err
 	}
 	return os.Rename(from, to)
@@ -93,7 +90,7 @@ func (b *Batch) Remove(path string) error {
 		return err
 	}
 	path = filepath.Join(dir, filepath.Base(path))
-	if err := b.journal(Intent{Op: Remove, Path: path}); err != nil {
+	if err := b.announce(Intent{Op: Remove, Path: path}); err != nil {
 		return err
 	}
 	if err := os.Remove(path); err != nil {

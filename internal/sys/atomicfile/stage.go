@@ -15,33 +15,33 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
 
-// Stage hands out temporary names, and keeps a journal of the directories
-// that have any. The next Stage clears up after one that was killed.
+// Stage hands out temporary names, and lists in a file the directories
+// that have any. By that list, the next Stage clears up after one that was killed.
 type Stage struct {
-	journals string
+	listsDir string
 	id       string
 
 	mu       sync.Mutex
-	journal  *os.File
+	list     *os.File
 	unsynced bool
 	dirs     map[string]bool
 	count    int
 }
 
-// NewStage returns a stage with its journal in the given directory, or with none if that is empty.
-func NewStage(journals string) *Stage {
-	s := &Stage{journals: journals, id: strings.ToLower(rand.Text()[:10]), dirs: map[string]bool{}}
-	if journals == "" {
+// NewStage returns a stage with its list in the given directory, or with none if that is empty.
+func NewStage(listsDir string) *Stage {
+	s := &Stage{listsDir: listsDir, id: strings.ToLower(rand.Text()[:10]), dirs: map[string]bool{}}
+	if listsDir == "" {
 		return s
 	}
-	entries, _ := os.ReadDir(journals) // there may be none yet
+	entries, _ := os.ReadDir(listsDir) // there may be none yet
 	for _, entry := range entries {
-		sweepJournal(filepath.Join(journals, entry.Name()))
+		sweepList(filepath.Join(listsDir, entry.Name()))
 	}
 	return s
 }
 
-func sweepJournal(path string) {
+func sweepList(path string) {
 	f, err := sharedfile.Open(path, os.O_RDONLY, 0)
 	if err != nil {
 		return
@@ -82,29 +82,29 @@ func (s *Stage) TempName(dir string) string {
 
 // record does its best: litter after a kill is no reason to fail a boot.
 func (s *Stage) record(dir string) {
-	if s.journals == "" {
+	if s.listsDir == "" {
 		return
 	}
-	if s.journal == nil {
-		_ = os.Mkdir(s.journals, 0o700)
-		f, err := sharedfile.Open(filepath.Join(s.journals, s.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if s.list == nil {
+		_ = os.Mkdir(s.listsDir, 0o700)
+		f, err := sharedfile.Open(filepath.Join(s.listsDir, s.id), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return
 		}
 		_ = lock(f)
-		s.journal = f
+		s.list = f
 	}
-	_, _ = s.journal.WriteString(dir + "\x00")
+	_, _ = s.list.WriteString(dir + "\x00")
 	s.unsynced = true
 }
 
-// syncJournal must come before a sync of temporary files, or a power cut would leave them with no record.
+// syncList must come before a sync of temporary files, or a power cut would leave them with no record.
 // It isn't part of record, as that would cost a trip to the disk for each directory.
-func (s *Stage) syncJournal() {
+func (s *Stage) syncList() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.journal != nil && s.unsynced {
-		_ = s.journal.Sync()
+	if s.list != nil && s.unsynced {
+		_ = s.list.Sync()
 		s.unsynced = false
 	}
 }
@@ -117,10 +117,10 @@ func (s *Stage) Close() {
 		sweep(dir, s.id)
 	}
 	clear(s.dirs)
-	if s.journal != nil {
-		_ = os.Remove(s.journal.Name())
-		_ = s.journal.Close()
-		s.journal = nil
+	if s.list != nil {
+		_ = os.Remove(s.list.Name())
+		_ = s.list.Close()
+		s.list = nil
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
 	"example.com/cfn-bootstrap/internal/aws/presigned"
+	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
 const putTimeout = 2 * time.Minute
@@ -39,11 +40,11 @@ func (r *Responder) Respond(ctx context.Context, handlers handler.Set, request *
 	if err := request.checkResponseURL(); err != nil {
 		return fmt.Errorf("%s is not run: %w", request, err)
 	}
-	response, err := readAnswer(r.store.path(request))
+	response, err := r.store.load(request)
 	switch {
 	case err == nil:
 		r.log.Infof("%s has been run before; sending the same answer", request)
-	case errors.Is(err, errNewerVersion):
+	case stored.IsNewer(err):
 		return fmt.Errorf("%s is not run again, and its answer can't be sent: %w", request, err)
 	default:
 		if !errors.Is(err, fs.ErrNotExist) {

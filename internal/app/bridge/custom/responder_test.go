@@ -1,10 +1,12 @@
 package custom
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -27,18 +29,19 @@ func TestSavedAnswers(t *testing.T) {
 	}{
 		{saved: `{"version":1,"response":{"Status":"as released"}}`, sent: "as released", err: "<nil>"},
 		{saved: `{"version":1,`, sent: "no section", err: "<nil>"},
-		{saved: `{"version":2,"response":"new"}`, err: "a.json has version 2", kept: true},
+		{saved: `{"version":2,"response":"new"}`, err: "a.json has format version 2", kept: true},
 	} {
 		log, _ := test.NewNullLogger()
 		var sent bodies
 		responder := NewResponder(log, &sent, t.TempDir())
 		defer responder.Close()
 		request := &Request{Type: Create, responseURL: "https://b.s3.amazonaws.com/k", hash: "a"}
-		path := responder.store.path(request)
-		if err := os.WriteFile(path, []byte(c.saved), 0o600); err != nil {
+		path := responder.store.answers.AtHash(request.hash).Path()
+		err := os.Mkdir(filepath.Dir(path), 0o700)
+		if err := errors.Join(err, os.WriteFile(path, []byte(c.saved), 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		err := responder.Respond(t.Context(), nil, request)
+		err = responder.Respond(t.Context(), nil, request)
 		if !strings.Contains(fmt.Sprint(err), c.err) {
 			t.Errorf("%s: got %v, want %s", c.saved, err, c.err)
 		}

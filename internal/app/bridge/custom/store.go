@@ -2,81 +2,52 @@ package custom
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/aws/presigned"
+	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-const (
-	answerVersion = 1
-	// A request older than an hour is never run, so an answer need not be kept much longer.
-	keepAnswers = 24 * time.Hour
-)
-
-var errNewerVersion = errors.New("a newer release wrote it")
+// A request older than an hour is never run, so an answer need not be kept much longer.
+const keepAnswers = 24 * time.Hour
 
 // store keeps answers, so that a request which is delivered again is not run again.
 type store struct {
-	dir   string
-	stage *atomicfile.Stage
+	answers stored.Table[savedAnswer]
+	stage   *atomicfile.Stage
 }
 
 type savedAnswer struct {
-	Version  int             `json:"version"`
 	Response json.RawMessage `json:"response"`
 }
 
 func newStore(dir string) store {
-	s := store{filepath.Join(dir, "answers"), atomicfile.NewStage(filepath.Join(dir, "staging"))}
-	_ = os.MkdirAll(s.dir, 0o700) // saving an answer reports a failure
-	return s
+	stage := atomicfile.NewStage(filepath.Join(dir, "staging"))
+	return store{stored.NewTable[savedAnswer](stored.Store{Dir: dir, Stage: stage}, "answers", 1), stage}
 }
-
-func (s store) path(r *Request) string { return filepath.Join(s.dir, r.hash+".json") }
 
 func (s store) save(r *Request, response []byte) error {
-	return s.stage.WriteFile(s.path(r), presigned.Marshal(savedAnswer{answerVersion, response}), 0o600)
+	return s.answers.AtHash(r.hash).Save(savedAnswer{response})
 }
 
-// readAnswer returns a saved response. Its error is [fs.ErrNotExist] if there is none.
-func readAnswer(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+// load returns a request's saved response. Its error is [fs.ErrNotExist] if there is none.
+func (s store) load(r *Request) ([]byte, error) {
+	file := s.answers.AtHash(r.hash)
+	saved, err := file.Load()
+	if err == nil && len(saved.Response) == 0 {
+		err = fmt.Errorf("%s is %w", file.Path(), stored.ErrDamaged)
 	}
-	var saved savedAnswer
-	err = json.Unmarshal(data, &saved)
-	switch {
-	case saved.Version > answerVersion:
-		return nil, fmt.Errorf("%s has version %d, and this release reads up to %d: %w",
-			path, saved.Version, answerVersion, errNewerVersion)
-	case err != nil || len(saved.Response) == 0:
-		return nil, fmt.Errorf("%s is damaged", path)
-	}
-	return saved.Response, nil
+	return saved.Response, err
 }
 
-// prune forgets the answers that are too old to be asked for again, but leaves a newer release's to that.
+// prune forgets the answers that are too old to be asked for again.
 func (s store) prune() {
-	entries, _ := os.ReadDir(s.dir) // what can't be read is kept
-	for _, entry := range entries {
-		if !isOld(entry) {
-			continue
-		}
-		path := filepath.Join(s.dir, entry.Name())
-		if _, err := readAnswer(path); !errors.Is(err, errNewerVersion) {
-			_ = os.Remove(path)
+	for _, file := range s.answers.Files() {
+		if info, err := os.Stat(file.Path()); err == nil && time.Since(info.ModTime()) > keepAnswers {
+			_ = file.Remove() // a newer release's answer is left for that release
 		}
 	}
-}
-
-func isOld(entry fs.DirEntry) bool {
-	info, err := entry.Info()
-	return err == nil && time.Since(info.ModTime()) > keepAnswers
 }

@@ -1,0 +1,160 @@
+package stored
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// Store is a directory of records. It is made by the first write.
+type Store struct {
+	Dir   string
+	Stage *atomicfile.Stage
+	// Perm is the mode of the records. By default only their owner can read them.
+	Perm fs.FileMode
+	// Unwritable, if set, is the error that every write returns.
+	Unwritable error
+}
+
+// File is the place of one record. T must be a struct.
+type File[T any] struct {
+	store   Store
+	name    string
+	version int
+}
+
+// NewFile returns the record with the given name and format version.
+func NewFile[T any](store Store, name string, version int) File[T] {
+	return File[T]{store, name, version}
+}
+
+// Path returns where the record is.
+func (f File[T]) Path() string { return filepath.Join(f.store.Dir, f.name) }
+
+// Load returns the record. With an error it returns the zero T: [fs.ErrNotExist] if there is no record,
+// [ErrDamaged], a [NewerError], or the system's own.
+func (f File[T]) Load() (T, error) {
+	data, err := os.ReadFile(f.Path())
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return Decode[T](f.Path(), data, f.version)
+}
+
+// LoadOrZero is [File.Load], but a missing record is the zero T and no error.
+func (f File[T]) LoadOrZero() (T, error) {
+	record, err := f.Load()
+	return record, unlessMissing(err)
+}
+
+// Save replaces the record atomically, and returns once it is on the disk.
+func (f File[T]) Save(record T) error { return f.save(record, f.store.Stage.WriteFile) }
+
+// SaveUnsynced replaces the record atomically. A power cut may bring the old record back.
+func (f File[T]) SaveUnsynced(record T) error { return f.save(record, f.store.Stage.WriteFileUnsynced) }
+
+func (f File[T]) save(record T, write func(string, []byte, fs.FileMode) error) error {
+	data, err := encode(record, f.version)
+	if err := cmp.Or(err, f.prepare()); err != nil {
+		return err
+	}
+	return write(f.Path(), data, cmp.Or(f.store.Perm, 0o600))
+}
+
+// MoveTo puts the record in the place of another, without waiting for the disk. A missing record is no error.
+func (f File[T]) MoveTo(to File[T]) error {
+	if err := cmp.Or(f.checkWritable(), to.prepare()); err != nil {
+		return err
+	}
+	return unlessMissing(os.Rename(f.Path(), to.Path()))
+}
+
+// Remove deletes the record. A missing record is no error.
+func (f File[T]) Remove() error {
+	if err := f.checkWritable(); err != nil {
+		return err
+	}
+	return unlessMissing(os.Remove(f.Path()))
+}
+
+func (f File[T]) prepare() error {
+	if err := f.checkWritable(); err != nil {
+		return err
+	}
+	return os.MkdirAll(filepath.Dir(f.Path()), 0o700)
+}
+
+// checkWritable refuses to touch a newer release's record. A damaged one may be replaced.
+func (f File[T]) checkWritable() error {
+	if f.store.Unwritable != nil {
+		return f.store.Unwritable
+	}
+	data, _ := os.ReadFile(f.Path()) // what can't be read has no version
+	return checkVersion(f.Path(), data, f.version)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Table is a subdirectory of a store, with a record of one type for each key.
+type Table[T any] struct {
+	store   Store
+	dir     string
+	version int
+}
+
+// NewTable returns the table with the given directory and format version.
+func NewTable[T any](store Store, dir string, version int) Table[T] {
+	return Table[T]{store, dir, version}
+}
+
+// At returns the record for a key, whose parts may hold any characters.
+func (t Table[T]) At(key ...string) File[T] {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", key))
+	return t.AtHash(hex.EncodeToString(sum[:16]))
+}
+
+// AtHash returns the record for a key that the caller has hashed to hexadecimal digits.
+func (t Table[T]) AtHash(hash string) File[T] { return t.named(hash + ".json") }
+
+func (t Table[T]) named(name string) File[T] {
+	return NewFile[T](t.store, filepath.Join(t.dir, name), t.version)
+}
+
+// Files returns the place of every record in the table.
+func (t Table[T]) Files() []File[T] {
+	entries, _ := os.ReadDir(filepath.Join(t.store.Dir, t.dir)) // until the first write, there is no directory
+	var files []File[T]
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			files = append(files, t.named(entry.Name()))
+		}
+	}
+	return files
+}
+
+// All returns the records that can be read, and the errors of the others.
+func (t Table[T]) All() ([]T, error) {
+	var records []T
+	var errs []error
+	for _, file := range t.Files() {
+		record, err := file.Load()
+		if err == nil {
+			records = append(records, record)
+		}
+		errs = append(errs, unlessMissing(err))
+	}
+	return records, errors.Join(errs...)
+}
