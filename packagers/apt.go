@@ -2,6 +2,7 @@ package packagers
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -62,13 +63,18 @@ func (d deb) satisfies(spec string) bool {
 
 func (d deb) isUnfinished() bool { return d.status == "unpacked" || d.status == "half-configured" }
 
-func (a *apt) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+func (a *apt) debs(ctx context.Context) ([]deb, error) {
 	output, err := a.Runner.Query(ctx, "dpkg-query", "-W", "-f", debFormat)
+	debs := parseDebs(output)
+	a.unfinished = slices.ContainsFunc(debs, deb.isUnfinished)
+	return debs, err
+}
+
+func (a *apt) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+	debs, err := a.debs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	debs := parseDebs(output)
-	a.unfinished = slices.ContainsFunc(debs, deb.isUnfinished)
 	return keep(packages, func(p initconfig.Package) bool {
 		if slices.ContainsFunc(debs, func(d deb) bool { return d.satisfies(aptSpec(p)) }) {
 			return false
@@ -88,13 +94,47 @@ func (a *apt) wouldInstall(ctx context.Context, spec string) bool {
 }
 
 func (a *apt) Install(ctx context.Context, missing []initconfig.Package) error {
-	specs := specsOf(missing, aptSpec)
+	return a.install(ctx, specsOf(missing, aptSpec))
+}
+
+// Installed counts a package that dpkg has not finished with as a version of its own, since it may not work.
+func (a *apt) Installed(ctx context.Context) ([]Installed, error) {
+	debs, err := a.debs(ctx)
+	var installed []Installed
+	for _, d := range debs {
+		switch d.status {
+		case "not-installed", "config-files":
+		case "unpacked", "half-configured", "half-installed":
+			installed = append(installed, Installed{Name: d.name, Arch: d.arch, Version: d.version + unfinished})
+		default:
+			installed = append(installed, Installed{Name: d.name, Arch: d.arch, Version: d.version})
+		}
+	}
+	return installed, err
+}
+
+// Revert prefers apt's own copy of a package, since Debian's and Ubuntu's repositories drop superseded versions.
+func (a *apt) Revert(ctx context.Context, changes []Change) error {
+	var specs []string
+	for _, p := range lostVersions(changes) {
+		version := strings.TrimSuffix(p.Version, unfinished)
+		file := fmt.Sprintf("%s_%s_%s.deb", p.Name, strings.ReplaceAll(version, ":", "%3a"), p.Arch)
+		spec := filepath.Join(a.root, "var/cache/apt/archives", file)
+		if _, err := os.Stat(spec); err != nil {
+			spec = strings.TrimSuffix(p.Name+":"+p.Arch, ":all") + "=" + version
+		}
+		specs = append(specs, spec)
+	}
+	return a.install(ctx, specs, "--no-remove")
+}
+
+func (a *apt) install(ctx context.Context, specs []string, options ...string) error {
 	refresh := func() error { return a.get(ctx, "-o", "APT::Update::Error-Mode=any", "update") }
 	install := func() error {
 		if err := a.finishInterrupted(ctx); err != nil {
 			return err
 		}
-		return a.get(ctx, slices.Concat([]string{
+		return a.get(ctx, slices.Concat(options, []string{
 			"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold",
 			"-o", "APT::Cmd::Pattern-Only=true", "-o", "APT::Get::allow-downgrades=true", "install", "--",
 		}, a.withFullVersions(ctx, specs))...)

@@ -2,6 +2,7 @@ package packagers
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -43,6 +44,30 @@ func (g gem) Missing(ctx context.Context, packages []initconfig.Package) ([]init
 		}
 	}
 	return missing, nil
+}
+
+func (g gem) Installed(ctx context.Context) ([]Installed, error) {
+	output, err := g.Runner.Query(ctx, "gem", "list", "--local")
+	var installed []Installed
+	for name, versions := range parseGems(output) {
+		for _, version := range versions {
+			installed = append(installed, Installed{Name: name, Version: version})
+		}
+	}
+	return installed, err
+}
+
+// Revert removes the versions that were added: they lie beside the earlier ones, but Ruby loads the highest.
+func (g gem) Revert(ctx context.Context, changes []Change) error {
+	for _, c := range changes {
+		for _, p := range without(c.After, c.Before) {
+			uninstall := proc.Tool("gem", "uninstall", "--abort-on-dependent", "--version", "= "+p.Version, p.Name)
+			if err := g.Runner.Run(ctx, uninstall); err != nil {
+				return fmt.Errorf("cannot remove %s %s: %w", p.Name, p.Version, err)
+			}
+		}
+	}
+	return nil
 }
 
 // Install takes one gem at a time, since gem goes on past a name that it doesn't know.

@@ -33,6 +33,8 @@ type Host struct {
 	Log    logrus.FieldLogger
 	// TempDir makes a private directory on disk, which lasts until the run ends.
 	TempDir func() (string, error)
+	// Cache, if set, is a directory for the packages that come as files, from which a rollback can install them again.
+	Cache string
 	// Strict makes an rpm that can't be read an error.
 	Strict bool
 }

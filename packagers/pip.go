@@ -1,6 +1,7 @@
 package packagers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,12 +44,7 @@ func canonical(name string) string {
 func (d distribution) satisfies(p initconfig.Package) bool {
 	version := lastVersion(p)
 	if isDownload(version) { // the file's name is all that can be known without fetching it
-		file := strings.TrimSuffix(strings.TrimSuffix(path.Base(weburl.Redact(version)), ".tar.gz"), ".zip")
-		have := canonical(d.Name + "-" + d.Version)
-		if parts := strings.Split(file, "-"); strings.HasSuffix(file, ".whl") && len(parts) > 2 {
-			file = parts[0] + "-" + parts[1]
-		}
-		return canonical(file) == have
+		return d.isIn(path.Base(weburl.Redact(version)))
 	}
 	name := p.Name
 	if version == "" {
@@ -59,6 +55,15 @@ func (d distribution) satisfies(p initconfig.Package) bool {
 	return canonical(name) == canonical(d.Name) && versionFits
 }
 
+// isIn reports whether a wheel or a source archive is, by its name, of this version.
+func (d distribution) isIn(file string) bool {
+	file = strings.TrimSuffix(strings.TrimSuffix(file, ".tar.gz"), ".zip")
+	if parts := strings.Split(file, "-"); strings.HasSuffix(file, ".whl") && len(parts) > 2 {
+		file = parts[0] + "-" + parts[1]
+	}
+	return canonical(file) == canonical(d.Name+"-"+d.Version)
+}
+
 func withoutZeros(version string) string {
 	for strings.HasSuffix(version, ".0") {
 		version = strings.TrimSuffix(version, ".0")
@@ -66,7 +71,7 @@ func withoutZeros(version string) string {
 	return version
 }
 
-func (p pip) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+func (p pip) distributions(ctx context.Context) ([]distribution, error) {
 	args := slices.Concat(p.command, []string{"list", "--format=json", "--disable-pip-version-check"})
 	output, err := p.Runner.Query(ctx, args...)
 	if err != nil {
@@ -76,14 +81,21 @@ func (p pip) Missing(ctx context.Context, packages []initconfig.Package) ([]init
 	if err := json.NewDecoder(strings.NewReader(output)).Decode(&installed); err != nil {
 		return nil, fmt.Errorf("cannot read pip's list of packages: %w", err)
 	}
+	return installed, nil
+}
+
+func (p pip) Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
+	installed, err := p.distributions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	return keep(packages, func(want initconfig.Package) bool {
 		return !slices.ContainsFunc(installed, func(d distribution) bool { return d.satisfies(want) })
 	}), nil
 }
 
 func (p pip) Install(ctx context.Context, missing []initconfig.Package) error {
-	args := slices.Concat(p.command, []string{"install", "--disable-pip-version-check", "--"})
-	var names []string
+	var specs, names []string
 	for _, want := range missing {
 		spec := want.Name
 		if version := lastVersion(want); version != "" && !isDownload(version) {
@@ -94,19 +106,60 @@ func (p pip) Install(ctx context.Context, missing []initconfig.Package) error {
 		names = append(names, weburl.Redact(spec))
 		if isDownload(spec) {
 			var err error
-			if spec, err = p.download(ctx, spec); err != nil {
+			if spec, err = p.download(ctx, want.Name, spec); err != nil {
 				return err
 			}
 		}
-		args = append(args, spec)
+		specs = append(specs, spec)
 	}
+	return p.install(ctx, names, append([]string{"--"}, specs...))
+}
+
+func (p pip) Installed(ctx context.Context) ([]Installed, error) {
+	distributions, err := p.distributions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Only this listing tells where a package came from, as "name @ URL".
+	frozen, err := p.Runner.Query(ctx, slices.Concat(p.command, []string{"freeze", "--all"})...)
+	fromFile := map[string]bool{}
+	for line := range strings.Lines(frozen) {
+		if name, _, found := strings.Cut(line, " @ "); found {
+			fromFile[canonical(name)] = true
+		}
+	}
+	var installed []Installed
+	for _, d := range distributions {
+		name := canonical(d.Name)
+		installed = append(installed, Installed{Name: name, Version: d.Version, FromFile: fromFile[name]})
+	}
+	return installed, err
+}
+
+func (p pip) Revert(ctx context.Context, changes []Change) error {
+	var specs, names []string
+	for _, lost := range lostVersions(changes) {
+		name := lost.Name + "==" + lost.Version
+		spec, cached := p.cachedFile("python", distribution{lost.Name, lost.Version}.isIn)
+		if !cached && lost.FromFile {
+			return fmt.Errorf("%s came from a file or URL, of which there is no copy", name)
+		}
+		specs = append(specs, cmp.Or(spec, name))
+		names = append(names, name)
+	}
+	return p.install(ctx, names, append([]string{"--no-deps", "--"}, specs...))
+}
+
+// install runs pip's install. The names are for an error.
+func (p pip) install(ctx context.Context, names, args []string) error {
+	args = slices.Concat(p.command, []string{"install", "--disable-pip-version-check"}, args)
 	// A variable, since older pips refuse the flag.
 	install := proc.Tool(args...).WithEnv("PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_NO_INPUT=1")
 	return cannotInstall(names, p.Runner.Run(ctx, install))
 }
 
 // download fetches a URL ourselves: pip would log its query, and can't sign for S3.
-func (p pip) download(ctx context.Context, address string) (string, error) {
+func (p pip) download(ctx context.Context, entry, address string) (string, error) {
 	u, err := weburl.Parse(address)
 	if err != nil {
 		return "", err
@@ -125,5 +178,14 @@ func (p pip) download(ctx context.Context, address string) (string, error) {
 	}
 	file := filepath.Join(dir, name)
 	local := url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(file)), Fragment: u.Fragment}
-	return local.String(), saveAs(f, file)
+	if err := saveAs(f, file); err != nil {
+		return "", err
+	}
+	if p.Cache != "" {
+		installed, _ := p.distributions(ctx) // Missing has just listed them
+		p.cacheFile("python", entry, file, name, func(cached string) bool {
+			return slices.ContainsFunc(installed, func(d distribution) bool { return d.isIn(cached) })
+		})
+	}
+	return local.String(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,11 +83,20 @@ func (r *rpm) addFiles(ctx context.Context, location string, downloads *fetch.Pr
 		if err != nil || len(found) != 1 {
 			return fmt.Errorf("%s is not an rpm package", weburl.Redact(location))
 		}
-		if p := found[0]; !db.has(p.name + "-" + p.version + "-" + p.release + "." + p.arch) {
+		p := found[0]
+		if !db.has(p.fullName()) {
 			r.files = append(r.files, file)
 		}
+		r.cacheFile("rpm", p.name+"."+p.arch, file, cacheName(p.fullName()), db.hasCached)
 	}
 	return nil
+}
+
+// cacheName is a package's file name in the cache.
+func cacheName(fullName string) string { return url.PathEscape(fullName) + ".rpm" }
+
+func (db rpmDatabase) hasCached(fileName string) bool {
+	return slices.ContainsFunc(db, func(p rpmPackage) bool { return cacheName(p.fullName()) == fileName })
 }
 
 func (r *rpm) nextName() string {
@@ -145,7 +155,43 @@ func saveAs(download *os.File, name string) error {
 }
 
 func (r *rpm) Install(ctx context.Context, missing []initconfig.Package) error {
-	args := append([]string{"rpm", "-U", "--quiet", "--nosignature", "--nomanifest", "--replacepkgs"}, r.files...)
 	names := specsOf(missing, func(p initconfig.Package) string { return p.Name })
-	return cannotInstall(names, r.runLocked(ctx, rpmLocks(), proc.Tool(args...)))
+	return cannotInstall(names, r.upgrade(ctx, r.files))
+}
+
+func (r *rpm) upgrade(ctx context.Context, args []string) error {
+	args = append([]string{"rpm", "-U", "--quiet", "--nosignature", "--nomanifest", "--replacepkgs"}, args...)
+	return r.runLocked(ctx, rpmLocks(), proc.Tool(args...))
+}
+
+func (r *rpm) Installed(ctx context.Context) ([]Installed, error) { return r.listRPMs(ctx) }
+
+// Revert installs the cached files. If one is missing, it asks the host's repositories instead.
+func (r *rpm) Revert(ctx context.Context, changes []Change) (err error) {
+	if r.dir, err = r.TempDir(); err != nil {
+		return err
+	}
+	args := []string{"--oldpackage"}
+	for _, p := range lostVersions(changes) {
+		version := p.Version[strings.IndexByte(p.Version, ':')+1:]
+		want := cacheName(p.Name + "-" + version + "." + p.Arch)
+		cached, found := r.cachedFile("rpm", func(fileName string) bool { return fileName == want })
+		if !found {
+			return r.revertFromRepository(ctx, changes)
+		}
+		args = append(args, r.nextName())
+		if err := os.Symlink(cached, args[len(args)-1]); err != nil {
+			return err
+		}
+	}
+	return r.upgrade(ctx, args)
+}
+
+func (r *rpm) revertFromRepository(ctx context.Context, changes []Change) error {
+	for _, name := range []string{"yum", "zypper"} {
+		if manager, err := New(name, r.Host); err == nil {
+			return manager.(Reverter).Revert(ctx, changes)
+		}
+	}
+	return errors.New("there is no copy of its file, and the host has no repositories")
 }

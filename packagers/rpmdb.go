@@ -46,6 +46,46 @@ func (h Host) installedRPMs(ctx context.Context) (rpmDatabase, error) {
 	return parseRPMs(output), err
 }
 
+// fullName names exactly one build of a package.
+func (p rpmPackage) fullName() string {
+	return p.name + "-" + p.version + "-" + p.release + "." + p.arch
+}
+
+// listRPMs is [Reverter.Installed] for rpm, yum and zypper.
+func (h Host) listRPMs(ctx context.Context) ([]Installed, error) {
+	db, err := h.installedRPMs(ctx)
+	var installed []Installed
+	for _, p := range db {
+		if p.name == "gpg-pubkey" { // a repository's key
+			continue
+		}
+		coexists := slices.ContainsFunc(p.provides, func(capability string) bool {
+			return capability == "kernel" || capability == "multiversion(kernel)" ||
+				strings.HasPrefix(capability, "installonlypkg(")
+		})
+		version := strings.TrimPrefix(p.epoch+":", "0:") + p.version + "-" + p.release
+		installed = append(installed, Installed{Name: p.name, Arch: p.arch, Version: version, Coexists: coexists})
+	}
+	return installed, err
+}
+
+// pinnedRPMs returns the entries with which yum and zypper install exactly these versions.
+func pinnedRPMs(versions []Installed) []initconfig.Package {
+	var packages []initconfig.Package
+	for _, p := range versions {
+		name := p.Name
+		if isKnownArch("." + p.Arch) {
+			name += "." + p.Arch
+		}
+		packages = append(packages, pinned(name, p.Version))
+	}
+	return packages
+}
+
+func isKnownArch(suffix string) bool {
+	return slices.Contains([]string{".noarch", ".x86_64", ".aarch64", ".i686"}, suffix)
+}
+
 // matches reports whether spec, which may have wildcards, is one of the ways in which yum lets p be named.
 func (p rpmPackage) matches(spec string) bool {
 	literal, _, _ := strings.Cut(spec, "*")
@@ -103,7 +143,7 @@ func rpmSpec(p initconfig.Package) string {
 	if version == "" {
 		return p.Name
 	}
-	if arch := path.Ext(p.Name); slices.Contains([]string{".noarch", ".x86_64", ".aarch64", ".i686"}, arch) {
+	if arch := path.Ext(p.Name); isKnownArch(arch) {
 		if !strings.Contains(version, "-") {
 			version += "-*"
 		}

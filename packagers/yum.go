@@ -92,6 +92,12 @@ func (y yum) Install(ctx context.Context, missing []initconfig.Package) error {
 	return cannotInstall(specs, y.withRefresh(ctx, install, refresh))
 }
 
+func (y yum) Installed(ctx context.Context) ([]Installed, error) { return y.listRPMs(ctx) }
+
+func (y yum) Revert(ctx context.Context, changes []Change) error {
+	return y.Install(ctx, pinnedRPMs(lostVersions(changes)))
+}
+
 func (y yum) run(ctx context.Context, args ...string) error {
 	args = append([]string{y.tool, "-y", "--setopt=exit_on_lock=1"}, args...)
 	return y.runLocked(ctx, rpmLocks(), proc.Tool(args...))

@@ -24,7 +24,21 @@ func (z zypper) Install(ctx context.Context, missing []initconfig.Package) error
 	if slices.ContainsFunc(missing, db.hasNewer) {
 		args = append(args, "--force-resolution")
 	}
-	specs := specsOf(missing, rpmSpec)
+	return z.install(ctx, args, specsOf(missing, rpmSpec))
+}
+
+func (z zypper) Installed(ctx context.Context) ([]Installed, error) { return z.listRPMs(ctx) }
+
+// Revert doesn't force a resolution, which could remove other packages.
+func (z zypper) Revert(ctx context.Context, changes []Change) error {
+	var specs []string
+	for _, p := range lostVersions(changes) {
+		specs = append(specs, p.Name+"."+p.Arch+"="+p.Version)
+	}
+	return z.install(ctx, []string{"install", "--oldpackage", "--no-force-resolution"}, specs)
+}
+
+func (z zypper) install(ctx context.Context, args, specs []string) error {
 	install := func() error { return z.run(ctx, append(args, specs...)...) }
 	return cannotInstall(specs, z.withRefresh(ctx, install, func() error { return z.run(ctx, "refresh") }))
 }

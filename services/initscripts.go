@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"example.com/cfn-bootstrap/internal/proc"
@@ -54,7 +55,14 @@ func (s initScripts) Status(ctx context.Context, name string) (Status, error) {
 		return Status{}, err
 	}
 	enabled := s.enabled(name)
-	return Status{Running: err == nil, Stopped: err != nil, Enabled: enabled, Disabled: !enabled}, nil
+	return Status{
+		Running: err == nil, Stopped: err != nil, Enabled: enabled, Disabled: !enabled, NoDaemon: !s.hasStatusVerb(name),
+	}, nil
+}
+
+func (s initScripts) hasStatusVerb(name string) bool {
+	text, _ := os.ReadFile(s.script(name)) // what can't be read has no verbs
+	return regexp.MustCompile(`(?m)^[^#\n]*\bstatus\b`).Match(text)
 }
 
 func (s initScripts) Do(ctx context.Context, action Action, name string) error {

@@ -4,7 +4,6 @@ package services
 
 import (
 	"context"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -38,8 +37,7 @@ func (s *systemdManager) scriptDaemon(ctx context.Context, u unit) daemonState {
 		return daemonAgrees
 	}
 	name := scriptName(u.id)
-	text, _ := os.ReadFile(s.scripts.script(name)) // what can't be read has no verbs
-	if !regexp.MustCompile(`(?m)^[^#\n]*\bstatus\b`).Match(text) {
+	if !s.scripts.hasStatusVerb(name) {
 		return daemonAgrees
 	}
 	ctx, cancel := context.WithTimeout(ctx, scriptStatusTimeout)

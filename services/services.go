@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"example.com/cfn-bootstrap/internal/proc"
 )
 
 // Action is something to do to a service. Its value is systemctl's word for it.
@@ -35,6 +37,9 @@ type Status struct {
 	Changing bool
 	// Queued tells that its job can't run until the unit that this process runs in has finished its own.
 	Queued bool
+	// NoDaemon tells that not running is no fault of the service's, or can't be told: it is a oneshot unit that has
+	// done its work, an init script without a status verb, or a unit on a host where systemd isn't running.
+	NoDaemon bool
 }
 
 // Manager is one service manager.
@@ -44,6 +49,29 @@ type Manager interface {
 	// Do returns once the action has finished, or with a warning if that can only happen after this process has.
 	Do(ctx context.Context, action Action, name string) error
 	Close()
+}
+
+// Managers holds the managers in use, by their key under "services".
+type Managers map[string]Manager
+
+// Get returns the manager for a key, which it makes with [New] the first time.
+func (m Managers) Get(ctx context.Context, key string, runner *proc.Runner) (Manager, error) {
+	if m[key] == nil {
+		manager, err := New(ctx, key, runner)
+		if err != nil {
+			return nil, err
+		}
+		m[key] = manager
+	}
+	return m[key], nil
+}
+
+// Close closes and forgets them all.
+func (m Managers) Close() {
+	for _, manager := range m {
+		manager.Close()
+	}
+	clear(m)
 }
 
 // unitName adds the suffix that systemctl would.
@@ -57,7 +85,14 @@ func unitName(name string) string {
 	return name + ".service"
 }
 
-// DefinedBy reports whether file is the service's unit file, its template's, or a drop-in for either.
+// IsDefinition reports whether systemd may read file: a unit, a drop-in, a link that pulls a unit in, or an init script.
+func IsDefinition(file string) bool {
+	dir := path.Dir(file)
+	return unitName(file) == file || strings.Contains(file, "/systemd/") || path.Base(dir) == "init.d"
+}
+
+// DefinedBy reports whether file is the service's unit file, its template's, a drop-in for either,
+// or its init script.
 func DefinedBy(name, file string) bool {
 	unit := unitName(name)
 	template := unit
@@ -65,5 +100,6 @@ func DefinedBy(name, file string) bool {
 		template = prefix + "@" + path.Ext(unit)
 	}
 	dir, base := path.Base(path.Dir(file)), path.Base(file)
-	return base == unit || base == template || dir == unit+".d" || dir == template+".d"
+	isScript := dir == "init.d" && unitName(base) == unit
+	return base == unit || base == template || dir == unit+".d" || dir == template+".d" || isScript
 }

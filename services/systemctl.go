@@ -17,7 +17,7 @@ func (s systemctl) Status(ctx context.Context, name string) (Status, error) {
 	if proc.Status(err) < 0 {
 		return Status{}, err
 	}
-	status := Status{Stopped: true}
+	status := Status{Stopped: true, NoDaemon: true}
 	status.Enabled, status.Disabled = bootStatus(strings.TrimSpace(state))
 	return status, nil
 }

@@ -107,6 +107,7 @@ func (s *systemdManager) Status(ctx context.Context, name string) (Status, error
 	}
 	status := u.status()
 	status.Queued = u.hasJob && s.blocker(ctx, u.id) != ""
+	status.NoDaemon = u.active == "inactive" && s.isOneshot(ctx, u)
 	switch s.scriptDaemon(ctx, u) {
 	case daemonOutside:
 		status.Running, status.Stopped = true, false
@@ -116,6 +117,15 @@ func (s *systemdManager) Status(ctx context.Context, name string) (Status, error
 	}
 	status.Enabled, status.Disabled, err = s.bootStatus(ctx, u)
 	return status, err
+}
+
+// isOneshot reports whether a unit is meant to end once it has done its work.
+func (s *systemdManager) isOneshot(ctx context.Context, u unit) bool {
+	if !u.native || !strings.HasSuffix(u.id, ".service") {
+		return false
+	}
+	properties, _ := s.conn.GetUnitTypePropertiesContext(ctx, u.id, "Service") // without an answer, it is a daemon
+	return systemd.Get[string](properties, "Type") == "oneshot" && !systemd.Get[bool](properties, "RemainAfterExit")
 }
 
 // bootStatus doesn't always trust UnitFileState. systemd 219 gives "bad" for an

@@ -20,7 +20,7 @@ func (c *initCommand) runResume(ctx context.Context) error {
 	var done []string
 	var failure error
 	for len(done) == 0 || ctx.Err() == nil {
-		interrupted, err := run.Resume(s, done)
+		interrupted, err := run.Resume(ctx, s, done)
 		if errors.Is(err, run.ErrNothingToResume) {
 			s.Log.Info("There is nothing to resume")
 			break
@@ -33,7 +33,7 @@ func (c *initCommand) runResume(ctx context.Context) error {
 			return errReported
 		}
 		failure = cmp.Or(failure, exitIf(result.Failed()))
-		if result.Record.Suspended {
+		if result.MustExit() {
 			break
 		}
 		done = append(done, interrupted.Name)

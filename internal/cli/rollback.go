@@ -13,12 +13,12 @@ import (
 func rollbackCommand() Command {
 	p := (&options.Program{
 		Name:    "cfn-bootstrap rollback",
-		Summary: "undo the last run of cfn-init --rollback that changed something",
+		Summary: "undo the newest change to the host, if cfn-init --rollback made it",
 		Usage:   []string{"[--dry-run]"},
-		Description: "Restores the files and services that the run changed, and runs its commands' undo, whether it\n" +
-			"finished or was killed. A file that has been changed since is left, and named.\n\n" +
-			"Exits 1 if there is nothing to undo, if something could not be restored, or if the run's\n" +
-			"--wait-for checks fail afterwards.",
+		Description: "Returns files, package versions and services to how the run found them, and runs its commands'\n" +
+			"undo, whether it finished or was killed. A file that has been changed since is left, and named.\n\n" +
+			"Exits 1 if there is nothing to undo, if a later run has changed the host, if something could not\n" +
+			"be restored, or if the run's --wait-for checks fail afterwards.",
 		Example: "sudo cfn-bootstrap rollback --dry-run",
 	}).Init()
 	dryRun := p.Bool("dry-run", false, "list what would be done, and change nothing")

@@ -23,7 +23,8 @@ func statusCommand() Command {
 		Summary: "show how cfn-init's last run went, and how cfn-hup is doing",
 		Usage:   []string{"[--json] [RECORD]"},
 		Description: "Shows the step at which the last run failed and its output, or else where the time went; then\n" +
-			"cfn-hup's state. Exits 1 if the run failed or was killed, or if a hook is failing.\n\n" +
+			"the host's revisions, the files that rollbacks have kept, and cfn-hup's state.\n" +
+			"Exits 1 if the run failed or was killed, or if a hook is failing.\n\n" +
 			"RECORD is a copy of last-run.json, or a downloaded report's directory, to show instead.",
 		Example: "sudo cfn-bootstrap status",
 	}).Init()
@@ -37,6 +38,8 @@ func statusCommand() Command {
 			return cmp.Or(printJSON(s), exitIf(!s.Healthy()))
 		}
 		printRun(s.Init, s.Hup != nil)
+		printRevisions(s)
+		printKept(s.Kept)
 		if s.Hup != nil {
 			printHup(*s.Hup)
 		}
@@ -75,6 +78,9 @@ func printRun(r *report.Run, thisHost bool) {
 	if r.File != "" || r.Resource != "" {
 		say("  metadata: %s", cmp.Or(r.File, "resource "+r.Resource+" of stack "+r.Stack))
 	}
+	if r.Revision != "" {
+		say("  revision: %s", r.Revision)
+	}
 	if step, ok := r.StoppedAt(); ok {
 		say("  at step:  %s", step)
 	}
@@ -88,6 +94,31 @@ func printRun(r *report.Run, thisHost bool) {
 	}
 	if r.Rollback != nil {
 		say("  rollback: %s", strings.Join(r.Rollback.Lines(), "\n"))
+	}
+}
+
+func printRevisions(s status.Status) {
+	for _, r := range s.Revisions {
+		say("resource %s of stack %s, configSets %s:", r.Resource, r.Stack, strings.Join(r.ConfigSets, ","))
+		say("  applied:   %s", cmp.Or(r.Applied, "no revision yet"))
+		switch {
+		case r.Rejected != "":
+			say("  rejected:  %s, since %s", r.Rejected, r.Reason)
+		case r.Attempted != "":
+			say("  attempted: %s", r.Attempted)
+		}
+	}
+	if s.Error != "" {
+		say("a revision can't be read: %s", s.Error)
+	}
+}
+
+func printKept(paths []string) {
+	if len(paths) > 0 {
+		say("kept by a rollback or a prune, until you remove it:")
+	}
+	for _, path := range paths {
+		say("  %s", path)
 	}
 }
 

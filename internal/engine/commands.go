@@ -37,6 +37,9 @@ func (s *commandStep) apply(ctx context.Context, r *run) (report.Status, error) 
 	limited, cancel := r.withCommandTimeout(ctx)
 	defer cancel()
 	runner := command.Runner{Proc: r.Runner, Accounts: r.accounts, Secrets: r.Secrets}
+	if r.undo != nil {
+		runner.Proc = r.undo.TrackCommands(r.Runner)
+	}
 	c, err := runner.Complete(limited, s.command)
 	if err != nil {
 		return "", err
@@ -49,7 +52,7 @@ func (s *commandStep) apply(ctx context.Context, r *run) (report.Status, error) 
 		r.Log.Infof("Command %s skipped, as its test failed", c.Name)
 		return report.Skipped, nil
 	}
-	if err := s.recordStart(r, c); err != nil {
+	if err := s.recordStart(ctx, r, c); err != nil {
 		return "", err
 	}
 	outcome := report.Changed
@@ -78,9 +81,9 @@ func (r *run) pause(ctx context.Context, d time.Duration) error {
 }
 
 // recordStart writes down all that must outlive the command, which may end the boot.
-func (s *commandStep) recordStart(r *run, c initconfig.Command) error {
+func (s *commandStep) recordStart(ctx context.Context, r *run, c initconfig.Command) error {
 	r.restarts.markChanged(s.trigger())
-	if err := r.journalUndo(undo.OfCommand(r.idOf(s), c, r.CommandTimeout)); err != nil {
+	if err := r.prepareChange(ctx, undo.OfCommand(r.idOf(s), c, r.CommandTimeout)); err != nil {
 		return err
 	}
 	if c.MayReboot { // repeating it could reboot for ever

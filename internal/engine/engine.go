@@ -5,7 +5,7 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
+	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -24,6 +24,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/selinux"
+	"example.com/cfn-bootstrap/services"
 )
 
 // Engine is what a run works with, and how it is to go about it.
@@ -37,6 +38,9 @@ type Engine struct {
 	Progress *progress.Monitor
 	// WarnState hears of state that can't be read or written, which doesn't stop a run. It may be given nil.
 	WarnState func(error)
+	Owner     Owner
+	// UnderHook tells that cfn-hup has started this process.
+	UnderHook bool
 	// ReloadHup stands in for a restart of cfn-hup. It returns false if a real one is safe.
 	ReloadHup func() bool
 	// Journal, if set, is written ahead of each change. Its header says what it is to hold.
@@ -54,88 +58,112 @@ type Engine struct {
 // Job is what a run is to do.
 type Job struct {
 	Configs []*initconfig.Config
-	// Manifest has the files that earlier runs created. With Prune, those that Declared lacks are removed.
-	Manifest manifest.Manifest
-	Prune    bool
+	// Setup, if set, is a last config that arranges for later runs. It is never rolled back or pruned,
+	// and doesn't count as a change of the host.
+	Setup *initconfig.Config
 	// Declared is every config of the Metadata, selected or not.
 	Declared []*initconfig.Config
+	// Resource names the owner of the configs, whose names are not unique on the host. It may be empty.
+	Resource string
+
+	// Manifest, if set, has the files that earlier runs created. The run saves what becomes of it.
+	Manifest *manifest.Manifest
+	// Prune removes those files that neither Declared nor DeclaredElsewhere has. The second may be nil.
+	Prune             bool
+	DeclaredElsewhere func() ([]string, error)
 }
 
-// Result is what came of a job.
+// Result is what came of a job, even one that failed.
 type Result struct {
 	// Changes is what a dry run found.
 	Changes []Change
-	// Manifest is the job's, brought up to date.
-	Manifest manifest.Manifest
+	// Changed tells that the run has changed the host or run a command, or may have.
+	Changed bool
+	// Started lists the services that the run has started or restarted, and that must be running.
+	Started []initconfig.Service
+	// ReachedSetup tells that every config but the job's Setup has run.
+	ReachedSetup bool
 }
 
 // run is the state of one [Engine.Run].
 type run struct {
 	*Engine
+	job      Job
+	result   Result
 	accounts *account.Database
 	batch    *atomicfile.Batch
 	writer   *files.Writer
 	restarts *restarts
-	changes  []Change
-	manifest manifest.Manifest
-	// undo is nil unless the run can be rolled back.
+	created  *created
+	// undo is nil unless what the run is now doing can be rolled back.
 	undo *undo.Recorder
-	// steps counts those that are behind the run, and created names the files that they made.
-	steps   int
-	created []string
-	// saved is how much of that the journal has.
-	saved journal.Progress
+	// inSetup tells that the run has come to the job's Setup.
+	inSetup bool
+	// steps counts those that are behind the run, and savedSteps those that the journal has as done.
+	steps, savedSteps int
 
 	// The rest is about the current config.
 	config    *initconfig.Config
 	later     []*initconfig.Config
 	downloads downloads
-	managers  serviceManagers
+	managers  services.Managers
 	// uncommitted describes the changes to files, which are logged once they are in place.
 	uncommitted []string
 }
 
 // Run runs the configs in order, until a step fails. With a journal that has progress, it goes on from there.
 func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
-	r := e.newRun(job)
-	defer r.checkpoint()
-	remaining := withoutSteps(job.Configs, r.steps)
+	r := e.newRun(ctx, job)
+	configs := job.Configs
+	if job.Setup != nil {
+		configs = append(slices.Clip(configs), job.Setup)
+	}
+	remaining := withoutSteps(configs, r.steps)
 	r.restarts = newRestarts(r, remaining)
-	if job.Prune && r.steps == 0 {
-		if err := r.prune(ctx, job); err != nil {
-			return Result{}, err
-		}
+	var setup *initconfig.Config
+	if last := len(remaining) - 1; job.Setup != nil && last >= 0 {
+		setup = remaining[last]
 	}
-	for i, c := range remaining {
-		r.config = c
-		r.later = remaining[i+1:]
-		if err := r.runConfig(ctx); err != nil {
-			return Result{}, err
-		}
+	err := r.runConfigs(ctx, remaining, setup != nil)
+	r.finishManifest()
+	if err != nil {
+		return r.result, err
 	}
-	if !r.DryRun {
-		r.updateManifest(job.Configs)
+	if r.undo != nil {
+		r.undo.Checkpoint()
 	}
-	return Result{Changes: r.changes, Manifest: r.manifest}, nil
+	r.result.ReachedSetup = true
+	if setup != nil {
+		r.undo, r.inSetup = nil, true
+		r.config, r.later = setup, nil
+		err = r.runConfig(ctx)
+	}
+	return r.result, err
 }
 
-func (e *Engine) newRun(job Job) *run {
+func (e *Engine) newRun(ctx context.Context, job Job) *run {
 	r := &run{
 		Engine:   e,
+		job:      job,
 		accounts: account.NewDatabase(e.Runner),
-		batch:    &atomicfile.Batch{Stage: e.State.Stage, Labeler: selinux.Detect(e.Runner)},
-		manifest: manifest.Manifest{Key: job.Manifest.Key, Files: map[string]manifest.File{}},
-		managers: serviceManagers{},
+		batch:    &atomicfile.Batch{Stage: e.State.Stage, Labeler: selinux.Detect(e.Runner), Halted: e.Owner.Halted},
+		created:  newCreated(job),
+		managers: services.Managers{},
 	}
-	maps.Copy(r.manifest.Files, job.Manifest.Files)
 	if r.resumable() {
-		r.saved = e.Journal.Progress()
-		r.steps = r.saved.Steps
-		r.created = r.saved.Created
+		progress := e.Journal.Progress()
+		r.steps, r.savedSteps = progress.Steps, progress.Steps
+		r.adoptCreated(progress.Created)
 	}
 	if e.Journal != nil && e.Journal.Header.Rollback {
 		r.undo = undo.NewRecorder(e.Journal)
-		r.batch.OnIntents = r.undo.Record
+	}
+	r.batch.OnIntents = func(intents []atomicfile.Intent) error {
+		// Files that are staged are put in place even if the run is told to stop.
+		if err := r.beforeChange(context.WithoutCancel(ctx)); err != nil || r.undo == nil {
+			return err
+		}
+		return r.undo.Record(intents)
 	}
 	r.writer = files.NewWriter(r.accounts, r.batch, e.State.WritablePath("backup"), e.Log)
 	r.writer.Secrets = files.Secrets{Resolver: e.Secrets, Files: e.State.SecretFiles(), WarnState: e.WarnState}
@@ -143,16 +171,36 @@ func (e *Engine) newRun(job Job) *run {
 	return r
 }
 
+// runConfigs prunes, and then runs the configs. With spareLast, the last is left to the caller.
+func (r *run) runConfigs(ctx context.Context, configs []*initconfig.Config, spareLast bool) error {
+	if r.job.Prune && r.steps == 0 {
+		if err := r.prune(ctx); err != nil {
+			return err
+		}
+	}
+	for i, c := range configs {
+		r.config, r.later = c, configs[i+1:]
+		if spareLast && len(r.later) == 0 {
+			break
+		}
+		if err := r.runConfig(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *run) runConfig(ctx context.Context) error {
-	if err := r.State.Lock(ctx); err != nil {
+	if err := r.Owner.BeforeConfig(ctx); err != nil {
 		return err
 	}
 	r.Log.Infof("Running config %s", r.config.Name)
 	r.restarts.beginConfig(r.config)
 	r.downloads = r.listDownloads()
 	defer r.downloads.close()
-	defer r.managers.close()
+	defer r.managers.Close()
 	err := r.runSteps(ctx, stepsOf(r.config))
+	r.saveManifest()
 	// The files before a failure are written, as if each had been in its turn.
 	if err := errors.Join(err, r.commitFiles(context.WithoutCancel(ctx))); err != nil {
 		return err
@@ -163,6 +211,9 @@ func (r *run) runConfig(ctx context.Context) error {
 func (r *run) runSteps(ctx context.Context, steps []step) error {
 	for _, s := range steps {
 		if r.needsCommit(s) {
+			if _, isFile := s.(*fileStep); !isFile || len(r.created.Files) <= maxEagerEntries {
+				r.saveManifest()
+			}
 			if err := r.commitFiles(context.WithoutCancel(ctx)); err != nil {
 				return err
 			}
@@ -178,19 +229,34 @@ func (r *run) runSteps(ctx context.Context, steps []step) error {
 	return nil
 }
 
-// journalUndo records what it takes to undo a change that is about to be made.
-func (r *run) journalUndo(record journal.Record) error {
-	if r.undo == nil {
+// beforeChange must be called before anything changes the host. An error prevents the change.
+func (r *run) beforeChange(ctx context.Context) error {
+	if r.inSetup {
 		return nil
 	}
-	return r.Journal.Append(record)
+	if r.undo != nil {
+		if err := r.undo.RecordServices(ctx, slices.Concat(r.job.Configs, r.job.Declared), r.Runner); err != nil {
+			return err
+		}
+	}
+	if err := r.Owner.BeforeChange(); err != nil {
+		return err
+	}
+	r.result.Changed = true
+	return nil
 }
 
-// checkpoint takes whatever has become of the journalled files for the run's own work.
-func (r *run) checkpoint() {
-	if r.undo != nil {
-		r.undo.Checkpoint()
+// prepareChange is [run.beforeChange] for a change that is not of files. It journals what it takes to undo that.
+func (r *run) prepareChange(ctx context.Context, records ...journal.Record) error {
+	if err := r.beforeChange(ctx); err != nil || r.undo == nil {
+		return err
 	}
+	for _, record := range records {
+		if err := r.Journal.Append(record); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // stepsOf returns a config's steps, in the order in which they run.

@@ -34,12 +34,13 @@ func newEngine(t *testing.T) *engine.Engine {
 	log.SetOutput(io.Discard)
 	vars := paths.Var(t.TempDir())
 	vars.Prepare()
-	stateDir, err := state.Open(vars, log)
+	stateDir, err := state.Open(vars)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return &engine.Engine{
-		Log: log, State: stateDir, Fetch: &fetch.Client{Log: log}, Progress: progress.New(os.Stderr),
+		Owner: engine.NoOwner{},
+		Log:   log, State: stateDir, Fetch: &fetch.Client{Log: log}, Progress: progress.New(os.Stderr),
 		Runner: &proc.Runner{Log: log, Transcript: logging.NewTranscript(io.Discard)},
 		Report: report.NewRecorder(report.Start(), func(*report.Run) {}),
 		WarnState: func(err error) {

@@ -63,8 +63,8 @@ func (s *fileStep) describe(r *run) Change {
 }
 
 func (s *fileStep) apply(_ context.Context, r *run) (report.Status, error) {
-	if s.difference.New {
-		r.created = append(r.created, s.file.Name)
+	if err := r.noteFile(s.file.Name, s.difference); err != nil {
+		return "", err
 	}
 	return report.Changed, r.writer.Apply(s.difference)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/format/weburl"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/packagers"
@@ -14,12 +15,16 @@ type packagesStep struct {
 	list    initconfig.Packages
 	manager packagers.Manager
 	missing []initconfig.Package
+	changes []Change
 }
 
 func (s *packagesStep) entry() (string, initconfig.Entry) { return "packages", s.list.Entry }
 
 func (s *packagesStep) plan(ctx context.Context, r *run) (p plan, err error) {
-	host := packagers.Host{Runner: r.Runner, Fetch: r.Fetch, Log: r.Log, TempDir: r.State.TempDir, Strict: r.Strict}
+	host := r.packageHost()
+	if r.undo != nil {
+		host.Runner = r.undo.TrackPackages(r.Runner)
+	}
 	if s.manager, err = packagers.New(s.list.Name, host); err != nil {
 		return p, err
 	}
@@ -35,13 +40,50 @@ func (s *packagesStep) plan(ctx context.Context, r *run) (p plan, err error) {
 		p.changes = append(p.changes, change)
 		p.triggers = append(p.triggers, r.config.Target.Trigger("packages", s.list.Name, m.Name))
 	}
-	p.undo = lasting("packages", p.changes)
+	s.changes = p.changes
 	return p, nil
 }
 
-func (s *packagesStep) apply(ctx context.Context, _ *run) (report.Status, error) {
+func (s *packagesStep) apply(ctx context.Context, r *run) (report.Status, error) {
 	if len(s.missing) == 0 {
 		return report.Unchanged, nil
 	}
+	// Listing the packages takes time. Only a rollback needs that, and cfn-hup to tell if a failure changed anything.
+	if lister, ok := s.manager.(packagers.Reverter); ok && (r.undo != nil || r.job.Setup != nil) {
+		return report.Changed, s.installBetweenLists(ctx, r, lister)
+	}
+	if err := r.prepareChange(ctx, lasting("packages", s.changes)...); err != nil {
+		return "", err
+	}
 	return report.Changed, s.manager.Install(ctx, s.missing)
+}
+
+// installBetweenLists finds out what the manager really does: it may upgrade other packages, or fail half way.
+func (s *packagesStep) installBetweenLists(ctx context.Context, r *run, lister packagers.Reverter) error {
+	before, err := lister.Installed(ctx)
+	if err != nil {
+		return err
+	}
+	changedEarlier := r.result.Changed
+	if err := r.prepareChange(ctx, undo.BeforePackages(s.list.Name, before)); err != nil {
+		return err
+	}
+	installErr := s.manager.Install(ctx, s.missing)
+	after, err := lister.Installed(ctx)
+	if err != nil { // a rollback will look for itself
+		return installErr
+	}
+	if r.undo != nil {
+		r.Journal.Note(undo.AfterPackages(s.list.Name, after))
+	}
+	r.result.Changed = changedEarlier || installErr == nil || len(packagers.Compare(before, after)) > 0
+	return installErr
+}
+
+func (e *Engine) packageHost() packagers.Host {
+	host := packagers.Host{Runner: e.Runner, Fetch: e.Fetch, Log: e.Log, TempDir: e.State.TempDir, Strict: e.Strict}
+	if e.Journal != nil && e.Journal.Header.Rollback {
+		host.Cache = e.State.Path("packages")
+	}
+	return host
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/state/manifest"
@@ -16,31 +18,132 @@ import (
 
 // prune removes the files that the Metadata has dropped. It comes before the configs,
 // so that their services restart without those files, and their sources may bring them back.
-func (r *run) prune(ctx context.Context, job Job) error {
-	declared := map[string]bool{}
-	for path := range declaredFiles(job.Declared) {
-		declared[paths.Key(path)] = true
-	}
-	for _, path := range slices.Sorted(maps.Keys(r.manifest.Files)) {
-		if declared[paths.Key(path)] {
-			continue
+func (r *run) prune(ctx context.Context) error {
+	dropped := r.droppedFiles()
+	defer r.managers.Close()
+	// A service must stop while all of its files are still there, so no file goes before all have stopped.
+	for _, path := range dropped {
+		r.enterConfig(r.created.Files[path].Config)
+		for _, service := range r.retiredWith(ctx, path) {
+			if err := r.runStep(ctx, &serviceStep{service: service}); err != nil {
+				return err
+			}
 		}
-		file := r.manifest.Files[path]
-		r.config = &initconfig.Config{Entry: initconfig.Entry{Name: file.Config}}
-		r.restarts.beginConfig(r.config)
-		if err := r.runStep(ctx, &pruneStep{path: path, file: file, selected: job.Configs}); err != nil {
+	}
+	for _, path := range dropped {
+		r.enterConfig(r.created.Files[path].Config)
+		if err := r.runStep(ctx, &pruneStep{path: path, file: r.created.Files[path]}); err != nil {
 			return err
 		}
-		delete(r.manifest.Files, path)
+		r.created.forget(path)
 	}
-	return r.commit(ctx)
+	if err := r.commit(ctx); err != nil || r.DryRun || !slices.ContainsFunc(dropped, services.IsDefinition) {
+		return err
+	}
+	return services.Reread(ctx, r.Runner)
+}
+
+// enterConfig has the next steps count as part of a config that the Metadata may no longer have.
+func (r *run) enterConfig(name string) {
+	r.config = &initconfig.Config{Entry: initconfig.Entry{Name: name}}
+	r.restarts.beginConfig(r.config)
+}
+
+// droppedFiles returns the created files that no Metadata on the host declares.
+func (r *run) droppedFiles() []string {
+	dropped := without(slices.Sorted(maps.Keys(r.created.Files)), DeclaredPaths(r.job.Declared))
+	if len(dropped) == 0 || r.job.DeclaredElsewhere == nil {
+		return dropped
+	}
+	elsewhere, err := r.job.DeclaredElsewhere()
+	if err != nil {
+		r.Log.Warnf("nothing is pruned, since it can't be told which files other resources declare: %v", err)
+		return nil
+	}
+	return without(dropped, elsewhere)
+}
+
+// without leaves out of candidates the paths that are declared, however they are spelt there.
+func without(candidates, declared []string) []string {
+	byBase := map[string][]string{}
+	exact := map[string]bool{}
+	for _, path := range declared {
+		base := paths.Key(filepath.Base(path))
+		byBase[base] = append(byBase[base], path)
+		exact[path] = true
+	}
+	return slices.DeleteFunc(candidates, func(path string) bool {
+		isSame := func(other string) bool { return paths.Key(paths.Real(other)) == paths.Key(paths.Real(path)) }
+		return exact[path] || slices.ContainsFunc(byBase[paths.Key(filepath.Base(path))], isSame)
+	})
+}
+
+// retiredWith returns entries for the services that must be turned off before a file is pruned:
+// those that have no other unit file and that the Metadata has no more use for, and those that it stops anyway.
+func (r *run) retiredWith(ctx context.Context, path string) []initconfig.Service {
+	file := r.created.Files[path]
+	var retired []initconfig.Service
+	off := initconfig.Value[bool]{Set: true}
+	for _, name := range services.DefinedOnlyBy(ctx, path) {
+		if !isStopped(r.job.Configs, name) && isInUse(r.job.Declared, name) {
+			continue
+		}
+		s := initconfig.Service{Entry: initconfig.Entry{Name: name}, Manager: "sysvinit", EnsureRunning: off}
+		if file.Kind == atomicfile.File { // disabling a linked unit would remove the link, off the record
+			s.Enabled = off
+		}
+		retired = append(retired, s)
+	}
+	for _, s := range entriesFor(r.job.Configs, "") {
+		isSame := func(name string) bool { return services.Same(name, s.Name) }
+		uses := services.DefinedBy(s.Name, path) || slices.ContainsFunc(file.Services, isSame)
+		if uses && isStopped(r.job.Configs, s.Name) && len(entriesFor([]*initconfig.Config{{Services: retired}}, s.Name)) == 0 {
+			retired = append(retired, initconfig.Service{Entry: s.Entry, Manager: s.Manager, EnsureRunning: off})
+		}
+	}
+	if len(retired) == 0 {
+		return nil
+	}
+	if now, err := atomicfile.TakeFingerprint(path); err != nil || !now.Same(file.Fingerprint) { // it will stay
+		return nil
+	}
+	return retired
+}
+
+// entriesFor returns the configs' entries for a service, or for all if name is empty.
+func entriesFor(configs []*initconfig.Config, name string) []initconfig.Service {
+	var entries []initconfig.Service
+	for _, c := range configs {
+		for _, s := range c.Services {
+			if name == "" || services.Same(s.Name, name) {
+				entries = append(entries, s)
+			}
+		}
+	}
+	return entries
+}
+
+// isStopped reports whether the last of the configs that has a say stops a service.
+func isStopped(configs []*initconfig.Config, name string) bool {
+	for _, s := range slices.Backward(entriesFor(configs, name)) {
+		if s.EnsureRunning.Set {
+			return !s.EnsureRunning.V
+		}
+	}
+	return false
+}
+
+// isInUse reports whether any of the configs starts, enables or restarts a service.
+func isInUse(configs []*initconfig.Config, name string) bool {
+	return slices.ContainsFunc(entriesFor(configs, name), func(s initconfig.Service) bool {
+		return s.EnsureRunning.V || s.Enabled.V || len(s.Triggers) > 0
+	})
 }
 
 type pruneStep struct {
-	path     string
-	file     manifest.File
-	selected []*initconfig.Config
-	remove   bool
+	path   string
+	file   manifest.File
+	remove bool
 }
 
 func (s *pruneStep) entry() (string, initconfig.Entry) {
@@ -58,8 +161,8 @@ func (s *pruneStep) plan(_ context.Context, r *run) (plan, error) {
 	}
 	s.remove = true
 	for _, service := range s.file.Services {
-		if hasService(s.selected, service) { // or the restart would stay due for ever
-			r.restarts.add(service, false, "files")
+		if len(entriesFor(r.job.Configs, service)) > 0 { // or the restart would stay due for ever
+			r.restarts.add(service, services.DefinedBy(service, s.path), "files")
 		}
 	}
 	return plan{changes: []Change{{Name: s.path, Action: "remove", Drift: true}}}, nil
@@ -69,52 +172,13 @@ func (s *pruneStep) apply(_ context.Context, r *run) (report.Status, error) {
 	if !s.remove {
 		return report.Unchanged, nil
 	}
+	if !s.file.Written {
+		place, err := r.State.Kept().Add(paths.Real(s.path), s.path, time.Now())
+		if err != nil {
+			return "", fmt.Errorf("a command may have filled it, and its content can't be kept: %w", err)
+		}
+		r.Log.Warnf("%s is pruned, and kept as %s: the release that created it did not record "+
+			"whether a command had filled it", s.path, place)
+	}
 	return report.Changed, r.batch.Remove(s.path)
-}
-
-func hasService(configs []*initconfig.Config, name string) bool {
-	return slices.ContainsFunc(configs, func(c *initconfig.Config) bool {
-		return slices.ContainsFunc(c.Services, func(s initconfig.Service) bool { return services.Same(s.Name, name) })
-	})
-}
-
-// updateManifest adds the files that the run has created, and takes all of its files as they are now.
-func (r *run) updateManifest(configs []*initconfig.Config) {
-	for _, name := range r.created {
-		r.manifest.Files[absolute(name)] = manifest.File{}
-	}
-	for path, declared := range declaredFiles(configs) {
-		file, ours := r.manifest.Files[path]
-		if !ours {
-			continue
-		}
-		now, err := file.Refresh(path)
-		if err != nil || now.Kind != atomicfile.File && now.Kind != atomicfile.Link {
-			delete(r.manifest.Files, path)
-			continue
-		}
-		declared.Fingerprint = now
-		r.manifest.Files[path] = declared
-	}
-}
-
-// declaredFiles returns the files of configs, without their fingerprints.
-func declaredFiles(configs []*initconfig.Config) map[string]manifest.File {
-	declared := map[string]manifest.File{}
-	for _, c := range configs {
-		watchers := watchersOf(c)
-		for _, f := range c.Files {
-			trigger := c.Target.Trigger("files", "", f.Name)
-			declared[absolute(f.Name)] = manifest.File{Config: c.Name, Services: watchers[trigger]}
-		}
-	}
-	return declared
-}
-
-func absolute(name string) string {
-	path, err := filepath.Abs(name)
-	if err != nil {
-		return name // without a working directory, nothing is at a relative path
-	}
-	return path
 }

@@ -27,14 +27,13 @@ func (r *run) checkShutdown(ctx context.Context) error {
 
 // saveProgress records that a resumed run is to skip this many steps. None of them may have files staged.
 func (r *run) saveProgress(steps int) error {
-	if !r.resumable() || steps <= r.saved.Steps {
+	if !r.resumable() || steps <= r.savedSteps {
 		return nil
 	}
-	progress := journal.Progress{Steps: steps, Created: r.created[len(r.saved.Created):]}
-	if err := r.Journal.Append(journal.Record{Progress: &progress}); err != nil {
+	if err := r.Journal.Append(journal.Record{Progress: &journal.Progress{Steps: steps}}); err != nil {
 		return err
 	}
-	r.saved = journal.Progress{Steps: steps, Created: r.created}
+	r.savedSteps = steps
 	return nil
 }
 

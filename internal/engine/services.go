@@ -7,32 +7,10 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/undo"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/services"
 )
-
-// serviceManagers holds the managers in use, by their key under "services".
-type serviceManagers map[string]services.Manager
-
-func (m serviceManagers) get(ctx context.Context, key string, runner *proc.Runner) (services.Manager, error) {
-	if m[key] == nil {
-		manager, err := services.New(ctx, key, runner)
-		if err != nil {
-			return nil, err
-		}
-		m[key] = manager
-	}
-	return m[key], nil
-}
-
-func (m serviceManagers) close() {
-	for _, manager := range m {
-		manager.Close()
-	}
-	clear(m)
-}
 
 type serviceStep struct {
 	service  initconfig.Service
@@ -49,7 +27,7 @@ func (s *serviceStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	if !s.service.Enabled.Set && !s.service.EnsureRunning.Set && len(s.restarts) == 0 {
 		return p, nil
 	}
-	if s.manager, err = r.managers.get(ctx, s.service.Manager, r.Runner); err != nil {
+	if s.manager, err = r.managers.Get(ctx, s.service.Manager, r.Runner); err != nil {
 		return p, err
 	}
 	if s.status, err = s.manager.Status(ctx, s.service.Name); err != nil {
@@ -119,14 +97,31 @@ func (s *serviceStep) isDrift(action services.Action, later []*initconfig.Config
 }
 
 func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) {
-	r.State.Unlock() // a unit may run cfn-init itself
 	for _, action := range s.actions {
 		if err := r.actOnService(ctx, s.manager, action, s.service.Name); err != nil {
 			return "", fmt.Errorf("cannot %s it: %w", action, err)
 		}
 	}
 	r.restarts.clear(s.restarts)
+	if !r.inSetup {
+		r.noteStarted(s)
+	}
 	return report.Changed, nil
+}
+
+// noteStarted keeps [Result.Started] current. A config may start a service that only another says must be running.
+func (r *run) noteStarted(s *serviceStep) {
+	if !slices.ContainsFunc(s.actions, func(a services.Action) bool { return a != services.Enable && a != services.Disable }) {
+		return
+	}
+	isSame := func(other initconfig.Service) bool { return services.Same(other.Name, s.service.Name) }
+	r.result.Started = slices.DeleteFunc(r.result.Started, isSame)
+	mustRun := slices.ContainsFunc(entriesFor(r.job.Configs, s.service.Name), func(entry initconfig.Service) bool {
+		return entry.EnsureRunning.V
+	})
+	if mustRun && !isStopped(r.job.Configs, s.service.Name) {
+		r.result.Started = append(r.result.Started, s.service)
+	}
 }
 
 func (e *Engine) actOnService(ctx context.Context, m services.Manager, action services.Action, name string) error {
@@ -135,5 +130,6 @@ func (e *Engine) actOnService(ctx context.Context, m services.Manager, action se
 		e.Log.Info("cfn-hup started this run, so it will reload afterwards instead of restarting now")
 		return nil
 	}
+	e.Owner.BeforeService(name)
 	return m.Do(ctx, action, name)
 }

@@ -9,13 +9,18 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/archive"
 	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
 type sourceStep struct {
 	source initconfig.Source
 	staged *archive.Plan
 	drift  bool
+	// record has what the earlier versions of the archive have put on the host, and known counts that.
+	record stored.File[state.Unpacked]
+	known  int
 }
 
 func (s *sourceStep) entry() (string, initconfig.Entry) { return "sources", s.source.Entry }
@@ -28,8 +33,15 @@ func (s *sourceStep) plan(ctx context.Context, r *run) (plan, error) {
 	defer f.Close()
 
 	location := s.source.Location.V
+	s.record = r.State.Unpacked(r.job.Resource, r.config.Name, absolute(s.source.Name))
+	earlier, err := s.record.LoadOrZero()
+	if err != nil && !r.DryRun {
+		r.WarnState(err)
+	}
+	s.known = len(earlier.Members)
 	options := archive.Options{
 		Dir: s.source.Name, DropTop: archive.HasThrowawayTop(location), Accounts: r.accounts, Log: r.Log,
+		Earlier:  earlier.Members,
 		OnMember: func(path string, differs bool) { s.noteMember(r, path, differs) },
 	}
 	if !r.DryRun {
@@ -69,7 +81,11 @@ func (s *sourceStep) noteMember(r *run, path string, differs bool) {
 	}
 }
 
-func (s *sourceStep) apply(ctx context.Context, _ *run) (report.Status, error) {
+func (s *sourceStep) apply(ctx context.Context, r *run) (report.Status, error) {
+	// The record only grows, so it holds whether the commit is made, cut off or undone.
+	if members := s.staged.Members(); len(members) != s.known {
+		r.WarnState(s.record.SaveUnsynced(state.Unpacked{Members: members}))
+	}
 	return report.Changed, s.staged.Commit(ctx)
 }
 

@@ -29,7 +29,7 @@ type plan struct {
 	changes []Change
 	// triggers name the entries whose change restarts services.
 	triggers []initconfig.Trigger
-	// undo is for the journal. Changes to files have none, as the batch journals them.
+	// undo is for the journal. Files, commands and packages have none here, and call for their records as they apply.
 	undo []journal.Record
 }
 
@@ -85,7 +85,7 @@ func (r *run) runStep(ctx context.Context, s step) error {
 		r.Log.Infof("Command %s has run, and asks for a reboot", id.Name)
 		r.Report.End(report.Changed)
 		return &stepError{id, entry.Pos, err}
-	case r.DryRun && len(r.changes) > 0 && ctx.Err() == nil: // an earlier step may be what it lacks
+	case r.DryRun && len(r.result.Changes) > 0 && ctx.Err() == nil: // an earlier step may be what it lacks
 		r.addChanges(id, Change{Name: entry.Name, Action: Unknown, Detail: err.Error()})
 	default:
 		r.Report.End(report.Failed)
@@ -112,15 +112,12 @@ func (r *run) executeStep(ctx context.Context, id report.StepID, s step) (report
 		r.addChanges(id, p.changes...)
 		return report.Skipped, nil
 	}
-	for _, record := range p.undo {
-		if err := r.journalUndo(record); err != nil {
+	if len(p.undo) > 0 {
+		if err := r.prepareChange(ctx, p.undo...); err != nil {
 			return "", err
 		}
 	}
 	outcome, err := s.apply(ctx, r)
-	if len(p.changes) > 0 && id.Section != "files" {
-		r.checkpoint()
-	}
 	if err != nil {
 		return "", err
 	}
@@ -138,7 +135,7 @@ func (r *run) addChanges(id report.StepID, changes ...Change) {
 	for _, c := range changes {
 		c.Config = id.Config
 		c.Section = id.Section
-		r.changes = append(r.changes, c)
+		r.result.Changes = append(r.result.Changes, c)
 	}
 }
 

@@ -12,6 +12,7 @@ type Info struct {
 	Name               string
 
 	started uint64
+	session int
 }
 
 func (i Info) String() string { return fmt.Sprintf("%s (pid %d)", i.Name, i.PID) }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -37,8 +38,30 @@ func stat(pid int) (info Info, alive bool) {
 		return info, false
 	}
 	s, err := process.Stat()
-	info = Info{PID: pid, Parent: s.PPID, Group: s.PGRP, Name: s.Comm, started: s.Starttime}
+	info = Info{PID: pid, Parent: s.PPID, Group: s.PGRP, Name: s.Comm, started: s.Starttime, session: s.Session}
 	return info, err == nil && s.State != "Z"
+}
+
+// allProcesses returns the live processes, or none without /proc.
+func allProcesses() []Info {
+	listed, _ := procfs.AllProcs()
+	var all []Info
+	for _, process := range listed {
+		if info, alive := stat(process.PID); alive {
+			all = append(all, info)
+		}
+	}
+	return all
+}
+
+// endProcess asks a process to end, or with force kills it.
+func endProcess(pid int, force bool) {
+	if force {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+		return
+	}
+	_ = syscall.Kill(pid, syscall.SIGTERM)
+	_ = syscall.Kill(pid, syscall.SIGCONT) // one that is stopped would not notice
 }
 
 // ProgramName returns what the program at path is called.

@@ -30,6 +30,31 @@ func stat(pid int) (info Info, alive bool) {
 	return Info{PID: pid, Parent: parent, Group: parent, Name: nameOf(process), started: started}, true
 }
 
+// allProcesses returns the live processes that this user may look at.
+func allProcesses() []Info {
+	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
+	if err != nil {
+		return nil
+	}
+	defer windows.Close(snapshot)
+	var all []Info
+	entry := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
+	for err := windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
+		if info, alive := stat(int(entry.ProcessID)); alive {
+			all = append(all, info)
+		}
+	}
+	return all
+}
+
+// endProcess ends a process at once, as there is no asking it.
+func endProcess(pid int, _ bool) {
+	if process, err := windows.OpenProcess(windows.PROCESS_TERMINATE, false, uint32(pid)); err == nil {
+		defer windows.Close(process)
+		_ = windows.TerminateProcess(process, stoppedStatus)
+	}
+}
+
 func nameOf(process windows.Handle) string {
 	path := make([]uint16, windows.MAX_LONG_PATH)
 	size := uint32(len(path))

@@ -65,8 +65,9 @@ type Runner struct {
 	Transcript Transcript
 	// Redactor masks commands' output, but for what a [Command.Stdout] takes.
 	Redactor *secret.Redactor
-	// OnStart hears of each process group, and OnOutput of each sign of life.
+	// OnStart hears of each process group, OnEnd of each command's end, and OnOutput of each sign of life.
 	OnStart  func(pgid int)
+	OnEnd    func()
 	OnOutput func()
 }
 
@@ -132,6 +133,9 @@ func (r *Runner) run(ctx context.Context, c Command, transcript io.Writer) error
 	defer group.release()
 	if r.OnStart != nil {
 		r.OnStart(cmd.Process.Pid)
+	}
+	if r.OnEnd != nil {
+		defer r.OnEnd()
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()

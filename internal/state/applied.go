@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -62,9 +63,7 @@ func (d *Dir) resumesSoon(process proc.Identity) bool {
 func readMetadata(table stored.Table[metadataFile], o Origin) (*document.Node, proc.Identity, error) {
 	place := table.At(o.Stack, o.Resource)
 	file, err := place.Load()
-	// The image may have been baked in an earlier stack of the same name.
-	otherStack := file.StackID != "" && o.StackID != "" && file.StackID != o.StackID
-	if errors.Is(err, fs.ErrNotExist) || otherStack {
+	if errors.Is(err, fs.ErrNotExist) || isOtherStack(file.StackID, o.StackID) {
 		return nil, proc.Identity{}, nil
 	}
 	if err != nil {
@@ -72,6 +71,23 @@ func readMetadata(table stored.Table[metadataFile], o Origin) (*document.Node, p
 	}
 	metadata, err := document.ParseJSON(place.Path(), file.Metadata)
 	return metadata, file.Process, err
+}
+
+// OtherMetadata returns the Metadata that has been applied or attempted from every resource but one.
+// With an error, some is missing.
+func (d *Dir) OtherMetadata(stack, resource string) ([]*document.Node, error) {
+	applied, appliedErr := d.applied().All()
+	attempted, attemptedErr := d.attempted().All()
+	errs := []error{appliedErr, attemptedErr}
+	var all []*document.Node
+	for _, file := range slices.Concat(applied, attempted) {
+		if file.Stack != stack || file.Resource != resource {
+			metadata, err := document.ParseJSON("the Metadata of "+file.Resource, file.Metadata)
+			all = append(all, metadata)
+			errs = append(errs, err)
+		}
+	}
+	return all, errors.Join(errs...)
 }
 
 // BeginAttempt records the Metadata that a run is about to apply.

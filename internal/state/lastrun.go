@@ -2,10 +2,12 @@ package state
 
 import (
 	"os"
+	"slices"
 
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/state/turn"
 )
 
 // LastRun returns the record of the last run, which shows as failed if that was killed.
@@ -28,7 +30,7 @@ func (d *Dir) LastRun() (*report.Run, error) {
 
 func (d *Dir) isAlive(run *report.Run) bool {
 	if run.Process == (proc.Identity{}) { // the first release stored only a pid, which may have been reused
-		return d.OtherRunActive()
+		return slices.ContainsFunc(d.Queue().Runs(), func(other turn.Run) bool { return other.PID == run.PID })
 	}
 	return run.Process.Alive()
 }

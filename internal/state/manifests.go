@@ -20,9 +20,12 @@ func (d *Dir) Manifest(key manifest.Key) (manifest.Manifest, error) {
 	return m, err
 }
 
+// Manifests returns those of all sources. With an error, some are missing.
+func (d *Dir) Manifests() ([]manifest.Manifest, error) { return d.manifests().All() }
+
 // SaveManifest doesn't wait for the disk, since the worst that losing it can do is to leave a dropped file.
 func (d *Dir) SaveManifest(m manifest.Manifest) error {
-	if len(m.Files) == 0 {
+	if len(m.Files) == 0 && len(m.Declared) == 0 {
 		return d.manifestFile(m.Key).Remove()
 	}
 	return d.manifestFile(m.Key).SaveUnsynced(m)

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sirupsen/logrus"
-
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/kept"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/state/turn"
 	"example.com/cfn-bootstrap/internal/sys/acl"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
@@ -30,11 +30,6 @@ type Dir struct {
 	path string
 	// unwritable, if not nil, is what every write returns.
 	unwritable error
-	log        logrus.FieldLogger
-
-	// runLock is held by one run at a time, and presence by every run that is under way.
-	runLock, presence lock.File
-	locked            bool
 }
 
 // OpenReadOnly returns the state directory, which need not exist.
@@ -48,8 +43,8 @@ func OpenReadOnly(v paths.Var) *Dir {
 
 // Open makes the state directory if need be, and clears up after runs that were killed.
 // With an error it still returns a Dir, whose writes fail, since most runs can go on without state.
-func Open(v paths.Var, log logrus.FieldLogger) (*Dir, error) {
-	d := &Dir{path: v.Lib("cfn-init"), log: log}
+func Open(v paths.Var) (*Dir, error) {
+	d := &Dir{path: v.Lib("cfn-init")}
 	err := d.open()
 	if errors.Is(err, fs.ErrPermission) && os.Geteuid() > 0 {
 		_ = os.Mkdir(unprivilegedPath(), 0o700) // it may be there already
@@ -80,15 +75,21 @@ func (d *Dir) open() error {
 	if err := acl.MkdirPrivate(d.path); err != nil {
 		return err
 	}
-	return d.openLocks()
+	// These two must be there for a rollback on a full disk.
+	return errors.Join(os.MkdirAll(string(d.Queue()), 0o700), os.MkdirAll(string(d.Kept()), 0o700), d.checkAccess())
 }
 
-// Close removes the run's temporary files, and lets go of its locks.
-func (d *Dir) Close() {
-	d.Stage.Close()
-	_ = d.runLock.Close()
-	_ = d.presence.Close()
+// checkAccess fails if the directory is there, but is another user's or on a read-only file system.
+func (d *Dir) checkAccess() error {
+	f, err := lock.Open(d.Queue().LockPath(), 0o600)
+	if err != nil {
+		return err
+	}
+	return f.Close()
 }
+
+// Close removes the run's temporary files.
+func (d *Dir) Close() { d.Stage.Close() }
 
 // Path returns the path of something in the directory.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
@@ -107,6 +108,12 @@ func (d *Dir) WritablePath(name string) string {
 
 // Journals returns where runs keep their journals.
 func (d *Dir) Journals() journal.Store { return journal.Store{Dir: d.Path("journal"), Stage: d.Stage} }
+
+// Queue returns where runs wait for their turn.
+func (d *Dir) Queue() turn.Queue { return turn.Queue(d.Path("runs")) }
+
+// Kept returns where content that cfn-init did not write is moved to.
+func (d *Dir) Kept() kept.Store { return kept.Store(d.Path("kept")) }
 
 // Scratch lists the directories for large temporary files, best first.
 func (d *Dir) Scratch() []string {

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sirupsen/logrus"
-
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/stored"
@@ -22,7 +20,7 @@ func check(t *testing.T, err error) {
 
 func open(t *testing.T) *Dir {
 	t.Helper()
-	d, err := Open(paths.Var(t.TempDir()), logrus.New())
+	d, err := Open(paths.Var(t.TempDir()))
 	check(t, err)
 	t.Cleanup(d.Close)
 	return d

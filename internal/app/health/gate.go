@@ -40,6 +40,17 @@ func (g Gate) Validate() error {
 	return err
 }
 
+// Units returns the services that the checks wait for.
+func (g Gate) Units() []string {
+	var units []string
+	for _, text := range g.Checks {
+		if c, err := parseCheck(text); err == nil && c.kind == "unit" {
+			units = append(units, c.target)
+		}
+	}
+	return units
+}
+
 func (g Gate) parse() ([]check, error) {
 	var checks []check
 	for _, text := range g.Checks {

@@ -19,8 +19,10 @@ type comparison struct {
 	stored, new *document.Node
 	// unfinished is the hook's action that has yet to succeed, if there is one.
 	unfinished *attempt
-	waiting    bool
-	err        error
+	// revisions is set for a hook of --watch. It then decides whether the action is due, and stored has no say.
+	revisions *revisions
+	waiting   bool
+	err       error
 }
 
 func keyOf(h hupconf.Hook) string { return h.Name + "|" + h.Path.Text }
@@ -29,7 +31,10 @@ func (p *Poller) compare(hook hupconf.Hook, r cfn.Resource) comparison {
 	c := comparison{hook: hook, new: watched(hook, r), waiting: strings.HasSuffix(r.Status, "_IN_PROGRESS")}
 	_, known := p.settled.get(keyOf(hook))
 	onlyUpdates := hook.Part == hupconf.Metadata && hook.Has(hupconf.Update) && !hook.Has(hupconf.Add)
-	if !known && onlyUpdates && pyvalue.Truthy(c.new) {
+	if hook.ConfigSets != nil {
+		c.revisions, c.err = p.compareRevisions(hook, r)
+		c.waiting = c.waiting || c.revisions.underWay
+	} else if !known && onlyUpdates && pyvalue.Truthy(c.new) {
 		c.waiting = p.chooseStartingPoint(c, r)
 	}
 	c.stored, _ = p.settled.get(keyOf(hook))
@@ -88,7 +93,22 @@ func watched(hook hupconf.Hook, r cfn.Resource) *document.Node {
 }
 
 // reverted reports whether the value is back at the stored one, after an attempt at another.
-func (c comparison) reverted() bool { return c.unfinished != nil && sameValue(c.stored, c.new) }
+func (c comparison) reverted() bool {
+	return c.revisions == nil && c.unfinished != nil && sameValue(c.stored, c.new)
+}
+
+// target is what tells one change that the action is run for from another.
+func (c comparison) target() *document.Node {
+	if c.revisions != nil {
+		return c.revisions.target()
+	}
+	return c.new
+}
+
+// isHalfChanged reports whether a failed or interrupted action or run may have left the host at no known value.
+func (c comparison) isHalfChanged() bool {
+	return c.unfinished != nil || c.revisions != nil && c.revisions.record.Attempted != ""
+}
 
 // repeats reports whether the new value is the one that the action was last run for, in vain.
 func (c comparison) repeats() bool {
@@ -98,7 +118,7 @@ func (c comparison) repeats() bool {
 	case c.reverted():
 		return true
 	}
-	return sameValue(decode(c.unfinished.Attempted), c.new)
+	return sameValue(decode(c.unfinished.Attempted), c.target())
 }
 
 // old is the value that the change is from.
@@ -114,6 +134,10 @@ func (c comparison) trigger() string {
 	had := pyvalue.Truthy(c.old())
 	has := pyvalue.Truthy(c.new)
 	switch {
+	case c.revisions != nil && has && !c.revisions.record.IsAt(c.revisions.wanted):
+		return hupconf.Update
+	case c.revisions != nil:
+		return ""
 	case has && c.reverted() && c.hook.Has(hupconf.Update):
 		return hupconf.Update
 	case !had && has:

@@ -6,12 +6,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/state"
 )
 
 // Mode is how cfn-hup was started.
@@ -75,8 +77,12 @@ func (d *Daemon) Run(ctx context.Context) error {
 	d.logConfig("Started")
 
 	for ctx.Err() == nil {
+		began := time.Now()
 		reload, actionFailed := d.poll(ctx)
 		if reload {
+			if !slices.ContainsFunc(d.status.Hooks, func(h HookStatus) bool { return h.LastAction.After(began) }) {
+				d.noteSIGHUP() // no action can have sent it
+			}
 			d.reload()
 		}
 		// An action that asks for a reload and then fails would otherwise run without a pause.
@@ -85,6 +91,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 			continue
 		}
 		if reload := d.sleep(ctx); reload {
+			d.noteSIGHUP()
 			d.reload()
 			d.skipBackoff = true
 		}
@@ -92,6 +99,13 @@ func (d *Daemon) Run(ctx context.Context) error {
 	d.notify(daemon.SdNotifyStopping)
 	d.log.Info("Shutting down cfn-hup")
 	return nil
+}
+
+// noteSIGHUP has the next poll try rejected revisions again, unless the signal may be from a run, and not a person.
+func (d *Daemon) noteSIGHUP() {
+	if len(state.OpenReadOnly(d.vars).Queue().Runs()) == 0 {
+		d.retryRejected = true
+	}
 }
 
 func (d *Daemon) notify(state string) {

@@ -11,19 +11,46 @@ import (
 // notBefore returns the time until which backoff or spread holds back an action that is due, if either does.
 // Spread doesn't apply to a host that a failed action may have left half changed.
 func (p *Poller) notBefore(ctx context.Context, c comparison) (_ time.Time, held bool) {
-	switch {
-	case c.repeats() && c.hook.Backoff > 0 && !p.skipBackoff:
-		failures := c.unfinished.Streak
-		return endOfWait(failures.Last, backoffPause(p.config.Interval, c.hook.Backoff, failures.Failures))
-	case c.unfinished == nil && c.hook.Spread > 0:
+	switch failures := c.failures(); {
+	case failures.Failures > 0 && p.backoffLimit(c) > 0 && !p.skipBackoff:
+		return endOfWait(failures.Last, p.pauseAfter(c, failures))
+	case !c.isHalfChanged() && c.hook.Spread > 0:
 		wait := shareOf(c.hook.Spread, p.hostID(ctx))
-		since, isNew := p.attempts.deferredSince(keyOf(c.hook), c.new)
+		since, isNew := p.attempts.deferredSince(keyOf(c.hook), c.target())
 		if isNew {
 			p.log.Infof("Hook [%s] waits %v, this host's share of its spread", c.hook.Name, wait)
 		}
 		return endOfWait(since, wait)
 	}
 	return time.Time{}, false
+}
+
+// failures returns those of the change that is due. For a hook of --watch, runs by hand count too.
+func (c comparison) failures() streak {
+	var failures streak
+	if c.repeats() {
+		failures = c.unfinished.Streak
+	}
+	if c.revisions != nil {
+		recorded := c.revisions.failures()
+		failures.Failures = max(failures.Failures, recorded.Failures)
+		if recorded.Last.After(failures.Last) {
+			failures.Last = recorded.Last
+		}
+	}
+	return failures
+}
+
+// backoffLimit returns the longest pause after a failure, or zero if the action runs again at the next poll.
+func (p *Poller) backoffLimit(c comparison) time.Duration {
+	if c.hook.Backoff == 0 && c.revisions != nil {
+		return max(defaultBackoff, p.config.Interval)
+	}
+	return c.hook.Backoff
+}
+
+func (p *Poller) pauseAfter(c comparison, failures streak) time.Duration {
+	return backoffPause(p.config.Interval, p.backoffLimit(c), failures.Failures)
 }
 
 // endOfWait calls a wait over if it began far in the future, so that a clock that was set back can't stall a hook.

@@ -44,6 +44,8 @@ type Poller struct {
 	describeTimeout time.Duration
 	// skipBackoff has the next poll try failed actions at once.
 	skipBackoff bool
+	// retryRejected has it try rejected revisions too.
+	retryRejected bool
 }
 
 // NewPoller returns a poller that has yet to be given its configuration.
@@ -118,7 +120,7 @@ func (p *Poller) Poll(ctx context.Context) (actionFailed bool) {
 			actionFailed = actionFailed || c.err == nil
 		}
 	}
-	p.skipBackoff = false
+	p.skipBackoff, p.retryRejected = false, false
 	p.saveStatus()
 	return actionFailed
 }
@@ -187,12 +189,17 @@ func (p *Poller) act(ctx context.Context, c comparison, status *HookStatus) erro
 		return c.err
 	case c.waiting:
 		p.log.Debugf("Hook [%s] waits, as %s is in progress", c.hook.Name, c.hook.Resource)
-		status.wait(c.unfinished)
+		status.wait(c)
 		return nil
 	case c.hook.Has(c.trigger()):
+		if c.revisions.rejection() != nil && !p.retryRejected {
+			p.log.Debugf("Hook [%s] waits, as %v", c.hook.Name, c.revisions.rejection())
+			status.holdBack(c, time.Time{})
+			return nil
+		}
 		if until, held := p.notBefore(ctx, c); held {
 			p.log.Debugf("Hook [%s] waits until %s", c.hook.Name, until.Format(time.DateTime))
-			status.holdBack(c.unfinished, until)
+			status.holdBack(c, until)
 			return nil
 		}
 		if err := p.attempt(ctx, c, status); err != nil {
@@ -215,7 +222,7 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 		a.Streak = streak{Returning: c.reverted()}
 	}
 	if !c.reverted() {
-		a.Attempted = encode(c.new)
+		a.Attempted = encode(c.target())
 	}
 	p.attempts.put(keyOf(c.hook), a)
 	p.log.Infof("Running hook [%s] for %s on %s", c.hook.Name, c.trigger(), c.hook.Path.Text)
@@ -223,19 +230,21 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 	status.LastAction = time.Now()
 	p.saveStatus()
 	err := p.runAction(ctx, c)
+	switch {
+	case c.revisions == nil:
+	case err == nil:
+		err = p.checkRecorded(c.revisions)
+	default:
+		_ = p.readRecord(c.revisions) // the next poll will report it
+	}
 	if err == nil {
 		return nil
 	}
 	a.Failures++
 	a.Streak.Failures++
 	a.Streak.Last = time.Now()
-	retry := "at the next poll"
-	if c.hook.Backoff > 0 {
-		pause := backoffPause(p.config.Interval, c.hook.Backoff, a.Streak.Failures)
-		status.NotBefore = a.Streak.Last.Add(pause)
-		retry = fmt.Sprint("after a pause of ", pause)
-	}
-	explained := fmt.Errorf("%w; it will run again %s", err, retry)
+	c.unfinished = a
+	explained := fmt.Errorf("%w; %s", err, p.whatFollows(c, status))
 	a.Error = explained.Error()
 	p.attempts.put(keyOf(c.hook), a)
 	if c.hook.OnFailure != "" && !a.Streak.Told {
@@ -244,4 +253,18 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 		p.attempts.put(keyOf(c.hook), a)
 	}
 	return explained
+}
+
+// whatFollows says when an action that has just failed will run again, and puts that in the status.
+func (p *Poller) whatFollows(c comparison, status *HookStatus) string {
+	if rejection := c.revisions.rejection(); rejection != nil {
+		return rejection.Error()
+	}
+	if p.backoffLimit(c) == 0 {
+		return "it will run again at the next poll"
+	}
+	failures := c.failures()
+	pause := p.pauseAfter(c, failures)
+	status.NotBefore = failures.Last.Add(pause)
+	return fmt.Sprint("it will run again after a pause of ", pause)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/format/hupconf"
@@ -80,20 +81,32 @@ func (h *HookStatus) fail(err error) {
 }
 
 // wait shows the failures of an action, which is still due, but not those of an outage that is over.
-func (h *HookStatus) wait(unfinished *attempt) {
+func (h *HookStatus) wait(c comparison) {
 	h.succeed(resultWaiting)
-	if unfinished != nil {
-		h.Failures = max(unfinished.Failures, 1)
-		h.Error = cmp.Or(unfinished.Error, errInterrupted.Error())
+	if c.unfinished != nil {
+		h.Failures = max(c.unfinished.Failures, 1)
+		h.Error = cmp.Or(c.unfinished.Error, errInterrupted.Error())
+	}
+	if c.revisions == nil {
+		return
+	}
+	record := c.revisions.record
+	h.Failures = max(h.Failures, record.Failures)
+	if rejection := c.revisions.rejection(); rejection != nil && !strings.Contains(h.Error, rejection.Error()) {
+		h.Failures = max(h.Failures, 1)
+		h.Error = rejection.Error()
+	} else if h.Failures > 0 && h.Error == "" {
+		h.Error = "a run of revision " + record.Attempted + " has failed"
 	}
 }
 
 // holdBack shows an action that is due, and waits: after its failure, or for its share of the spread.
-func (h *HookStatus) holdBack(unfinished *attempt, until time.Time) {
-	h.wait(unfinished)
+// Without a time, it waits for a new stack update.
+func (h *HookStatus) holdBack(c comparison, until time.Time) {
+	h.wait(c)
 	h.NotBefore = until
 	h.Result = resultDeferred
-	if unfinished != nil {
+	if h.Failures > 0 {
 		h.Result = resultFailed
 	}
 }

@@ -11,11 +11,13 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/session"
+	"example.com/cfn-bootstrap/internal/aws/cfn"
 	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/input"
 )
 
@@ -79,8 +81,13 @@ func loadResource(ctx context.Context, s *session.Session, source Source) (Metad
 	if !pyvalue.Truthy(resource.Metadata) {
 		return Metadata{}, fmt.Errorf("resource %s has no Metadata", source.Resource)
 	}
-	text := journal.Metadata{StackID: resource.StackID, Data: resource.MetadataJSON}
+	text := journal.Metadata{StackID: resource.StackID, Update: UpdateOf(resource), Data: resource.MetadataJSON}
 	return extract(s, source, resource.Metadata, text)
+}
+
+// UpdateOf returns the stack update that a resource's description shows.
+func UpdateOf(r cfn.Resource) revision.Update {
+	return revision.Update{Time: r.LastUpdated, Status: r.Status}
 }
 
 // extract finds the Metadata in the document that a source has given.

@@ -8,6 +8,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
@@ -17,6 +18,8 @@ type Selection struct {
 	// Declared also has those that weren't selected.
 	Declared       []*initconfig.Config
 	Authentication []initconfig.Authentication
+	// Revision is set even if the Metadata is not valid.
+	Revision revision.Revision
 }
 
 // Select expands configSets. It logs the Metadata's warnings, and fails with all of its errors.
@@ -37,6 +40,7 @@ func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, erro
 	default:
 		log.Warnf("there is no %s in %s, or it is empty; nothing to do", initconfig.InitKey, m.name)
 	}
+	selected.Revision = revisionOf(m.Root, selected.Configs, problems)
 	var errs []string
 	for _, d := range slices.Concat(m.problems, problems) {
 		switch {
@@ -49,7 +53,8 @@ func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, erro
 		}
 	}
 	if len(errs) > 0 {
-		return Selection{}, fmt.Errorf("%s is not valid, so nothing was changed:\n%s", m.name, strings.Join(errs, "\n"))
+		err := fmt.Errorf("%s is not valid, so nothing was changed:\n%s", m.name, strings.Join(errs, "\n"))
+		return Selection{Revision: selected.Revision}, err
 	}
 	return selected, nil
 }

@@ -20,11 +20,12 @@ func begin(s *session.Session, o Options) *run {
 		o.Notify = h.recipients(o)
 	}
 	o.Resumable = o.Resumable || platform.AlwaysResumes
-	r := &run{host: h, Options: o, started: time.Now(), environment: proc.Environment()}
+	r := &run{host: h, Options: o, attempt: &attempt{host: h}, started: time.Now(), environment: proc.Environment()}
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
 	unsetenv("CFN_INIT_SIGNAL", "CFN_INIT_LIFECYCLE_HOOK", "CFN_INIT_MARK_UNHEALTHY",
 		"CFN_INIT_WAIT_FOR", "CFN_INIT_RESUMABLE")
 	if o.Resume != nil {
+		r.useTurn(o.Resume.turn)
 		r.journal = o.Resume.journal
 		r.started = r.journal.Header.Started
 	}
@@ -41,14 +42,14 @@ func begin(s *session.Session, o Options) *run {
 }
 
 // recipients leaves out those that only a variable names, unless this is the boot's own run.
-func (h host) recipients(o Options) signaling.Recipients {
+func (h *host) recipients(o Options) signaling.Recipients {
 	to := o.Notify
-	if o.SignalFromEnv && (h.state.OtherRunActive() || hup.UnderHook(h.Paths)) {
+	if o.SignalFromEnv && (h.hasCompany() || hup.UnderHook(h.Paths)) {
 		h.Log.Info("Ignoring CFN_INIT_SIGNAL, as this run is part of another run or of a hook")
 		to.Target = signaling.Target{}
 		unsetenv("CFN_INIT_SIGNAL")
 	}
-	if o.GroupFromEnv != (signaling.Group{}) && (h.state.OtherRunActive() || hup.MayBeUnderHook(h.Paths)) {
+	if o.GroupFromEnv != (signaling.Group{}) && (h.hasCompany() || hup.MayBeUnderHook(h.Paths)) {
 		h.Log.Info("Ignoring CFN_INIT_LIFECYCLE_HOOK and CFN_INIT_MARK_UNHEALTHY, " +
 			"as this run is part of another run or of a hook")
 		to.Group = to.Group.Without(o.GroupFromEnv)

@@ -1,71 +1,95 @@
 package run
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"path/filepath"
 
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/metadata"
-	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/watch"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/fetch"
 	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/state/manifest"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// selectConfigs returns the Metadata's configs for a run, followed by that of --watch.
-func selectConfigs(s *session.Session, o Options, m metadata.Metadata) (metadata.Selection, error) {
-	selected, err := m.Select(s.Log, o.ConfigSets)
-	if err != nil || o.Watch.Interval == 0 {
-		return selected, err
-	}
-	config, err := o.Watch.Config(s.Log, watch.Run{
-		Resource: o.Source.Resource, ConfigSets: o.ConfigSets, Configs: selected.Configs,
-	})
-	if err != nil {
-		return metadata.Selection{}, fmt.Errorf("--watch: %w", err)
-	}
-	selected.Configs = append(selected.Configs, config)
-	return selected, nil
-}
-
-func (h host) newEngine(o Options, recorder *report.Recorder, selected metadata.Selection) (*engine.Engine, error) {
-	s := h.Session
-	downloader := &fetch.Client{
-		Direct: s.HTTP, Instance: s.IMDS, Authentication: selected.Authentication, Secrets: s.Secrets,
-		Region: s.Region(), Scratch: h.state.Scratch(), Log: s.Log, OnProgress: s.Progress.Downloaded,
-	}
-	if s.AWS.Proxies != (transport.Proxies{}) {
-		proxied, err := s.HTTP.Via(s.AWS.Proxies)
-		if err != nil {
-			return nil, err
-		}
-		downloader.Proxied = proxied
-	}
+// baseEngine returns an engine that downloads nothing, and whose steps go on no record.
+func (h *host) baseEngine() *engine.Engine {
 	return &engine.Engine{
-		Log: s.Log, Runner: s.Runner, Fetch: downloader, State: h.state, Report: recorder, Progress: s.Progress,
-		Secrets: s.Secrets, WarnState: s.WarnState, ReloadHup: h.reloadHup,
-		Strict: o.Strict, CommandTimeout: o.CommandTimeout,
-	}, nil
+		Log: h.Log, Runner: h.Runner, Fetch: &fetch.Client{Log: h.Log}, Secrets: h.Secrets, State: h.state,
+		Report: report.NewRecorder(report.Start(), func(*report.Run) {}), Progress: h.Progress, WarnState: h.WarnState,
+		Owner: h, UnderHook: hup.UnderHook(h.Paths), ReloadHup: func() bool { return hup.ReloadAfterHook(h.Paths) },
+	}
 }
 
-func (h host) newJob(o Options, selected metadata.Selection) engine.Job {
+// newEngine returns an engine for a selection of configs.
+func (h *host) newEngine(o Options, selected metadata.Selection) (*engine.Engine, error) {
+	e := h.baseEngine()
+	e.Strict = o.Strict
+	e.CommandTimeout = o.CommandTimeout
+	e.Fetch = &fetch.Client{
+		Direct: h.HTTP, Instance: h.IMDS, Authentication: selected.Authentication, Secrets: h.Secrets,
+		Region: h.Region(), Scratch: h.state.Scratch(), Log: h.Log, OnProgress: h.Progress.Downloaded,
+	}
+	if h.AWS.Proxies == (transport.Proxies{}) {
+		return e, nil
+	}
+	proxied, err := h.HTTP.Via(h.AWS.Proxies)
+	e.Fetch.Proxied = proxied
+	return e, err
+}
+
+// sourceKey identifies the Metadata and the configSets of a run.
+func (h *host) sourceKey(o Options) manifest.Key {
 	key := manifest.Key{Resource: o.Source.Resource, ConfigSets: o.ConfigSets}
 	if o.Source.Path() == "" {
 		key.Stack = awsname.StackName(h.AWS.Stack)
 	} else {
-		key.File, _ = filepath.Abs(o.Source.Path()) // it has just been read
+		key.File, _ = filepath.Abs(o.Source.Path()) // without a working directory, reading the file fails too
 	}
+	return key
+}
+
+func (h *host) newJob(o Options, selected metadata.Selection) (engine.Job, error) {
+	setup, err := h.watchConfig(o, selected.Configs)
+	job := engine.Job{Configs: selected.Configs, Setup: setup, Declared: selected.Declared, Resource: o.Source.Resource}
+	if err != nil || o.Source.Path() == "-" { // nothing tells one standard input from another
+		return job, err
+	}
+	key := h.sourceKey(o)
 	created, err := h.state.Manifest(key)
 	if err != nil {
 		h.Log.Warnf("cannot tell which files earlier runs created, so none of them will be pruned: %v", err)
 	}
 	// Updates must not stop because a run by hand has left out --watch, or the Metadata its own set-up of cfn-hup.
 	maps.DeleteFunc(created.Files, func(path string, file manifest.File) bool {
-		return file.Config == watch.ConfigName || o.Watch.Interval != 0 && watch.Needs(path)
+		return file.Config == watch.ConfigName || setup != nil && watch.Needs(path)
 	})
-	return engine.Job{Configs: selected.Configs, Declared: selected.Declared, Manifest: created, Prune: o.Prune}
+	job.Manifest = &created
+	job.Prune = o.Prune
+	job.DeclaredElsewhere = func() ([]string, error) { return h.declaredElsewhere(key) }
+	return job, nil
+}
+
+// declaredElsewhere returns the paths in the last Metadata of every other resource and local file.
+func (h *host) declaredElsewhere(own manifest.Key) ([]string, error) {
+	var declared []string
+	others, metadataErr := h.state.OtherMetadata(own.Stack, own.Resource)
+	for _, root := range others {
+		if in := initconfig.ParseFor(platform.Target, root); in != nil {
+			declared = append(declared, engine.DeclaredPaths(in.Configs)...)
+		}
+	}
+	manifests, manifestsErr := h.state.Manifests()
+	for _, m := range manifests {
+		if !m.SameSource(own) {
+			declared = append(declared, m.Declared...)
+		}
+	}
+	return declared, errors.Join(metadataErr, manifestsErr)
 }

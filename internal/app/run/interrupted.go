@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/turn"
 )
 
 // ErrNothingToResume means that no run has been cut short.
@@ -25,20 +27,69 @@ type Interrupted struct {
 	Name    string
 	parent  string
 	journal *journal.Journal
+	turn    *turn.Turn
 }
 
 // Resume takes over the interrupted run that is next in turn, and gives this process its environment, directory and
 // umask. The caller reads its command line, and passes it to [Apply] in [Options]. The runs in done are left out.
-func Resume(s *session.Session, done []string) (*Interrupted, error) {
-	h := host{s, state.OpenReadOnly(s.Paths)}
+func Resume(ctx context.Context, s *session.Session, done []string) (*Interrupted, error) {
+	dir, _ := state.Open(s.Paths) // the run will say if it can't be written
+	h := newHost(s, dir)
 	defer h.state.Close()
-	var next *Interrupted
-	var invocation journal.Invocation
-	// The oldest comes first, but after the runs that its command had started.
+	// The turn comes before the journal, so that a new run which has the turn can finish the earlier one first.
+	next, err := h.awaitTurnToResume(ctx, done)
+	if errors.Is(err, ErrNothingToResume) {
+		h.disableResume()
+		return nil, cmp.Or(h.state.CheckForeignResume(), err)
+	}
+	return next, err
+}
+
+// waitingToResume returns the journals of the resumable runs that no process is at work on, oldest first.
+func (h *host) waitingToResume(done []string) []journal.Entry {
+	var waiting []journal.Entry
 	for _, entry := range slices.Backward(h.state.Journals().List()) {
 		if !entry.Resumable || slices.Contains(done, entry.Name()) {
 			continue
 		}
+		if _, held := entry.Holder(); !held {
+			waiting = append(waiting, entry)
+		}
+	}
+	return waiting
+}
+
+func (h *host) awaitTurnToResume(ctx context.Context, done []string) (*Interrupted, error) {
+	checkWaiting := func() error {
+		if len(h.waitingToResume(done)) == 0 {
+			return ErrNothingToResume
+		}
+		return nil
+	}
+	if err := checkWaiting(); err != nil {
+		return nil, err
+	}
+	alone := slices.ContainsFunc(h.waitingToResume(done), func(entry journal.Entry) bool {
+		header := entry.Header()
+		return header.Rollback || header.Prune
+	})
+	if err := h.takeTurn(ctx, alone, checkWaiting); err != nil {
+		return nil, err
+	}
+	next, err := h.openNext(h.waitingToResume(done))
+	if err != nil {
+		h.turn.Close()
+		return nil, err
+	}
+	next.turn = h.turn
+	return next, nil
+}
+
+func (h *host) openNext(waiting []journal.Entry) (*Interrupted, error) {
+	var next *Interrupted
+	var invocation journal.Invocation
+	// The oldest comes first, but after the runs that its command had started.
+	for _, entry := range waiting {
 		candidate, started, err := openInterrupted(entry)
 		switch {
 		case errors.Is(err, journal.ErrInUse), err != nil && next != nil:
@@ -55,8 +106,7 @@ func Resume(s *session.Session, done []string) (*Interrupted, error) {
 		}
 	}
 	if next == nil {
-		h.disableResume()
-		return nil, cmp.Or(h.state.CheckForeignResume(), ErrNothingToResume)
+		return nil, ErrNothingToResume
 	}
 	h.adopt(invocation)
 	return next, nil
@@ -76,7 +126,7 @@ func openInterrupted(entry journal.Entry) (*Interrupted, journal.Invocation, err
 	return run, invocation, nil
 }
 
-func (h host) adopt(invocation journal.Invocation) {
+func (h *host) adopt(invocation journal.Invocation) {
 	os.Clearenv()
 	for _, variable := range invocation.Env {
 		name, value, _ := strings.Cut(variable, "=")
@@ -89,7 +139,7 @@ func (h host) adopt(invocation journal.Invocation) {
 }
 
 // findParent returns the name of the journal of the innermost resumable run that this process descends from.
-func (h host) findParent() string {
+func (h *host) findParent() string {
 	for _, entry := range h.state.Journals().List() {
 		if !entry.Resumable {
 			continue

@@ -3,8 +3,10 @@ package run
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
+	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
@@ -13,53 +15,79 @@ import (
 // recoveryStep names the settling of an earlier run's journal.
 const recoveryStep = "recovering from a run that was cut short"
 
-// openJournal settles what earlier runs left unfinished, and starts this run's journal if it needs one.
-func (r *run) openJournal(ctx context.Context) error {
-	if r.journal != nil {
-		return r.takeUp(ctx)
+// keepsJournal reports whether the run has a journal, once it has started.
+func (o Options) keepsJournal() bool { return o.Rollback || o.Resumable }
+
+// start waits for the run's turn, settles what earlier runs left unfinished, and starts the run's own journal.
+// The turn comes first, so that the Metadata is never older than that of the run before.
+func (r *run) start(ctx context.Context) error {
+	alone := r.Rollback || r.Prune
+	if err := r.takeTurn(ctx, alone, nil); err != nil {
+		return err
 	}
+	if !alone && !r.turn.IsGuest() && r.hasRunToUndo() { // undoing that is a rollback too
+		r.turn.Close()
+		if err := r.takeTurn(ctx, true, nil); err != nil {
+			return err
+		}
+	}
+	r.Log.Info(startBanner)
 	for _, entry := range r.state.Journals().List() {
 		if !entry.Ended || entry.Resumable {
 			r.recoverFrom(ctx, entry)
 		}
 	}
-	if !r.Rollback && !r.Resumable {
+	if !r.keepsJournal() {
 		return nil
 	}
-	return r.step("starting the journal", func() (err error) {
-		r.journal, err = r.state.Journals().Create(journal.Header{
-			Process: proc.Self(), Started: r.started, Rollback: r.Rollback, Resumable: r.Resumable,
-			Checks: r.Gate.Checks, CheckTimeout: r.Gate.Timeout, CheckSettle: r.Gate.Settle,
-		})
-		if err != nil || !r.Resumable {
-			return err
-		}
-		return r.becomeResumable()
+	return r.step("starting the journal", r.createJournal)
+}
+
+func (r *run) hasRunToUndo() bool {
+	return slices.ContainsFunc(r.state.Journals().List(), func(entry journal.Entry) bool {
+		return !entry.Ended && entry.Header().Rollback
 	})
+}
+
+func (r *run) createJournal() (err error) {
+	r.state.Journals().Sweep()
+	r.journal, err = r.state.Journals().Create(journal.Header{
+		Process: proc.Self(), Started: r.started, Source: r.sourceKey(r.Options),
+		Rollback: r.Rollback, Prune: r.Prune, Resumable: r.Resumable,
+		Checks: r.Gate.Checks, CheckTimeout: r.Gate.Timeout, CheckSettle: r.Gate.Settle,
+	})
+	if err != nil || !r.Resumable {
+		return err
+	}
+	if err = r.becomeResumable(); err != nil {
+		r.release(r.journal, nil)
+	}
+	return err
 }
 
 // recoverFrom only warns of its trouble, since the run that follows may be what mends the host.
 func (r *run) recoverFrom(ctx context.Context, entry journal.Entry) {
 	j, err := entry.Open()
-	if errors.Is(err, journal.ErrInUse) {
+	switch {
+	case errors.Is(err, journal.ErrInUse):
 		return
-	}
-	if err != nil {
+	case err != nil:
 		r.Log.Warnf("cannot recover from a run that was cut short: %v", err)
 		return
-	}
-	if entry.Resumable && j.LastBoot() != proc.BootID() {
+	case undo.StartedThisProcess(j):
+		j.Close()
+		return
+	case entry.Resumable && j.LastBoot() != proc.BootID():
 		j.Close()
 		r.resumeEarlierRun(ctx)
 		return
 	}
 	var outcome *report.Rollback
-	if !entry.Ended && j.Undoable() {
+	if !entry.Ended && j.Header.Rollback && j.Changed() {
 		r.Log.Warn("an earlier run was cut short, and is undone first")
 		_ = r.step(recoveryStep, func() error { // the outcome says more
-			result := r.undo(context.WithoutCancel(ctx), j, r.secretsOf(j), false)
-			outcome = &result.Rollback
-			return r.state.Lock(context.WithoutCancel(ctx))
+			outcome = new(r.undo(ctx, j, r.secretsOf(j)).Rollback)
+			return nil
 		})
 		r.Log.Warn("the earlier run: " + strings.Join(outcome.Lines(), "\n"))
 	}
@@ -67,58 +95,18 @@ func (r *run) recoverFrom(ctx context.Context, entry journal.Entry) {
 	r.release(j, outcome)
 }
 
-// keepOrUndo keeps the run's changes or takes them back, and returns the outcome of a rollback if there was one.
-func (r *run) keepOrUndo(ctx context.Context, err error) (rollback *report.Rollback) {
-	switch {
-	case err == nil:
-		r.saveManifest()
-	case r.journal == nil:
-	case errors.Is(err, errStuck):
-		r.WarnState(r.journal.EndResuming())
-		if r.Rollback {
-			left := "anything, while a step is still at work; the next run will"
-			rollback = &report.Rollback{Outcome: report.Incomplete, NotRestored: []string{left}}
-		}
-	default:
-		r.WarnState(r.journal.Append(journal.Record{Failure: err.Error()}))
-		if r.Rollback {
-			rollback = r.rollBack(ctx)
-		}
-	}
-	if rollback != nil {
-		r.Log.Warn(strings.Join(rollback.Lines(), "\n"))
-		r.recorder.Update(func(record *report.Run) { record.Rollback = rollback })
-	}
-	if r.journal != nil && !errors.Is(err, errStuck) {
-		r.WarnState(r.journal.End())
-	}
-	return rollback
-}
-
-func (r *run) saveManifest() {
-	before := r.manifests.before
-	after := r.manifests.after
-	if r.Source.Path() == "-" || before.Equal(after) {
-		return
-	}
-	if r.Rollback {
-		r.journal.Note(journal.Record{Manifest: &before})
-	}
-	r.WarnState(r.state.SaveManifest(after))
-}
-
 // release is the last that is done with a journal. It stays if a rollback by hand would have work to do.
-func (h host) release(j *journal.Journal, rollback *report.Rollback) {
+func (h *host) release(j *journal.Journal, rollback *report.Rollback) {
 	if j.Header.Resumable {
 		h.WarnState(j.EndResuming())
 		h.disableResume()
 	}
-	keep := j.Undoable() && j.Ended() // or the next run would take this one for killed, and undo it
+	keep := undo.HasWork(j) && j.Ended() // or the next run would take this one for killed, and undo it
 	if rollback != nil {
 		keep = rollback.Outcome != report.RolledBack
 	}
 	if keep {
-		j.Keep()
+		j.Close()
 		return
 	}
 	h.WarnState(j.Remove())

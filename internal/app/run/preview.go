@@ -8,7 +8,6 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/state"
-	"example.com/cfn-bootstrap/internal/state/report"
 )
 
 // Preview returns what a run would do, with diffs if asked. It writes no state and sends no signal.
@@ -19,13 +18,17 @@ func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]e
 	if err != nil {
 		return nil, err
 	}
-	selected, err := selectConfigs(s, o, m)
+	selected, err := m.Select(s.Log, o.ConfigSets)
 	if err != nil {
 		return nil, err
 	}
-	h := host{s, state.OpenReadOnly(s.Paths)}
+	h := newHost(s, state.OpenReadOnly(s.Paths))
 	defer h.state.Close()
-	e, err := h.newEngine(o, report.NewRecorder(report.Start(), func(*report.Run) {}), selected)
+	job, err := h.newJob(o, selected)
+	if err != nil {
+		return nil, err
+	}
+	e, err := h.newEngine(o, selected)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +39,7 @@ func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]e
 	if err := s.Secrets.Load(ctx, e.References(selected.Configs)); err != nil {
 		return nil, err
 	}
-	result, err := e.Run(ctx, h.newJob(o, selected))
+	result, err := e.Run(ctx, job)
 	for i, change := range result.Changes {
 		result.Changes[i].Detail = s.Redactor.Message(change.Detail)
 		result.Changes[i].Diff = s.Redactor.Output(change.Diff)

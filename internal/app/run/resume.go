@@ -15,7 +15,6 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/boottask"
 	"example.com/cfn-bootstrap/internal/sys/paths"
-	"example.com/cfn-bootstrap/internal/sys/power"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
@@ -43,25 +42,27 @@ func (r *run) becomeResumable() error {
 }
 
 // disableResume leaves the next boot alone, unless some run still needs it.
-func (h host) disableResume() {
+func (h *host) disableResume() {
 	if h.Paths.IsSystem() && !h.state.Journals().AwaitsResume() {
 		h.WarnState(boottask.Disable())
 	}
 }
 
-// takeUp returns why an interrupted run can't go on, if it can't.
-func (r *run) takeUp(ctx context.Context) error {
+// takeUp goes on with an interrupted run. It returns an error if that has failed or can't be resumed,
+// and done if only its signal is left to send.
+func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
+	r.Log.Info(startBanner)
 	j := r.journal
 	if earlier, err := r.state.LastRun(); err == nil && earlier.Started.Equal(r.started) {
 		r.recorder.Update(func(record *report.Run) { record.Continue(earlier, j.Failure() != "") })
 	}
 	if j.Failure() != "" {
-		return errors.New(j.Failure())
+		return false, errors.New(j.Failure())
 	}
-	if j.Ended() { // only its signal is left
-		return nil
+	if j.Ended() {
+		return true, nil
 	}
-	return r.step("resuming", func() error {
+	return false, r.step("resuming", func() error {
 		if j.ResumesWithoutProgress() >= maxIdleResumes {
 			return fmt.Errorf("giving up after %d boots without progress", maxIdleResumes)
 		}
@@ -112,7 +113,7 @@ func (r *run) awaitShutdown(ctx context.Context) error {
 	r.Log.Warn("waiting for the reboot, after which the run goes on")
 	r.recorder.Update(func(record *report.Run) { record.Suspended = true })
 	r.recorder.Begin(report.StepID{Name: "waiting for the reboot"})
-	r.state.Unlock()
+	r.turn.Yield()
 	<-ctx.Done()
 	if _, signalled := errors.AsType[signals.ReceivedError](context.Cause(ctx)); signalled {
 		return engine.ErrAwaitsReboot
@@ -120,19 +121,11 @@ func (r *run) awaitShutdown(ctx context.Context) error {
 	return fmt.Errorf("the reboot that a command waits for has not come: %w", context.Cause(ctx))
 }
 
-// outlastsBoot reports whether the error is no failure, but only the end of this boot.
-func (r *run) outlastsBoot(ctx context.Context, err error) bool {
-	if err == nil || !r.Resumable || r.journal == nil {
-		return false
-	}
-	return errors.Is(err, engine.ErrAwaitsReboot) || errors.Is(err, engine.ErrShuttingDown) || power.ShuttingDown(ctx)
-}
-
 // suspend leaves the run for the next boot, and sends no signal.
-func (r *run) suspend(err error) Result {
-	asked := errors.Is(err, engine.ErrAwaitsReboot)
-	if !asked {
-		r.Log.Warnf("the host is shutting down, so the run stops here and goes on after the next boot: %v", err)
+func (r *run) suspend(kind ending, cause error) *report.Run {
+	if kind == shuttingDown {
+		r.Log.Warnf("the host is shutting down, so the run stops here and goes on after the next boot: %v", cause)
 	}
-	return Result{Record: r.recorder.Suspend(), AwaitsReboot: asked}
+	r.turn.Yield()
+	return r.recorder.Suspend()
 }

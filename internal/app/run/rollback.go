@@ -3,25 +3,16 @@ package run
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"time"
 
-	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/secret"
-	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// quickCheck is how long the gate has after a rollback that started nothing, and so has nothing to wait for.
-const quickCheck = 5 * time.Second
-
-// ErrNothingToUndo means that no journal has changes to take back.
-var ErrNothingToUndo = errors.New("there is nothing to undo: only a run with --rollback that changed something can be")
+var errUnderWay = errors.New("a run is under way; stop it, or wait until it has ended")
 
 // rollBack undoes the run after a failure, and returns nil if that had changed nothing.
 func (r *run) rollBack(ctx context.Context) *report.Rollback {
@@ -33,69 +24,56 @@ func (r *run) rollBack(ctx context.Context) *report.Rollback {
 	r.recorder.End(report.Failed) // after a panic, the step has not ended
 	r.recorder.Begin(id)
 	r.Progress.Begin(id)
-	result := r.undo(context.WithoutCancel(ctx), r.journal, r.Secrets, false)
+	result := r.undo(ctx, r.journal, r.Secrets)
 	r.checkHealth(ctx, r.journal, &result)
 	r.recorder.End(result.Outcome)
 	return &result.Rollback
 }
 
-// undo takes back what a journal holds. Only a dry run may be cancelled, as half a rollback is the worst of all.
-func (h host) undo(ctx context.Context, j *journal.Journal, secrets *secret.Resolver, dryRun bool) undo.Result {
-	if !dryRun {
-		h.reloadSecrets(ctx, j, secrets)
-	}
-	e := &engine.Engine{
-		Log: h.Log, Runner: h.Runner, Secrets: secrets, State: h.state, Journal: j,
-		ReloadHup: h.reloadHup, DryRun: dryRun,
-	}
+// undo takes back what a journal holds. It can't be cancelled, as half a rollback is the worst of all.
+func (h *host) undo(ctx context.Context, j *journal.Journal, secrets *secret.Resolver) undo.Result {
+	ctx = context.WithoutCancel(ctx)
+	_ = h.turn.Reclaim(ctx) // a guest may still be at work; only the end of ctx would be an error
+	h.WarnState(h.supersede(j, "a rollback"))
+	h.reloadSecrets(ctx, j, secrets)
+	e := h.baseEngine()
+	e.Journal = j
+	e.Secrets = secrets
 	result := e.Rollback(ctx)
-	if len(result.Actions) > 0 && !dryRun {
+	if len(result.Actions) > 0 {
 		h.Log.Info("Rollback:\n" + strings.Join(result.Actions, "\n"))
 	}
 	return result
 }
 
-// checkHealth runs the journalled run's gate on the host as a rollback has left it.
-func (h host) checkHealth(ctx context.Context, j *journal.Journal, result *undo.Result) {
-	gate := health.Gate{Checks: j.Header.Checks, Timeout: j.Header.CheckTimeout, Settle: j.Header.CheckSettle}
-	if len(gate.Checks) == 0 || ctx.Err() != nil {
-		return
-	}
-	if !result.Started && (gate.Timeout <= 0 || gate.Timeout > quickCheck) {
-		gate.Timeout = quickCheck
-	}
-	h.state.Unlock()
-	switch err := gate.Wait(ctx, h.Session); {
-	case err == nil:
-		result.Health = report.Healthy
-	case ctx.Err() == nil:
-		result.Health = report.Unhealthy
-		result.HealthError = h.Redactor.Message(err.Error())
-	}
-}
-
-// Undo rolls back the last journalled run, whether that finished or was killed.
+// Undo rolls back the host's newest change, if a run with --rollback made it, whether that finished or was killed.
 func Undo(ctx context.Context, s *session.Session, dryRun bool) (undo.Result, error) {
 	h, err := openHost(s)
 	if err != nil {
 		return undo.Result{}, err
 	}
 	defer h.state.Close()
-	if err := h.state.Lock(ctx); err != nil {
+	// After a wait, the newest change would not be the one that the person means.
+	if err := h.takeTurn(ctx, true, func() error { return errUnderWay }); err != nil {
 		return undo.Result{}, err
 	}
-	j, err := lastUndoable(h.state)
+	defer h.turn.Close()
+	j, err := h.lastUndoable()
 	if err != nil {
 		return undo.Result{}, err
 	}
 	if dryRun {
 		defer j.Close()
-		return h.undo(ctx, j, h.secretsOf(j), true), nil
+		e := h.baseEngine()
+		e.Journal = j
+		e.DryRun = true
+		return e.Rollback(ctx), nil
 	}
 	// If this is cut short in its turn, the next run must finish it, and no boot may resume the run.
+	h.rejectRevision(j)
 	h.WarnState(j.Reopen())
 	h.WarnState(j.Append(journal.Record{Failure: "it was rolled back by hand"}))
-	result := h.undo(context.WithoutCancel(ctx), j, h.secretsOf(j), false)
+	result := h.undo(ctx, j, h.secretsOf(j))
 	h.WarnState(j.End())
 	h.checkHealth(ctx, j, &result)
 	h.Log.Info("By hand: " + strings.Join(result.Lines(), "\n"))
@@ -104,25 +82,18 @@ func Undo(ctx context.Context, s *session.Session, dryRun bool) (undo.Result, er
 	return result, nil
 }
 
-func lastUndoable(dir *state.Dir) (*journal.Journal, error) {
-	for _, entry := range dir.Journals().List() {
-		j, err := entry.Open()
-		if errors.Is(err, journal.ErrInUse) {
-			return nil, errors.New("a run is under way; stop it, or wait until it has ended")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot roll back: %w", err)
-		}
-		if j.Undoable() {
-			return j, nil
-		}
-		j.Close()
+// rejectRevision keeps cfn-hup from deploying again what a person is rolling back.
+func (h *host) rejectRevision(j *journal.Journal) {
+	before := j.Revision()
+	if before == nil {
+		return
 	}
-	return nil, ErrNothingToUndo
+	now, err := h.state.Revision(before.Key, before.StackID)
+	h.WarnState(errors.Join(err, h.state.RevisionFile(before.Key).Save(now.Undo(*before))))
 }
 
 // noteRollback puts a rollback by hand on the last run's record, which would otherwise describe another host.
-func (h host) noteRollback(rollback report.Rollback) {
+func (h *host) noteRollback(rollback report.Rollback) {
 	record, err := h.state.LastRun()
 	if err != nil {
 		h.WarnState(err)

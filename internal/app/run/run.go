@@ -7,8 +7,10 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -16,12 +18,9 @@ import (
 	"example.com/cfn-bootstrap/internal/app/watch"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/guard"
-	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
-	"example.com/cfn-bootstrap/internal/state/manifest"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/platform"
-	"example.com/cfn-bootstrap/internal/sys/power"
 )
 
 // Options describe a run.
@@ -52,27 +51,40 @@ type Options struct {
 // Result is how a run ended, or stopped for a reboot. The log, the report and the signal all derive from its record.
 type Result struct {
 	Record *report.Run
-	// AwaitsReboot tells that the run stopped where its Metadata asks for a reboot.
-	AwaitsReboot bool
+	ending ending
 }
 
 // Failed reports whether the caller must not go on as if the host were ready.
-func (r Result) Failed() bool { return r.Record.Status != report.Succeeded && !r.AwaitsReboot }
+func (r Result) Failed() bool { return r.Record.Status != report.Succeeded && r.ending != awaitsReboot }
 
-// run is one call of [Apply].
+// MustExit reports whether the process must not begin another run: the boot is ending, or a step is still at work.
+func (r Result) MustExit() bool {
+	return r.ending == awaitsReboot || r.ending == shuttingDown || r.ending == stuck
+}
+
+const startBanner = "-----------------------Starting build-----------------------"
+
+// run is one call of [Apply]. It is the [engine.Owner] of its steps.
 type run struct {
-	host
+	*host
 	Options
 	recorder *report.Recorder
+	attempt  *attempt
 	started  time.Time
 	// environment is the one that the run is to be resumed with.
 	environment []string
-	// journal is nil unless the run can be rolled back or resumed.
+	// journal is set if the run keeps one, and has started.
 	journal *journal.Journal
-	// origin is set once the run is on record as an attempt at a resource's Metadata.
-	origin *state.Origin
-	// manifests holds the files that runs have created, before this one and after it.
-	manifests struct{ before, after manifest.Manifest }
+	// work is set once the steps have ended, and so never for a run that is stuck.
+	work work
+	// halted is set when the run is given up as stuck.
+	halted atomic.Bool
+}
+
+// work is what came of a run's steps.
+type work struct {
+	engine.Result
+	configs []*initconfig.Config
 }
 
 // Apply does a whole run.
@@ -84,49 +96,81 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	stopHeartbeats := r.Notify.Group.SendHeartbeats(ctx, s)
 	defer stopHeartbeats()
 
-	err := s.Redactor.Error(r.execute(ctx))
-	if r.outlastsBoot(ctx, err) {
-		return r.suspend(err)
+	kind, err := r.execute(ctx)
+	err = s.Redactor.Error(err)
+	var rollback *report.Rollback
+	switch kind {
+	case awaitsReboot, shuttingDown: // the journal and the turn stay until the process ends
+		return Result{r.suspend(kind, err), kind}
+	case stuck: // here too, since the step may still be changing the host
+		r.LogError(err)
+		r.abandon()
+	case refused:
+		r.LogError(err)
+	case succeeded:
+		r.keep()
+	case failed, unhealthy, stopped:
+		r.LogError(err)
+		rollback = r.fail(ctx, kind, err)
 	}
-	r.LogError(err)
-	rollback := r.keepOrUndo(ctx, err)
-	r.recordAttempt(err, rollback)
 	stopWatching()
 	stopHeartbeats()
+
+	if kind != stuck {
+		r.turn.Yield() // the signal may take long
+		defer r.turn.Close()
+	}
 	record, delivered := r.finish(ctx, err)
-	sendsAfterBoot := !delivered && r.Resumable && power.ShuttingDown(ctx)
 	if r.Resume != nil && record.Status != report.Succeeded {
 		r.WarnState(r.failParent(record.Error))
 	}
-	if r.journal != nil && !errors.Is(err, errStuck) && !sendsAfterBoot {
-		r.release(r.journal, rollback)
+	if kind != refused && kind != stuck {
+		r.leave(ctx, rollback, delivered)
 	}
-	return Result{Record: record}
+	return Result{record, kind}
 }
 
-// execute locks, recovers from earlier runs, applies the Metadata and waits for the host to be healthy.
-func (r *run) execute(ctx context.Context) error {
+// execute starts or resumes the run, applies the Metadata, and waits for the host to be healthy.
+func (r *run) execute(ctx context.Context) (ending, error) {
 	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
 	defer cancel()
-	// The lock comes first, so that Metadata is never older than that of the run before.
-	if err := r.state.Lock(limited); err != nil {
-		return err
+	if r.Resume == nil {
+		if err := guard.Call(func() error { return r.start(limited) }); err != nil {
+			return refused, err
+		}
+	} else if done, err := r.takeUp(limited); done || err != nil {
+		return r.endingOf(ctx, err, failed), err
 	}
-	r.Log.Info("-----------------------Starting build-----------------------")
-	if err := guard.Call(func() error { return r.openJournal(limited) }); err != nil {
-		return err
-	}
-	if r.journal != nil && r.journal.Ended() {
-		return nil
-	}
-	err := supervise(limited, r.recorder, func() error { return r.apply(limited) })
+	var err error
+	r.work, err = supervise(limited, r.recorder, r.applyMetadata)
 	if errors.Is(err, engine.ErrAwaitsReboot) && !platform.AlwaysResumes {
-		return r.awaitShutdown(limited)
+		err = r.awaitShutdown(limited)
 	}
 	if err != nil {
+		return r.endingOf(ctx, err, failed), err
+	}
+	err = r.waitForHealth(ctx, r.work.Started)
+	return r.endingOf(ctx, err, unhealthy), err
+}
+
+// BeforeConfig implements [engine.Owner].
+func (r *run) BeforeConfig(ctx context.Context) error { return r.turn.Reclaim(ctx) }
+
+// BeforeChange implements [engine.Owner].
+func (r *run) BeforeChange() error {
+	if err := r.Halted(); err != nil {
 		return err
 	}
-	return r.waitForHealth(ctx)
+	r.attempt.beforeChange()
+	return r.supersede(r.journal, r.name())
+}
+
+// Halted implements [engine.Owner].
+func (r *run) Halted() error {
+	if r.halted.Load() {
+		return errors.New("the run has been given up")
+	}
+	return nil
 }
 
 // Reject ends a run that can't begin, such as one with a bad command line.
@@ -142,31 +186,32 @@ func Reject(ctx context.Context, s *session.Session, o Options, err error) {
 	r.finish(ctx, err)
 }
 
-func (r *run) apply(ctx context.Context) error {
+func (r *run) applyMetadata(ctx context.Context) (work, error) {
 	var selected metadata.Selection
+	var job engine.Job
 	err := r.step("reading the Metadata", func() (err error) {
-		selected, err = r.load(ctx)
+		if selected, err = r.load(ctx); err == nil {
+			job, err = r.newJob(r.Options, selected)
+		}
 		return err
 	})
 	if err != nil {
-		return err
+		return work{}, err
 	}
-	e, err := r.newEngine(r.Options, r.recorder, selected)
+	e, err := r.newEngine(r.Options, selected)
 	if err != nil {
-		return err
+		return work{}, err
 	}
+	e.Owner, e.Report, e.Journal = r, r.recorder, r.journal
 	if err := r.loadSecrets(ctx, e.References(selected.Configs)); err != nil {
-		return err
+		return work{}, err
 	}
-	e.Journal = r.journal
-	job := r.newJob(r.Options, selected)
 	r.Log.Infof("Running configSets: %s", strings.Join(r.ConfigSets, ", "))
 	result, err := e.Run(ctx, job)
-	r.manifests.before = job.Manifest
-	r.manifests.after = result.Manifest
-	return err
+	return work{result, selected.Configs}, err
 }
 
+// load reads the Metadata, and puts the attempt at it on record.
 func (r *run) load(ctx context.Context) (metadata.Selection, error) {
 	m, err := r.loadMetadata(ctx)
 	instance := r.instanceID(ctx)
@@ -175,9 +220,11 @@ func (r *run) load(ctx context.Context) (metadata.Selection, error) {
 		return metadata.Selection{}, err
 	}
 	r.WarnState(r.state.SaveMetadata(m.Root))
-	selected, err := selectConfigs(r.Session, r.Options, m)
-	if err == nil && m.Origin != nil {
-		r.beginAttempt(*m.Origin, m.Text.Data)
+	selected, err := m.Select(r.Log, r.ConfigSets)
+	r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
+	before := r.attempt.begin(r.Options, m, selected.Revision, err == nil)
+	if before != nil && r.Rollback && r.journal.Revision() == nil {
+		r.journal.Note(journal.Record{Revision: before})
 	}
 	return selected, err
 }
@@ -189,33 +236,6 @@ func (r *run) instanceID(ctx context.Context) string {
 		return id
 	}
 	return r.IMDS.Known().InstanceID
-}
-
-func (r *run) waitForHealth(ctx context.Context) error {
-	if len(r.Gate.Checks) == 0 {
-		return nil
-	}
-	r.state.Unlock() // what is being waited for may run cfn-init
-	return r.step(health.Step, func() error { return r.Gate.Wait(ctx, r.Session) })
-}
-
-// finish tells the record, the log, the console and the stack how the run went.
-func (r *run) finish(ctx context.Context, err error) (record *report.Run, delivered bool) {
-	record = r.recorder.Finish(err)
-	r.state.Unlock()
-	if err != nil {
-		r.Log.Info("-----------------------BUILD FAILED!------------------------")
-	} else {
-		r.Log.Info("-----------------------Build complete-----------------------")
-	}
-	began := time.Now()
-	_, err = signaling.Notify(ctx, r.Session, r.Notify, record)
-	r.LogError(err)
-	if err != nil && record.Status == report.Succeeded {
-		record.FailAt("sending the signal", began, err)
-		r.WarnState(r.state.SaveRun(record))
-	}
-	return record, err == nil
 }
 
 // step records a step that isn't part of a config.

@@ -30,7 +30,8 @@ func TestAPanicIsSignalled(t *testing.T) {
 	})
 	defer r.state.Close()
 
-	record, _ := r.finish(t.Context(), supervise(t.Context(), r.recorder, func() error { panic("a bug") }))
+	_, err = supervise(t.Context(), r.recorder, func(context.Context) (work, error) { panic("a bug") })
+	record, _ := r.finish(t.Context(), err)
 	want := []string{"Web FAILURE from " + fakeaws.InstanceID + " by identity"}
 	if record.Status != report.Failed || !slices.Equal(server.Signals(), want) {
 		t.Errorf("%s, and signals %q", record.Status, server.Signals())
@@ -45,7 +46,7 @@ func TestAStepThatCannotBeStoppedIsLeftBehind(t *testing.T) {
 		defer close(stuck)
 		recorder := report.NewRecorder(report.Start(), func(*report.Run) {})
 		recorder.Begin(report.StepID{Config: "c", Section: "sources", Name: "/nfs"})
-		err := supervise(ctx, recorder, func() error { return <-stuck })
+		_, err := supervise(ctx, recorder, func(context.Context) (work, error) { return work{}, <-stuck })
 		if !strings.HasPrefix(err.Error(), "config c, source /nfs does not stop") {
 			t.Error(err)
 		}

@@ -38,7 +38,7 @@ func (r *run) loadSecrets(ctx context.Context, references []string) error {
 }
 
 // secretsOf returns a resolver that reads as a journal's run did. Key flags are not journalled, so it has ours.
-func (h host) secretsOf(j *journal.Journal) *secret.Resolver {
+func (h *host) secretsOf(j *journal.Journal) *secret.Resolver {
 	journalled := j.Secrets()
 	return h.SecretsAs(cfn.Options{
 		Region: journalled.Region, Role: journalled.Role, CredentialFile: journalled.CredentialFile,
@@ -47,8 +47,10 @@ func (h host) secretsOf(j *journal.Journal) *secret.Resolver {
 }
 
 // reloadSecrets reads a journal's secrets if its rollback runs anything, which may print even those it isn't given.
-func (h host) reloadSecrets(ctx context.Context, j *journal.Journal, secrets *secret.Resolver) {
-	runsProgram := func(r journal.Record) bool { return r.Undoable() && (r.Command != nil || r.Service != nil) }
+func (h *host) reloadSecrets(ctx context.Context, j *journal.Journal, secrets *secret.Resolver) {
+	runsProgram := func(r journal.Record) bool {
+		return r.Command != nil && r.Command.Undo != nil || r.Service != nil || r.Services != nil || r.Packages != nil
+	}
 	if len(j.Header.Checks) == 0 && !slices.ContainsFunc(j.Records, runsProgram) {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/state/report"
 )
@@ -24,20 +25,26 @@ func withTimeout(ctx context.Context, started time.Time, timeout time.Duration) 
 	return context.WithDeadlineCause(ctx, started.Add(timeout), cause)
 }
 
-// supervise returns when work does, even by a panic, or soon after ctx ends if work is stuck in the kernel.
-func supervise(ctx context.Context, recorder *report.Recorder, work func() error) error {
+// supervise returns when do does, even by a panic, or soon after ctx ends if do is stuck in the kernel.
+func supervise(ctx context.Context, recorder *report.Recorder, do func(context.Context) (work, error)) (work, error) {
+	result := work{Result: engine.Result{Changed: true}} // after a panic, nothing tells that it has not
 	done := make(chan error, 1)
-	go func() { done <- guard.Call(work) }()
+	go func() {
+		done <- guard.Call(func() (err error) {
+			result, err = do(ctx)
+			return err
+		})
+	}()
 	select {
 	case err := <-done:
-		return err
+		return result, err
 	case <-ctx.Done():
 	}
 	select {
 	case err := <-done:
-		return err
+		return result, err
 	case <-time.After(stopGracePeriod):
 		step, _ := recorder.Snapshot().StoppedAt()
-		return fmt.Errorf("%s %w: %w", step, errStuck, context.Cause(ctx))
+		return work{}, fmt.Errorf("%s %w: %w", step, errStuck, context.Cause(ctx))
 	}
 }

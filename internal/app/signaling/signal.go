@@ -139,7 +139,7 @@ func reconcileSuccess(s *session.Session, run *report.Run, passed health.Gate) {
 }
 
 func saveRun(s *session.Session, run *report.Run) {
-	dir, _ := state.Open(s.Paths, s.Log) // the write returns the same error
+	dir, _ := state.Open(s.Paths) // the write returns the same error
 	defer dir.Close()
 	s.WarnState(dir.SaveRun(run))
 }

@@ -12,6 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/textfile"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
@@ -20,11 +21,26 @@ type Status struct {
 	// Init is nil if cfn-init has not run, and Hup if this is about another host.
 	Init *report.Run `json:"init"`
 	Hup  *hup.Status `json:"hup,omitempty"`
+	// Revisions has one entry for each stack, resource and choice of configSets that has been run.
+	Revisions []Revision `json:"revisions,omitempty"`
+	// Error is why some of those can't be read.
+	Error string `json:"error,omitempty"`
+	// Kept lists what rollbacks and prunes have moved out of the way, and nobody has removed yet.
+	Kept []string `json:"kept,omitempty"`
+}
+
+// Revision is the part of a [revision.Record] that is for users.
+type Revision struct {
+	revision.Key
+	Applied   string          `json:"applied,omitempty"`
+	Attempted string          `json:"attempted,omitempty"`
+	Rejected  string          `json:"rejected,omitempty"`
+	Reason    revision.Reason `json:"reason,omitempty"`
 }
 
 // Healthy reports whether nothing is known to have failed.
 func (s Status) Healthy() bool {
-	if s.Init != nil && s.Init.Rollback != nil && !s.Init.Rollback.Succeeded() {
+	if s.Error != "" || s.Init != nil && s.Init.Rollback != nil && !s.Init.Rollback.Succeeded() {
 		return false
 	}
 	if s.Hup == nil { // nothing tells whether another host's run ever ended
@@ -36,14 +52,26 @@ func (s Status) Healthy() bool {
 
 // OfHost returns this host's status.
 func OfHost(vars paths.Var) (Status, error) {
-	run, err := state.OpenReadOnly(vars).LastRun()
+	dir := state.OpenReadOnly(vars)
+	run, err := dir.LastRun()
 	if errors.Is(err, fs.ErrPermission) {
 		return Status{}, fmt.Errorf("%w; only root may read it", err)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Status{}, err
 	}
-	return Status{Init: run, Hup: new(hup.ReadStatus(vars))}, nil
+	s := Status{Init: run, Hup: new(hup.ReadStatus(vars)), Kept: dir.Kept().List()}
+	records, err := dir.Revisions()
+	if err != nil {
+		s.Error = err.Error()
+	}
+	for _, r := range records {
+		if dir.IsUnderWay(r) { // a last try is on record as rejected in advance, in case it is killed
+			r.Rejected, r.Reason = "", ""
+		}
+		s.Revisions = append(s.Revisions, Revision{r.Key, r.Applied, r.Attempted, r.Rejected, r.Reason})
+	}
+	return s, nil
 }
 
 // OfRecord returns the status in a copy of a run's record, or in a report's directory.

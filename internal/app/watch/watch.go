@@ -1,5 +1,5 @@
 // Package watch is cfn-init --watch: one more config for a run, which sets cfn-hup up to repeat that run.
-// As it is a config like any other, a dry run shows it, drift finds it and a rollback undoes it.
+// A dry run shows it and drift finds it, but no rollback undoes it, so that an update can still mend the host.
 package watch
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -160,18 +161,45 @@ func (b builder) checkMain(text string) error {
 
 // hookFile returns the hook. Each resource and choice of configSets has its own.
 func (b builder) hookFile() []initconfig.File {
-	parts := []string{"cfn-init", b.Resource}
-	if !slices.Equal(b.ConfigSets, []string{"default"}) {
-		parts = append(parts, b.ConfigSets...)
-	}
-	name := url.QueryEscape(strings.Join(parts, "-"))
+	name := b.hookName()
 	words := []string{shellWord(path.Join(b.bin, "cfn-init"))}
 	for _, flag := range b.Flags {
 		words = append(words, shellWord(flag))
 	}
-	text := fmt.Sprintf("%s%s[%s]\ntriggers=%s\npath=Resources.%s.Metadata.%s\naction=%s\n", marker, b.othersDigest(),
-		name, hupconf.Update, b.Resource, initconfig.InitKey, iniValue(strings.Join(words, " ")))
-	return file(path.Join(hooksDir, name+".conf"), 0o600, text)
+	text := fmt.Sprintf("%s%s[%s]\ntriggers=%s\npath=Resources.%s.Metadata.%s\n%saction=%s\n", marker, b.othersDigest(),
+		name, hupconf.Update, b.Resource, initconfig.InitKey, b.configSetsLine(), iniValue(strings.Join(words, " ")))
+	return file(hookPathOf(name), 0o600, text)
+}
+
+func hookPathOf(name string) string { return path.Join(hooksDir, name+".conf") }
+
+func (b builder) configSetsLine() string {
+	return hupconf.ConfigSetsKey + "=" + iniValue(hupconf.FormatConfigSets(b.ConfigSets)) + "\n"
+}
+
+// hookName joins the configSets with dashes. Since "a,b" and "a-b" then look alike,
+// the one that comes second to a host also gets a digest of its configSets.
+func (b builder) hookName() string {
+	if slices.Equal(b.ConfigSets, []string{"default"}) {
+		return url.QueryEscape("cfn-init-" + b.Resource)
+	}
+	plain := url.QueryEscape("cfn-init-" + b.Resource + "-" + strings.Join(b.ConfigSets, "-"))
+	sum := sha256.Sum256([]byte(b.configSetsLine()))
+	distinct := fmt.Sprintf("%s-%x", plain, sum[:4])
+	_, hasDistinct := b.read(hookPathOf(distinct))
+	if text, taken := b.read(hookPathOf(plain)); hasDistinct || taken && b.isForOtherConfigSets(text) {
+		return distinct
+	}
+	return plain
+}
+
+// isForOtherConfigSets reads a hook's file. Where an earlier release wrote that, only the action names the configSets.
+func (b builder) isForOtherConfigSets(text string) bool {
+	if strings.Contains(text, "\n"+hupconf.ConfigSetsKey+"=") {
+		return !strings.Contains(text, "\n"+b.configSetsLine())
+	}
+	flag := regexp.MustCompile(`'--configsets=([^']*)'|--configsets=(\S*)`).FindStringSubmatch(text)
+	return flag != nil && !slices.Equal(hupconf.ParseConfigSets(flag[1]+flag[2]), b.ConfigSets)
 }
 
 // othersDigest returns a comment that changes with the Metadata's own files for cfn-hup, so that it rereads them.

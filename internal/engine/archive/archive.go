@@ -35,6 +35,8 @@ type Options struct {
 	Batch    *atomicfile.Batch
 	Accounts *account.Database
 	Log      logrus.FieldLogger
+	// Earlier is what earlier versions of the archive have put on the host. It gives way to this one's members.
+	Earlier Members
 	// OnMember, if set, hears of each member's path, and whether it differs from the host's.
 	OnMember func(path string, differs bool)
 }
@@ -86,13 +88,24 @@ func Prepare(ctx context.Context, f File, o Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	tree := newTree(o.Batch)
+	for {
+		p, err := prepare(ctx, f, o, prefix)
+		stale, found := errors.AsType[staleLinkError](err)
+		if !found {
+			return p, err
+		}
+		o.Earlier = o.Earlier.With(Members{stale.member})
+	}
+}
+
+func prepare(ctx context.Context, f File, o Options, prefix string) (*Plan, error) {
+	tree := newTree(o.Batch, o.Earlier)
 	defer tree.closeHandle()
 	p := &Plan{
 		Options: o, tree: tree, ids: o.Accounts.IDs(),
 		changes: map[string]atomicfile.Change{}, buffer: make([]byte, 2*chunkSize),
 	}
-	err = walk(f, func(m member) error {
+	err := walk(f, func(m member) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -189,6 +202,10 @@ func (p *Plan) Commit(ctx context.Context) error {
 		return err
 	}
 	p.tree.queueMoves()
+	if err := p.clearWay(); err != nil {
+		p.Batch.Discard()
+		return err
+	}
 	if err := p.Batch.Commit(ctx); err != nil {
 		return err
 	}

@@ -27,14 +27,23 @@ func (p *Plan) planMember(ctx context.Context, name string, m member) (differs b
 	switch {
 	case err != nil:
 		return false, err
-	case p.tree.isDir(at):
+	case p.tree.isLastingDir(at):
 		return false, fmt.Errorf("%s is a directory, where the archive has a file", at.path())
 	case at.isLinkToSpecial():
 		p.Log.Warnf("%s is left as it is: it is a link to %s, which is not a file",
 			filepath.Join(p.Dir, name), at.path())
 		return false, nil
 	}
-	return p.planFile(at, m, p.attributes(ctx, m, at))
+	rival, err := p.tree.claim(at, name)
+	if err != nil {
+		return false, err
+	}
+	p.tree.note(at.path(), kindFile)
+	differs, err = p.planFile(at, m, p.attributes(ctx, m, at))
+	if err == nil && differs && rival != "" && p.Batch != nil {
+		err = fmt.Errorf("a link makes it the same file as the member %q, which it differs from", rival)
+	}
+	return differs, err
 }
 
 // attributes returns what a member should have at a location. A tar's owners go by name, or else by number.
@@ -88,7 +97,7 @@ func (p *Plan) planSpecial(ctx context.Context, name string, m member) (bool, er
 	if err != nil {
 		return false, err
 	}
-	if p.tree.isDir(at) {
+	if p.tree.isLastingDir(at) {
 		p.Log.Warnf("%s stays a directory, though the archive has a link or special file there", at.path())
 		return false, nil
 	}
@@ -97,7 +106,12 @@ func (p *Plan) planSpecial(ctx context.Context, name string, m member) (bool, er
 	if m.kind == tar.TypeSymlink {
 		p.tree.links[at.path()] = m.link
 	}
-	if at.old != nil && sameSpecial(at, m, want) {
+	same := at.old != nil && sameSpecial(at, m, want)
+	// A link to a directory that was there already may be the host's own, such as /bin.
+	if m.kind == tar.TypeSymlink && (!same || !leadsToDir(at.now)) {
+		p.tree.note(at.path(), kindLinkTo(m.link))
+	}
+	if same {
 		return false, nil
 	}
 	return true, p.tree.stage(at, func(root *os.Root, name string) error {
@@ -149,10 +163,13 @@ func (p *Plan) planHardLink(ctx context.Context, name string, m member) (bool, e
 		return false, err
 	}
 	at, err := p.tree.locate(p.top, name)
+	if err == nil {
+		p.tree.note(at.path(), kindFile)
+	}
 	switch {
 	case err != nil:
 		return false, err
-	case p.tree.isDir(at), at.isLinkToSpecial():
+	case p.tree.isLastingDir(at), at.isLinkToSpecial():
 		return false, fmt.Errorf("%s is not a file, and the archive has one there", at.path())
 	case source.old == nil && p.Batch == nil:
 		return true, nil

@@ -13,6 +13,8 @@ import (
 
 func (t *tree) makeDir(d *dir, at location, perm fs.FileMode) error {
 	d.isNew = true
+	at.becomesDir = true
+	t.note(at.path(), kindDir)
 	return t.stage(at, func(root *os.Root, name string) (err error) {
 		d.work = filepath.Join(d.parent.work, name)
 		if err := root.Mkdir(name, perm); err != nil {
@@ -52,10 +54,10 @@ func (t *tree) stage(at location, create func(root *os.Root, name string) error)
 	}
 	if _, staged := t.moved[paths.Key(path)]; !staged {
 		t.moved[paths.Key(path)] = len(t.moves)
-		t.moves = append(t.moves, atomicfile.Move{Path: path, Replaces: at.old})
+		t.moves = append(t.moves, t.moveTo(at))
 	}
 	move := &t.moves[t.moved[paths.Key(path)]]
-	if move.Replaces != nil && !at.sameContent && t.batch.BackupFor != nil {
+	if move.Replaces != nil && move.Backup == "" && !at.sameContent && t.batch.BackupFor != nil {
 		move.Backup = t.batch.BackupFor(path)
 	}
 	earlier := move.Temp

@@ -31,16 +31,18 @@ type location struct {
 	// old is nil if nothing has the name. Otherwise it can be reached at the path now.
 	old fs.FileInfo
 	now string
-	// viaLink tells that the name is the target of the host's link.
-	viaLink bool
+	// via is the host's link that has led to this name, if one has.
+	via string
 	// sameContent tells that old has the member's content already.
 	sameContent bool
+	// becomesDir tells that a directory is staged for the name.
+	becomesDir bool
 }
 
 func (l location) path() string          { return filepath.Join(l.dir.path, l.name) }
 func (l location) isFile() bool          { return l.old != nil && l.old.Mode().IsRegular() }
 func (l location) isLink() bool          { return l.old != nil && atomicfile.IsLink(l.old) }
-func (l location) isLinkToSpecial() bool { return l.viaLink && l.old != nil && !l.isFile() }
+func (l location) isLinkToSpecial() bool { return l.via != "" && l.old != nil && !l.isFile() }
 
 // tree is the host's file system with the archive's changes so far laid over it.
 type tree struct {
@@ -55,6 +57,13 @@ type tree struct {
 	moved  map[string]int // path → index in moves
 	hops   int
 
+	// earlier is what earlier versions of the archive have left, and members what this one leaves.
+	earlier, members Members
+	// claimed maps the real path of each file to the last member that has been put there.
+	claimed map[string]claim
+	// inTheWay holds what earlier versions have left, and a rename can't replace.
+	inTheWay []location
+
 	// handle is open on handleDir, the directory that was last written to.
 	handle    *os.Root
 	handleDir *dir
@@ -68,10 +77,10 @@ const (
 	followAny
 )
 
-func newTree(batch *atomicfile.Batch) *tree {
+func newTree(batch *atomicfile.Batch, earlier Members) *tree {
 	return &tree{
-		batch: batch,
-		dirs:  map[string]*dir{}, links: map[string]string{}, copied: map[string]fs.FileInfo{}, moved: map[string]int{},
+		batch: batch, earlier: earlier, claimed: map[string]claim{},
+		dirs: map[string]*dir{}, links: map[string]string{}, copied: map[string]fs.FileInfo{}, moved: map[string]int{},
 	}
 }
 
@@ -141,7 +150,8 @@ func (t *tree) enter(d *dir, name string, policy linkPolicy, perm fs.FileMode) (
 	child := &dir{parent: d, path: path, work: at.now, info: at.old}
 	switch {
 	case err != nil:
-	case at.old == nil:
+	case at.old == nil, !at.old.IsDir() && t.isLeftOver(at):
+		child.info = nil
 		err = t.makeDir(child, at, perm)
 	case at.isLink():
 		err = t.follow(at, policy, func(target string) (err error) {
@@ -205,21 +215,23 @@ func (t *tree) locate(from *dir, path string) (location, error) {
 	if _, own := t.links[at.path()]; own {
 		return at, throughOwnLink(at.path())
 	}
-	if !at.isLink() {
+	if !at.isLink() || t.isLeftOver(at) {
 		return at, nil
 	}
+	link := at.path()
 	err = t.follow(at, followTrusted, func(target string) (err error) {
 		at, err = t.locate(at.dir, target)
 		return err
 	})
-	at.viaLink = true
+	at.via = link
 	return at, err
 }
 
-func (t *tree) isDir(at location) bool {
-	if at.name == "." || at.name == ".." || at.old != nil && at.old.IsDir() {
+// isLastingDir reports whether a directory is at a location, and must stay: it is the host's, or this archive has it.
+func (t *tree) isLastingDir(at location) bool {
+	known := t.dirs[paths.Key(at.path())]
+	if at.name == "." || at.name == ".." || known != nil && paths.Key(known.path) == paths.Key(at.path()) {
 		return true
 	}
-	known := t.dirs[paths.Key(at.path())]
-	return known != nil && paths.Key(known.path) == paths.Key(at.path())
+	return at.old != nil && at.old.IsDir() && (at.via != "" || !t.isLeftOver(at))
 }

@@ -33,6 +33,21 @@ type Plan struct {
 // Empty reports whether the file is right already.
 func (p *Plan) Empty() bool { return !p.Rewrite && len(p.Attributes) == 0 }
 
+// Size returns the size of the content.
+func (p *Plan) Size() int64 { return p.content.size }
+
+// Fingerprint returns what the path holds once the plan is applied. It reads all of the content.
+func (p *Plan) Fingerprint() (atomicfile.Fingerprint, error) {
+	f := atomicfile.Fingerprint{Kind: atomicfile.File, Attributes: p.want, Size: p.content.size}
+	if p.file.Link {
+		f = atomicfile.Fingerprint{Kind: atomicfile.Link, Attributes: p.want}
+		f.Mode = 0o777 // the mode that it is given is its target's
+	}
+	var err error
+	f.Digest, err = atomicfile.Digest(p.content.reader())
+	return f, err
+}
+
 // Plan compares f with the host. download is the content of a file that has a source.
 func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File) (*Plan, error) {
 	content, err := w.contentOf(ctx, f, download)

@@ -48,7 +48,9 @@ func (r *rollback) undoCommand(ctx context.Context, c journal.Command) (done boo
 		}
 	}
 	r.result.Started = true
-	err := r.act("undo "+c.Step.String(), func() error { return r.Commands.Run(ctx, undo) })
+	runner := r.Commands
+	runner.Proc = track(r.Journal, r.Runner, endIt)
+	err := r.act("undo "+c.Step.String(), func() error { return runner.Run(ctx, undo) })
 	r.fail(c.Step.String(), r.Runner.Redactor.Error(err))
 	return true
 }

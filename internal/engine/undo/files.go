@@ -1,8 +1,11 @@
 package undo
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,84 +15,68 @@ import (
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/services"
 )
 
 var (
-	errChanged      = errors.New("it has been changed since, and is left as it is")
-	errSavedChanged = errors.New("its old content has been changed since, through a backup or another name")
-	errNotEmpty     = errors.New("it holds files that the run didn't put there, and is left as it is")
+	errChanged = errors.New("it has been changed since the run's last step, and is left as it is")
+	errViaLink = errors.New("a link has taken the place of one of its directories")
 )
 
-// findChanged notes which paths, at or below root, hold something that is neither the run's work nor what it found.
-// That is settled before anything is undone, so that an undo command's edits aren't taken for someone else's.
-func (r *rollback) findChanged(h history, root journal.Path) {
-	for path, changes := range h.changes {
-		if root != "" && path != root && !strings.HasPrefix(string(path), string(root)+string(filepath.Separator)) {
-			continue
+// undoFiles takes each path of a record back to its earlier state, and returns the paths for which that failed.
+func (r *rollback) undoFiles(ctx context.Context, index int) (left []journal.Path) {
+	changes := r.pendingChanges(index, r.Journal.Records[index])
+	isDefinition := func(c change) bool { return services.IsDefinition(string(c.Path)) }
+	for _, c := range changes {
+		if isDefinition(c) {
+			r.retireServicesDefinedBy(ctx, string(c.Path), index)
 		}
-		now, err := atomicfile.TakeFingerprint(string(path))
-		matches := func(f atomicfile.Fingerprint) bool { return now.Same(f) || h.cutShort && now.SameContent(f) }
-		known := matches(h.latest[path]) || slices.ContainsFunc(changes, func(c journal.FileChange) bool {
-			return matches(c.After) || matches(r.before(c))
-		})
-		r.changed[path] = err != nil || !known
 	}
-}
-
-// before returns what a change found, with its digest.
-func (r *rollback) before(c journal.FileChange) atomicfile.Fingerprint {
-	if c.Saved == "" {
-		return c.Before
-	}
-	saved, _ := atomicfile.TakeFingerprint(r.Journal.Path(c.Saved)) // restoring it will say what is wrong
-	c.Before.Digest = saved.Digest
-	return c.Before
-}
-
-// undoFiles reports whether all of the changes are undone, and on the disk.
-func (r *rollback) undoFiles(changes []journal.FileChange) bool {
-	done := true
 	dirs := map[string]bool{}
 	for _, c := range slices.Backward(changes) {
 		if err := r.undoFile(c); err != nil {
-			r.fail(string(c.Path), r.withSavedPath(c, err))
-			done = false
+			r.fail(string(c.Path), r.keepOld(c, err))
+			r.left[c.Path] = err
+			r.notEmpty[filepath.Dir(string(c.Path))] = true
+			left = append(left, c.Path)
 		}
 		dirs[filepath.Dir(string(c.Path))] = true
 	}
 	for dir := range dirs {
 		if err := atomicfile.SyncDir(dir); err != nil && !isAbsent(dir) {
 			r.fail(dir, err)
-			done = false
 		}
 	}
-	return done
-}
-
-func (r *rollback) withSavedPath(c journal.FileChange, err error) error {
-	if c.Saved == "" || errors.Is(err, errSavedChanged) {
-		return err
+	if slices.ContainsFunc(changes, isDefinition) {
+		r.rereadUnits(ctx) // an undo command may be next
 	}
-	return fmt.Errorf("%w; the old one is %s", err, r.Journal.Path(c.Saved))
+	return left
 }
 
-func (r *rollback) undoFile(c journal.FileChange) error {
+func (r *rollback) undoFile(c change) error {
 	path := string(c.Path)
-	if r.changed[c.Path] || leadsElsewhere(filepath.Dir(path)) {
-		return errChanged
-	}
 	now, err := atomicfile.Stat(path)
 	switch {
-	case err != nil:
-		return err
+	case err != nil || r.left[c.Path] != nil:
+		return cmp.Or(r.left[c.Path], err)
+	case c.Before.Kind == atomicfile.Absent && now.Kind == atomicfile.Absent:
+		return nil
+	case leadsElsewhere(filepath.Dir(path)):
+		if _, ours := r.latest[journal.Path(firstLinkIn(path))]; ours && c.Before.Kind == atomicfile.Absent {
+			return nil // the path goes when that link does
+		}
+		return errViaLink
+	case c.keepsContent():
+		return r.restoreAttributes(c, now)
 	case c.Saved != "":
 		return r.restore(c, now)
-	case c.Before.Kind != atomicfile.Absent:
-		return r.restoreAttributes(c, now)
-	case now.Kind == atomicfile.Absent:
-		return nil
+	case now.Kind == atomicfile.Directory && c.After.Kind == atomicfile.Directory:
+		return r.removeDirectory(path)
 	}
-	return r.act("remove "+path, func() error { return remove(path) })
+	if err := r.keepIfForeign(c); err != nil {
+		return err
+	}
+	return r.act("remove "+path, func() error { return removeIfThere(path) })
 }
 
 // leadsElsewhere reports whether a link has taken the place of a directory, which could steer root's writes.
@@ -98,97 +85,168 @@ func leadsElsewhere(dir string) bool {
 	return err == nil && paths.Key(resolved) != paths.Key(dir)
 }
 
+// firstLinkIn returns the topmost of a path's parents that is a link.
+func firstLinkIn(path string) string {
+	for leadsElsewhere(filepath.Dir(path)) {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
 func isAbsent(path string) bool {
 	now, err := atomicfile.Stat(path)
 	return err == nil && now.Kind == atomicfile.Absent
 }
 
-func remove(path string) error {
-	err := os.Remove(path)
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// removeDirectory removes one that the run made. If others have put files in it, it stays where they expect it.
+func (r *rollback) removeDirectory(path string) error {
+	err := r.act("remove "+path, func() error { return os.Remove(path) })
 	if err == nil {
 		return nil
 	}
-	if entries, _ := os.ReadDir(path); len(entries) > 0 {
-		return errNotEmpty
+	if entries, _ := os.ReadDir(path); len(entries) == 0 {
+		return err
 	}
-	return err
+	if !r.notEmpty[path] { // or what is in it has been named
+		r.staying = append(r.staying, path)
+	}
+	r.notEmpty[filepath.Dir(path)] = true
+	return nil
 }
 
-func (r *rollback) restore(c journal.FileChange, now atomicfile.Fingerprint) error {
+// restore puts back what a change replaced or removed.
+func (r *rollback) restore(c change, now atomicfile.Fingerprint) error {
 	path := string(c.Path)
-	saved := r.Journal.Path(c.Saved)
-	kept, err := atomicfile.Stat(saved)
-	switch {
-	case err != nil:
+	old, err := r.oldContent(c)
+	if err != nil {
 		return err
-	case now == c.Before && holds(path, r.before(c)): // the change was never made, or has been undone
-		return nil
-	case kept.Kind != c.Before.Kind || kept.Size != c.Before.Size || kept.ModTime != c.Before.ModTime:
-		return errSavedChanged
+	}
+	// The change may never have been made, or a rollback that was cut off may have undone it.
+	if isSameFile(path, old) || now.ModTime == c.Before.ModTime && holdsSameContent(path, old) {
+		return r.restoreAttributes(c, now)
+	}
+	if err := r.keepIfForeign(c); err != nil {
+		return err
 	}
 	return r.act("restore "+path, func() error {
-		if now.Kind == atomicfile.Directory {
-			if err := remove(path); err != nil {
-				return err
-			}
-		}
-		if err := r.batch.Restore(saved, path); err != nil || kept.Attributes == c.Before.Attributes {
+		if err := r.batch.Restore(old, path); err != nil {
 			return err
 		}
-		return r.setAttributes(path, c.Before.Attributes, time.Time{})
+		return r.setAttributes(path, c.Before, time.Time{})
 	})
 }
 
-func holds(path string, want atomicfile.Fingerprint) bool {
-	now, err := atomicfile.TakeFingerprint(path)
-	return err == nil && now.Same(want)
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Lstat(a)
+	infoB, errB := os.Lstat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-func (r *rollback) restoreAttributes(c journal.FileChange, now atomicfile.Fingerprint) error {
+func holdsSameContent(a, b string) bool {
+	fingerprintA, errA := atomicfile.TakeFingerprint(a)
+	fingerprintB, errB := atomicfile.TakeFingerprint(b)
+	return errA == nil && errB == nil && fingerprintA.SameContent(fingerprintB)
+}
+
+func (r *rollback) restoreAttributes(c change, now atomicfile.Fingerprint) error {
 	if now.Kind != c.Before.Kind {
-		return errors.New("a command has removed or replaced it")
+		return errors.New("something has removed or replaced it")
 	}
 	var modTime time.Time
-	// If the time is neither, a command has written to the file, which is that command's to undo.
-	if now.ModTime == c.After.ModTime && now.ModTime != c.Before.ModTime {
+	// If the time is neither the old nor the run's, it is that of a later write, which stays.
+	if c.keepsContent() && now.ModTime == c.After.ModTime && now.ModTime != c.Before.ModTime {
 		modTime = time.Unix(0, c.Before.ModTime)
 	}
 	if now.Attributes == c.Before.Attributes && modTime.IsZero() {
 		return nil
 	}
 	path := string(c.Path)
-	return r.act("restore the attributes of "+path, func() error {
-		return r.setAttributes(path, c.Before.Attributes, modTime)
-	})
+	return r.act("restore the attributes of "+path, func() error { return r.setAttributes(path, c.Before, modTime) })
 }
 
-func (r *rollback) setAttributes(path string, want atomicfile.Attributes, modTime time.Time) error {
+// setAttributes gives path the attributes of want, and checks that it has them: some file systems only pretend.
+func (r *rollback) setAttributes(path string, want atomicfile.Fingerprint, modTime time.Time) error {
 	info, err := os.Lstat(path)
+	if err != nil || atomicfile.AttributesOf(info) == want.Attributes && modTime.IsZero() {
+		return err
+	}
+	err = r.batch.Change(atomicfile.Change{Path: path, Old: info, Want: want.Attributes, ModTime: modTime})
 	if err != nil {
 		return err
 	}
-	return r.batch.Change(atomicfile.Change{Path: path, Old: info, Want: want, ModTime: modTime})
+	now, err := atomicfile.Stat(path)
+	if err == nil && now.Attributes != want.Attributes {
+		err = errors.New("it doesn't take its earlier mode or owner")
+	}
+	return err
 }
 
-// undoRename is given the records before the rename, as what they changed has been out of sight until now.
-func (r *rollback) undoRename(rename journal.Rename, earlier []journal.Record) bool {
-	if !r.DryRun {
-		defer r.findChanged(newHistory(earlier), rename.From)
-	}
+// undoRename moves back a directory or a backup that was in the run's way.
+func (r *rollback) undoRename(index int) bool {
+	rename := r.Journal.Records[index].Rename
 	from := string(rename.From)
 	to := string(rename.To)
 	if isAbsent(to) && !isAbsent(from) { // it was never made, or has been undone
 		return true
 	}
 	err := r.act(fmt.Sprintf("move %s back to %s", to, from), func() error {
-		if !isAbsent(from) || leadsElsewhere(filepath.Dir(from)) {
-			return fmt.Errorf("something else is there now; the old one is %s", to)
+		if leadsElsewhere(filepath.Dir(from)) {
+			return errViaLink
 		}
-		if err := os.Rename(to, from); err != nil {
+		if err := r.left[rename.From]; err != nil {
 			return err
 		}
-		return atomicfile.SyncDir(filepath.Dir(from))
+		if !isAbsent(from) {
+			if err := cmp.Or(r.keep(from), removeIfThere(from)); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(os.Rename(to, from), atomicfile.SyncDir(filepath.Dir(from)))
 	})
-	r.fail(from, err)
-	return err == nil
+	if err != nil {
+		r.fail(from, r.keepOldAt(to, from, err))
+		r.left[rename.From] = err
+		return false
+	}
+	if !r.DryRun { // what the run had changed there before the rename has been out of sight until now
+		r.findChanged(index, func(path string) bool { return isWithin(path, from) })
+	}
+	return true
+}
+
+// isWithin reports whether path is dir, or below it.
+func isWithin(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, paths.TrimSeparators(dir)+string(filepath.Separator))
+}
+
+// compareFiles is the last look at the files, after the undo commands have run and the services have restarted.
+// Those may rightly write to a restored file, but none may have brought the run's own content back.
+func (r *rollback) compareFiles() {
+	var moved []string
+	compared := map[journal.Path]bool{}
+	for _, record := range r.Journal.Records {
+		if record.Rename != nil { // the state before the run is not the Before of any later change there
+			moved = append(moved, string(record.Rename.From), string(record.Rename.To))
+		}
+		for _, c := range changesOf(record) {
+			path := string(c.Path)
+			if compared[c.Path] || slices.ContainsFunc(moved, func(dir string) bool { return isWithin(path, dir) }) {
+				continue
+			}
+			compared[c.Path] = true
+			if c.keepsContent() || r.failed[path] || c.Saved != "" && r.holdsOld(c) {
+				continue
+			}
+			if now, err := atomicfile.TakeFingerprint(path); err != nil || r.written[contentOf(now)] {
+				r.fail(path, r.keepOld(c, cmp.Or(err, errors.New("something has put the run's content there again"))))
+			}
+		}
+	}
 }

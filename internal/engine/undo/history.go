@@ -1,32 +1,48 @@
 package undo
 
 import (
+	"slices"
+
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
 // history is what a journal's records add up to.
 type history struct {
-	// undone holds the indexes of the records that a rollback has dealt with.
-	undone map[int]bool
-	// changes holds each path's changes that are yet to be undone, and latest what the run left there.
-	changes map[journal.Path][]journal.FileChange
-	latest  map[journal.Path]atomicfile.Fingerprint
-	// cutShort tells that the journal ends in the middle of changing files, whose attributes may then be anything.
-	cutShort bool
+	// undone maps the index of each record that a rollback has dealt with to the paths that it had to leave.
+	undone map[int]map[journal.Path]bool
 	// rolledBack tells that an earlier rollback got to its end.
 	rolledBack bool
+
+	// latest is what the run left at each path.
+	latest map[journal.Path]atomicfile.Fingerprint
+	// stepsEnded tells that latest was taken after the run's last step.
+	// Until then, any change to a path may be the work of a step.
+	stepsEnded bool
+	// written holds the content that came from the Metadata or an archive, and so can be had again.
+	written map[content]bool
 }
+
+// content is a fingerprint without the attributes.
+type content struct {
+	kind   atomicfile.Kind
+	digest string
+}
+
+func contentOf(f atomicfile.Fingerprint) content { return content{f.Kind, f.Digest} }
 
 func newHistory(records []journal.Record) history {
 	h := history{
-		undone: map[int]bool{}, changes: map[journal.Path][]journal.FileChange{},
-		latest: map[journal.Path]atomicfile.Fingerprint{},
+		undone: map[int]map[journal.Path]bool{},
+		latest: map[journal.Path]atomicfile.Fingerprint{}, written: map[content]bool{},
 	}
 	for _, r := range records {
 		switch {
 		case r.Undone != nil:
-			h.undone[*r.Undone] = true
+			h.undone[*r.Undone] = map[journal.Path]bool{}
+			for _, path := range r.Left {
+				h.undone[*r.Undone][path] = true
+			}
 			h.rolledBack = false
 		case r.RolledBack:
 			h.rolledBack = true
@@ -34,22 +50,54 @@ func newHistory(records []journal.Record) history {
 			for _, c := range r.Checkpoint.Files {
 				h.latest[c.Path] = c.After
 			}
-			h.cutShort = false
-		case r.Rename != nil:
-			h.cutShort = true
+			h.stepsEnded = true
+		case r.IsChange():
+			h.stepsEnded = false
 		}
-		for _, c := range r.Files {
+		for _, c := range changesOf(r) {
 			h.latest[c.Path] = c.After
-			h.cutShort = true
-		}
-	}
-	for i, r := range records {
-		for _, c := range r.Files {
-			// A later change that is undone has left the path as it found it, so that is one of its states too.
-			if !h.undone[i] || len(h.changes[c.Path]) > 0 {
-				h.changes[c.Path] = append(h.changes[c.Path], c)
+			if c.backupOf == "" && !c.keepsContent() && c.After.Digest != "" {
+				h.written[contentOf(c.After)] = true
 			}
 		}
 	}
 	return h
+}
+
+// isUndone reports whether an earlier rollback has dealt with all of a record.
+func (h history) isUndone(index int) bool {
+	left, tried := h.undone[index]
+	return tried && len(left) == 0
+}
+
+// pendingChanges returns the changes of files in a record that no rollback has undone.
+func (h history) pendingChanges(index int, record journal.Record) []change {
+	left, tried := h.undone[index]
+	return slices.DeleteFunc(changesOf(record), func(c change) bool { return tried && !left[c.Path] })
+}
+
+// change is a change of one path.
+type change struct {
+	journal.FileChange
+	// backupOf is set if the change made a backup. It is the journal's name for the file that was backed up.
+	backupOf string
+}
+
+// keepsContent reports whether only the attributes were changed.
+func (c change) keepsContent() bool { return c.Saved == "" && c.Before.Kind != atomicfile.Absent }
+
+// changesOf knows a backup by its place in the record: it comes right before the change that replaces its original.
+func changesOf(record journal.Record) []change {
+	changes := make([]change, len(record.Files))
+	for i, c := range record.Files {
+		changes[i].FileChange = c
+		if i+1 == len(record.Files) {
+			break
+		}
+		next := record.Files[i+1]
+		if next.Before.Kind == c.After.Kind && next.Before.Size == c.After.Size && next.Before.ModTime == c.After.ModTime {
+			changes[i].backupOf = next.Saved
+		}
+	}
+	return changes
 }

@@ -1,4 +1,4 @@
-// Package undo journals a run's changes ahead of time, and takes them back.
+// Package undo journals the host's state ahead of each change, and returns the host to that state.
 package undo
 
 import (
@@ -13,23 +13,29 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
+
+// maxCopied is the size up to which a file that gets a backup is also copied into the journal.
+const maxCopied = 1 << 20
 
 // Recorder turns a batch's intents into a journal's records, keeping what they would destroy.
 type Recorder struct {
 	journal *journal.Journal
 	// latest is what each journalled path should hold now.
 	latest map[journal.Path]atomicfile.Fingerprint
+	// hasServices tells that it is too late to record the services' state, or that that has been done.
+	hasServices bool
 }
 
 // NewRecorder returns a recorder that goes on from what is in the journal already.
 func NewRecorder(j *journal.Journal) *Recorder {
-	return &Recorder{journal: j, latest: newHistory(j.All()).latest}
+	return &Recorder{journal: j, latest: newHistory(j.All()).latest, hasServices: j.Changed()}
 }
 
-// Record is an [atomicfile.Journal].
+// Record returns once the state that the intents would destroy is safe on the disk.
 func (r *Recorder) Record(intents []atomicfile.Intent) error {
 	if first := intents[0]; first.Op == atomicfile.Rename {
 		rename := journal.Rename{From: journal.Path(first.Source), To: journal.Path(first.Path)}
@@ -76,8 +82,10 @@ func (r *Recorder) append(changes []journal.FileChange) error {
 // dropSaved frees the room that was taken for changes which won't be made. The rollback may need it.
 func (r *Recorder) dropSaved(changes []journal.FileChange) {
 	for _, c := range changes {
-		if c.Saved != "" {
-			_ = os.Remove(r.journal.Path(c.Saved))
+		for _, name := range []string{c.Saved, c.Copy} {
+			if name != "" {
+				_ = os.Remove(r.journal.Path(name))
+			}
 		}
 	}
 }
@@ -129,15 +137,38 @@ func (r *Recorder) prepare(intent atomicfile.Intent) (c journal.FileChange, err 
 	if err := atomicfile.Clone(intent.Path, r.journal.Path(c.Saved)); err != nil {
 		return c, fmt.Errorf("cannot keep the old %s for a rollback, so it is left as it is: %w", intent.Path, err)
 	}
+	if intent.BackedUp && c.Before.Kind == atomicfile.File && c.Before.Size <= maxCopied {
+		r.copyOld(&c)
+	}
 	return c, nil
 }
 
-// Checkpoint takes the journalled paths as they are now for the run's
-// own work, so that a rollback can tell a command's edit from a later one.
-func (r *Recorder) Checkpoint() {
-	if len(r.latest) == 0 {
+// copyOld guards an old file against a command that overwrites its backup, which is the same file. It does its best.
+func (r *Recorder) copyOld(c *journal.FileChange) {
+	name := c.Saved + ".copy"
+	err := atomicfile.Snapshot(r.journal.Path(c.Saved), r.journal.Path(name))
+	copied, copyErr := atomicfile.TakeFingerprint(r.journal.Path(name))
+	if err != nil || copyErr != nil {
+		_ = os.Remove(r.journal.Path(name))
 		return
 	}
+	c.Copy = name
+	c.Before.Digest = copied.Digest
+}
+
+// TrackCommands returns a runner whose commands a rollback ends first, if a kill leaves one running.
+func (r *Recorder) TrackCommands(runner *proc.Runner) *proc.Runner {
+	return track(r.journal, runner, endIt)
+}
+
+// TrackPackages returns a runner whose programs a rollback waits for, if a kill leaves one running.
+func (r *Recorder) TrackPackages(runner *proc.Runner) *proc.Runner {
+	return track(r.journal, runner, waitForIt)
+}
+
+// Checkpoint records what the journalled paths hold after the run's last step,
+// so that a rollback can tell the edits that were made during the run from later ones.
+func (r *Recorder) Checkpoint() {
 	var checkpoint journal.Checkpoint
 	for path, expected := range r.latest {
 		if now, err := expected.Refresh(string(path)); err == nil && now != expected {

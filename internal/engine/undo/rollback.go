@@ -3,6 +3,7 @@ package undo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/packagers"
 	"example.com/cfn-bootstrap/services"
 )
 
@@ -25,8 +27,11 @@ type Options struct {
 	State    *state.Dir
 	Runner   *proc.Runner
 	Commands command.Runner
+	Packages packagers.Host
 	// Act does something to a service.
 	Act func(ctx context.Context, m services.Manager, action services.Action, name string) error
+	// MustSpare tells the service that this process runs in, which the rollback neither stops nor disables.
+	MustSpare func(name string) bool
 	// DryRun only lists the actions.
 	DryRun bool
 }
@@ -43,56 +48,107 @@ type Result struct {
 type rollback struct {
 	Options
 	history
-	batch *atomicfile.Batch
-	// changed holds the paths that someone else has changed, and failed the subjects that have been reported.
-	changed map[journal.Path]bool
-	failed  map[string]bool
-	result  Result
+	services []*service
+	batch    *atomicfile.Batch
+	result   Result
+	// failed holds the subjects that have been reported as not restored.
+	failed map[string]bool
+
+	// left has the reason for each path that stays as it is, and notEmpty the directories that hold such a path.
+	left     map[journal.Path]error
+	notEmpty map[string]bool
+	// staying lists the directories that the run made, and that others have put files in.
+	staying []string
+	// visited holds the paths that have been looked at for content to keep.
+	visited map[journal.Path]bool
+	// keptOld holds the journal's names of the old files that were overwritten, and have been kept.
+	keptOld map[string]bool
+	// writtenTo holds the paths whose old file has been written to while it was out of its place.
+	writtenTo map[journal.Path]bool
+	// retired holds the services that have been looked at for stopping, and down those that did not come back.
+	retired, down map[*service]bool
 }
 
-// Rollback undoes a journal's records, last first. It goes on past whatever
-// it can't restore, and takes up where an earlier rollback was cut off.
+// Rollback returns the host to the state that a journal's run found, and compares it with that state.
+//
+// Files and packages go back in the reverse order of their changes, so that each undo command finds the host as its
+// command left it. Services come last. It goes on past whatever it can't restore, and takes up where an earlier
+// rollback was cut off.
 func Rollback(ctx context.Context, o Options) Result {
 	r := &rollback{
-		Options: o, history: newHistory(o.Journal.All()),
-		batch: &atomicfile.Batch{Stage: o.State.Stage}, changed: map[journal.Path]bool{}, failed: map[string]bool{},
+		Options: o, history: newHistory(o.Journal.All()), services: earlierServices(o.Journal.Records),
+		batch: &atomicfile.Batch{Stage: o.State.Stage}, failed: map[string]bool{},
+		left: map[journal.Path]error{}, notEmpty: map[string]bool{}, visited: map[journal.Path]bool{},
+		keptOld: map[string]bool{}, writtenTo: map[journal.Path]bool{},
+		retired: map[*service]bool{}, down: map[*service]bool{},
 	}
-	r.findChanged(r.history, "")
-	for i, record := range slices.Backward(o.Journal.Records) {
-		if record.Undoable() && !r.undone[i] && r.undo(ctx, i) {
-			r.append(journal.Record{Undone: &i})
-		}
-	}
-	if !r.rolledBack || len(r.result.Actions) > 0 {
-		r.restartServices(ctx)
-	}
-	r.result.Outcome = report.RolledBack
-	if len(r.result.NotRestored) > 0 {
-		r.result.Outcome = report.Incomplete
-	} else {
+	if r.endLeftovers() {
+		r.restoreHost(ctx)
 		r.restoreState()
+		r.append(journal.Record{RolledBack: true})
 	}
-	r.append(journal.Record{RolledBack: true})
-	r.result.NotUndone = lastingChanges(o.Journal.Records)
+	r.conclude()
 	return r.result
 }
 
-// undo reports whether a later rollback can skip the record.
-func (r *rollback) undo(ctx context.Context, index int) bool {
-	record := r.Journal.Records[index]
-	switch {
+func (r *rollback) restoreHost(ctx context.Context) {
+	r.findChanged(len(r.Journal.Records), func(string) bool { return true })
+	for i := range slices.Backward(r.Journal.Records) {
+		if !r.isUndone(i) {
+			r.undo(ctx, i)
+		}
+	}
+	// A second try that has restored nothing more need not disturb the services again.
+	r.restoreServices(ctx, HasWork(r.Journal) && (!r.rolledBack || len(r.result.Actions) > 0))
+	if !r.rolledBack && !r.DryRun {
+		r.compareFiles()
+	}
+}
+
+// undo deals with one record, and notes how much of it a later rollback can skip.
+func (r *rollback) undo(ctx context.Context, index int) {
+	var done bool
+	var left []journal.Path
+	switch record := r.Journal.Records[index]; {
 	case record.Service != nil:
-		return r.undoService(ctx, *record.Service)
-	case record.Command != nil:
-		return r.undoCommand(ctx, *record.Command)
+		if s := findService(r.services, record.Service.Name); s.firstRecord == index {
+			r.retire(ctx, s)
+		}
+	case record.Command != nil && record.Command.Undo != nil:
+		done = r.undoCommand(ctx, *record.Command)
+	case record.Packages != nil:
+		done = r.undoPackages(ctx, index)
+	case record.Rename != nil:
+		done = r.undoRename(index)
+	case len(record.Files) > 0:
+		done, left = true, r.undoFiles(ctx, index)
 	}
-	if !r.DryRun {
-		_ = r.State.Lock(ctx) // it fails only if ctx ends, and files are restored even then
+	if done {
+		r.append(journal.Record{Undone: &index, Left: left})
 	}
-	if record.Rename != nil {
-		return r.undoRename(*record.Rename, r.Journal.Records[:index])
+}
+
+// conclude fills in the outcome.
+func (r *rollback) conclude() {
+	r.result.Outcome = report.RolledBack
+	if len(r.result.NotRestored) > 0 {
+		r.result.Outcome = report.Incomplete
 	}
-	return r.undoFiles(record.Files)
+	for _, s := range r.services {
+		if r.down[s] && r.result.Health == "" {
+			r.result.Health = report.Unhealthy
+			r.result.HealthError = "service " + s.Name + " is down"
+		}
+	}
+	for _, dir := range r.staying {
+		r.result.Kept = append(r.result.Kept, dir+" stays, since it holds files that the run didn't write")
+	}
+	r.result.NotUndone = lastingChanges(r.Journal.All())
+	for _, path := range slices.Sorted(maps.Keys(r.writtenTo)) {
+		if r.left[path] == nil {
+			r.result.NotUndone = append(r.result.NotUndone, fmt.Sprintf("what others have written to the old %s", path))
+		}
+	}
 }
 
 // restoreState puts back the manifest, and forgets the restarts that were due to files which are now as they were.
@@ -103,7 +159,7 @@ func (r *rollback) restoreState() {
 		case r.DryRun:
 		case record.Manifest != nil:
 			err = r.State.SaveManifest(*record.Manifest)
-		case record.Restart != nil:
+		case record.Restart != nil && len(r.result.NotRestored) == 0:
 			err = r.State.ClearRestart(state.Restart{Config: record.Restart.Config, Service: record.Restart.Service})
 		}
 		if err != nil {
@@ -115,14 +171,17 @@ func (r *rollback) restoreState() {
 // lastingChanges names what ran, and has no undo.
 func lastingChanges(records []journal.Record) []string {
 	var lasting []string
-	for _, r := range records {
-		if r.Command != nil && r.Command.Undo == nil {
+	for i, r := range records {
+		switch {
+		case r.Command != nil && r.Command.Undo == nil:
 			lasting = append(lasting, r.Command.Step.String())
-		} else if r.Lasting != "" {
+		case r.Packages != nil:
+			lasting = append(lasting, newPackages(records, i))
+		default:
 			lasting = append(lasting, r.Lasting)
 		}
 	}
-	return slices.Compact(lasting)
+	return slices.Compact(slices.DeleteFunc(lasting, func(name string) bool { return name == "" }))
 }
 
 // act does one thing, unless this is a dry run, and lists it.

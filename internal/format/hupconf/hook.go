@@ -1,6 +1,7 @@
 package hupconf
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,32 @@ const (
 	Update = "post.update"
 	Remove = "post.remove"
 )
+
+// ConfigSetsKey is the key that gives [Hook.ConfigSets].
+const ConfigSetsKey = "watch-configsets"
+
+// FormatConfigSets returns a value for [ConfigSetsKey]. It is one line, whatever the names hold.
+func FormatConfigSets(sets []string) string {
+	escaped := make([]string, len(sets))
+	for i, name := range sets {
+		escaped[i] = url.PathEscape(name)
+	}
+	return strings.Join(escaped, ",")
+}
+
+// ParseConfigSets reads a value of [ConfigSetsKey].
+func ParseConfigSets(text string) (sets []string) {
+	for name := range strings.SplitSeq(text, ",") {
+		name = strings.TrimSpace(name)
+		if unescaped, err := url.PathUnescape(name); err == nil {
+			name = unescaped
+		}
+		if name != "" {
+			sets = append(sets, name)
+		}
+	}
+	return sets
+}
 
 // Part is the part of a resource that a hook watches. Its value is the end of the action's variables' names.
 type Part string
@@ -37,6 +64,10 @@ type Hook struct {
 	OnFailure string
 	// Timeout limits the action, Backoff the pause after its failure, and Spread the wait before it. Zero is off.
 	Timeout, Backoff, Spread time.Duration
+
+	// ConfigSets is set for a hook whose action applies those configSets of the resource, as that of --watch does.
+	// Such a hook compares the stack with the host's revision, and not with the value that it saw last.
+	ConfigSets []string
 
 	// What Path says.
 	Resource string
@@ -60,7 +91,8 @@ func ReadHooks(r *ini.Reader, files *ini.Config) []Hook {
 
 func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	h := Hook{Name: s.Name}
-	r.Misspellings(s, "triggers", "path", "action", "runas", "timeout", "backoff", "spread", "on-failure")
+	r.Misspellings(s, "triggers", "path", "action", "runas", "timeout", "backoff", "spread", "on-failure",
+		ConfigSetsKey)
 	r.Comments(s, "triggers", "path", "runas")
 	for _, key := range []string{"triggers", "path", "action"} {
 		if s.Raw(key) == nil {
@@ -89,6 +121,7 @@ func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	h.Timeout = readDuration(r, s, "timeout")
 	h.Backoff = readDuration(r, s, "backoff")
 	h.Spread = readDuration(r, s, "spread")
+	h.ConfigSets = ParseConfigSets(r.Text(s, ConfigSetsKey))
 	h.Action, _ = r.Get(s, "action")
 	h.Path, _ = r.Get(s, "path")
 	h.Path.Text = strings.TrimSpace(h.Path.Text)

@@ -15,13 +15,15 @@ import (
 	"slices"
 	"time"
 
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 )
 
 const (
-	version = 1
+	// version 2 added the records of services' and packages' states, which version 1 would pass over in a rollback.
+	version = 2
 
 	openLog  = "open.jsonl"
 	endedLog = "ended.jsonl"
@@ -103,22 +105,14 @@ func (j *Journal) load() error {
 // Path returns the path of a file in the journal's directory.
 func (j *Journal) Path(name string) string { return filepath.Join(j.dir, name) }
 
-// Append adds a record, and returns once it is on the disk. The first undoable
-// one supersedes the journals of earlier runs, which no longer describe the host.
+// Append adds a record, and returns once it is on the disk.
 func (j *Journal) Append(r Record) error {
-	first := r.Undoable() && !j.Undoable()
 	err := j.write(r)
 	if err == nil {
 		j.Records = append(j.Records, r)
 		err = j.log.Sync()
 	}
-	if err != nil {
-		return atomicfile.WrapPathError("the journal "+j.dir, err)
-	}
-	if first {
-		j.removeOthers()
-	}
-	return nil
+	return atomicfile.WrapPathError("the journal "+j.dir, err)
 }
 
 // Note adds a record that only makes a later recovery more exact. It doesn't
@@ -150,14 +144,15 @@ func (j *Journal) write(value any) error {
 	return err
 }
 
-// Undoable reports whether the run has changed anything that a rollback acts on.
-func (j *Journal) Undoable() bool { return slices.ContainsFunc(j.Records, Record.Undoable) }
-
 // Changed reports whether the run has changed anything at all, or run a command.
-func (j *Journal) Changed() bool {
-	return slices.ContainsFunc(j.Records, func(r Record) bool {
-		return r.Undoable() || r.Command != nil || r.Lasting != ""
-	})
+func (j *Journal) Changed() bool { return slices.ContainsFunc(j.Records, Record.IsChange) }
+
+// Revision returns the revision record as the run found it, or nil if the run kept none.
+func (j *Journal) Revision() *revision.Record {
+	if i := slices.IndexFunc(j.Records, func(r Record) bool { return r.Revision != nil }); i >= 0 {
+		return j.Records[i].Revision
+	}
+	return nil
 }
 
 // Failure returns why the run failed, if it has.
@@ -195,14 +190,11 @@ func logName(ended bool) string {
 	return openLog
 }
 
-// Keep closes the journal, and leaves it as the only one that has ended.
-func (j *Journal) Keep() {
-	j.removeOthers()
-	j.Close()
-}
-
 // Close lets other processes at the journal.
 func (j *Journal) Close() { _ = j.log.Close() }
+
+// Name identifies the journal in its store.
+func (j *Journal) Name() string { return filepath.Base(j.dir) }
 
 // Remove deletes the journal, and the old content in it.
 func (j *Journal) Remove() error {

@@ -54,8 +54,8 @@ func TestDamageAndNewerVersionsAreRefused(t *testing.T) {
 	if !errors.Is(err, stored.ErrDamaged) {
 		t.Errorf("damage in the middle: %v", err)
 	}
-	_, err = storeWith(t, "{\"version\":2}\n").List()[0].Open()
+	_, err = storeWith(t, "{\"version\":3}\n").List()[0].Open()
 	if _, newer := errors.AsType[stored.NewerError](err); !newer {
-		t.Errorf("version 2: %v", err)
+		t.Errorf("version 3: %v", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/manifest"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
@@ -19,42 +20,58 @@ type Header struct {
 	Rollback bool `json:"rollback"`
 	// Resumable tells that it holds the run's progress.
 	Resumable bool `json:"resumable"`
+	// Prune tells that the run removes the files that the Metadata has dropped.
+	Prune bool `json:"prune,omitempty"`
+	// Source is what the run applies.
+	Source manifest.Key `json:"source,omitzero"`
 	// Checks, CheckTimeout and CheckSettle are the run's health gate.
 	Checks       []string      `json:"checks,omitempty"`
 	CheckTimeout time.Duration `json:"checkTimeout,omitempty"`
 	CheckSettle  time.Duration `json:"checkSettle,omitempty"`
 }
 
-// Record is any later line. It has one of its fields.
+// Record is any later line. It has one of its fields, but Left goes with Undone.
 type Record struct {
+	// These hold the state before the run's first change.
+	Services []ServiceState   `json:"services,omitempty"`
+	Revision *revision.Record `json:"revision,omitempty"`
+
 	// These are written ahead of a change.
-	Files   []FileChange `json:"files,omitempty"`
-	Rename  *Rename      `json:"rename,omitempty"`
-	Command *Command     `json:"command,omitempty"`
-	Service *Service     `json:"service,omitempty"`
-	Restart *Restart     `json:"restart,omitempty"`
+	Files    []FileChange `json:"files,omitempty"`
+	Rename   *Rename      `json:"rename,omitempty"`
+	Command  *Command     `json:"command,omitempty"`
+	Service  *Service     `json:"service,omitempty"`
+	Packages *Packages    `json:"packages,omitempty"`
+	Restart  *Restart     `json:"restart,omitempty"`
 	// Manifest is the one that the run is about to replace.
 	Manifest *manifest.Manifest `json:"manifest,omitempty"`
 	Secrets  *Secrets           `json:"secrets,omitempty"`
 	// Lasting describes a change that can't be undone.
 	Lasting string `json:"lasting,omitempty"`
 
-	// Checkpoint has the paths that a step left otherwise than Files foresaw.
+	// Started is a program that is now running, and Exited tells that it no longer is.
+	Started *Job `json:"started,omitempty"`
+	Exited  bool `json:"exited,omitempty"`
+	// PackagesAfter is what the step that began with the last Packages has left installed.
+	PackagesAfter *Packages `json:"packagesAfter,omitempty"`
+	// Checkpoint tells that the run's steps have ended, and has the paths that they left otherwise than Files foresaw.
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Progress   *Progress   `json:"progress,omitempty"`
 	// Resumed is the boot in which the run was taken up again.
 	Resumed *proc.Identity `json:"resumed,omitempty"`
 	// Failure is why the run ended, or is to be undone. There is no going on after it.
 	Failure string `json:"failure,omitempty"`
-	// Undone is the index of a record that has been undone.
-	Undone *int `json:"undone,omitempty"`
+	// Undone is the index of a record that has been undone, but for the paths in Left.
+	Undone *int   `json:"undone,omitempty"`
+	Left   []Path `json:"left,omitempty"`
 	// RolledBack tells that a rollback has got to its end.
 	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
-// Undoable reports whether the record is of a change that a rollback acts on.
-func (r Record) Undoable() bool {
-	return len(r.Files) > 0 || r.Rename != nil || r.Service != nil || r.Command != nil && r.Command.Undo != nil
+// IsChange reports whether the record is of a change to the host, or of a command, which may make any.
+func (r Record) IsChange() bool {
+	return len(r.Files) > 0 || r.Rename != nil || r.Service != nil || r.Packages != nil || r.Command != nil ||
+		r.Lasting != ""
 }
 
 // Path is stored with Go's escapes, since JSON would damage a name that isn't UTF-8.
@@ -76,11 +93,14 @@ func (p *Path) UnmarshalText(text []byte) error {
 // FileChange is a change of one path.
 type FileChange struct {
 	Path Path `json:"path"`
-	// Before has no digest if Saved is set.
+	// Before has no digest if Saved is set and Copy is not.
 	Before atomicfile.Fingerprint `json:"before,omitzero"`
 	After  atomicfile.Fingerprint `json:"after,omitzero"`
 	// Saved names what was there, in the journal's directory. It is empty if that stays, or there was nothing.
 	Saved string `json:"saved,omitempty"`
+	// Copy names a copy of Saved, which may be the old file itself and so could still be overwritten.
+	// The copy has not been synced, and counts only if it has the digest in Before.
+	Copy string `json:"copy,omitempty"`
 }
 
 // Rename is a directory or a backup that is moved out of the way.
@@ -130,6 +150,43 @@ func (j *Journal) Secrets() Secrets {
 	return Secrets{}
 }
 
+// Job is a program that a run has started.
+type Job struct {
+	proc.Job
+	// Wait tells that a rollback must let the program finish, and not end it.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// Packages is all that one package manager has installed.
+type Packages struct {
+	Manager   string    `json:"manager"`
+	Installed []Package `json:"installed"`
+}
+
+// Package is one installed version of a package.
+type Package struct {
+	Name     string `json:"name"`
+	Arch     string `json:"arch,omitempty"`
+	Version  string `json:"version"`
+	FromFile bool   `json:"fromFile,omitempty"`
+	Coexists bool   `json:"coexists,omitempty"`
+}
+
+// ServiceState is the state that a rollback returns a service to.
+// A service that was starting or crashing is neither Running nor Stopped.
+type ServiceState struct {
+	Name     string `json:"name"`
+	Manager  string `json:"manager"`
+	Running  bool   `json:"running,omitempty"`
+	Stopped  bool   `json:"stopped,omitempty"`
+	Enabled  bool   `json:"enabled,omitempty"`
+	Disabled bool   `json:"disabled,omitempty"`
+	// Invocation differs each time that the service has been started.
+	Invocation string `json:"invocation,omitempty"`
+	// Dependent tells that no config declares the service, but that it stops along with one that is declared.
+	Dependent bool `json:"dependent,omitempty"`
+}
+
 // Service is a service that is about to be acted on.
 type Service struct {
 	Name       string   `json:"name"`
@@ -148,6 +205,7 @@ type Restart struct {
 type Progress struct {
 	// Steps counts those that are done, over all configs.
 	Steps int `json:"steps"`
-	// Created lists the files that they have made since the last Progress.
+	// Created lists the files that they have made since the last Progress, which the manifest doesn't have yet.
+	// Only version 1 of the journal has any.
 	Created []string `json:"created,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
@@ -29,9 +30,10 @@ type Invocation struct {
 // Metadata is what a resumable run applies.
 type Metadata struct {
 	// Data is the text that the stack with StackID served, or that File held.
-	StackID string `json:"stackId,omitempty"`
-	File    string `json:"file,omitempty"`
-	Data    []byte `json:"data"`
+	StackID string          `json:"stackId,omitempty"`
+	Update  revision.Update `json:"update,omitzero"`
+	File    string          `json:"file,omitempty"`
+	Data    []byte          `json:"data"`
 }
 
 // Invocation returns the record that makes the run resumable.

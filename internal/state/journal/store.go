@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/acl"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
@@ -63,6 +65,19 @@ func (e Entry) Holder() (pid int, held bool) {
 	return lock.Holder(filepath.Join(e.dir, logName(e.Ended)))
 }
 
+// Header reads a journal's first line, without taking the journal over. It must not be one that this process has open.
+// The header of a journal that can't be read is empty.
+func (e Entry) Header() Header {
+	f, err := sharedfile.Open(filepath.Join(e.dir, logName(e.Ended)), os.O_RDONLY, 0)
+	if err != nil {
+		return Header{}
+	}
+	defer f.Close()
+	line, _ := bufio.NewReader(f).ReadBytes('\n')
+	header, _ := stored.Decode[Header](f.Name(), line, version) // opening the journal says what is wrong
+	return header
+}
+
 // Open takes a journal over. It must not be one that this process has open.
 func (e Entry) Open() (*Journal, error) {
 	j, err := e.lock()
@@ -100,25 +115,15 @@ func (e Entry) lock() (*Journal, error) {
 	return j, nil
 }
 
-// removeOthers removes the journals that have ended, and what a kill has left of any. It does its best.
-func (j *Journal) removeOthers() {
-	store := Store{Dir: filepath.Dir(j.dir)}
-	entries := store.List()
-	for _, e := range entries {
-		if e.dir == j.dir || !e.Ended || e.Resumable {
-			continue
-		}
-		if other, err := e.Open(); err == nil {
-			_ = other.Remove()
-		}
-	}
-	dirs, _ := os.ReadDir(store.Dir)
+// Sweep removes what a kill has left of journals that were being made or removed. It does its best.
+func (s Store) Sweep() {
+	entries := s.List()
+	dirs, _ := os.ReadDir(s.Dir)
 	for _, d := range dirs {
-		dir := filepath.Join(store.Dir, d.Name())
-		hasLog := slices.ContainsFunc(entries, func(e Entry) bool { return e.dir == dir })
+		hasLog := slices.ContainsFunc(entries, func(e Entry) bool { return e.Name() == d.Name() })
 		// A new one is without its log for a moment too.
 		if info, err := d.Info(); err == nil && !hasLog && time.Since(info.ModTime()) > time.Minute {
-			_ = os.RemoveAll(dir)
+			_ = os.RemoveAll(filepath.Join(s.Dir, d.Name()))
 		}
 	}
 }

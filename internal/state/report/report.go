@@ -44,14 +44,16 @@ type Run struct {
 	Resource string `json:"resource"`
 	Instance string `json:"instance"`
 	// File is where the metadata came from, if not from the stack.
-	File       string        `json:"file,omitempty"`
-	ConfigSets []string      `json:"configSets"`
-	PID        int           `json:"pid"`
-	Process    proc.Identity `json:"process,omitzero"`
-	Started    time.Time     `json:"started"`
-	Duration   float64       `json:"durationSeconds"`
-	Error      string        `json:"error,omitempty"`
-	Output     []string      `json:"output,omitempty"`
+	File       string   `json:"file,omitempty"`
+	ConfigSets []string `json:"configSets"`
+	// Revision identifies the Metadata, once the run has read that.
+	Revision string        `json:"revision,omitempty"`
+	PID      int           `json:"pid"`
+	Process  proc.Identity `json:"process,omitzero"`
+	Started  time.Time     `json:"started"`
+	Duration float64       `json:"durationSeconds"`
+	Error    string        `json:"error,omitempty"`
+	Output   []string      `json:"output,omitempty"`
 	// Killed tells that the run failed by ending without a word.
 	Killed bool `json:"killed,omitempty"`
 	// FailedInSignal tells that cfn-init succeeded, or never ran, and that the last step is cfn-signal's.
@@ -147,6 +149,7 @@ func (r *Run) MarkKilled() {
 // Continue takes over the record from before a reboot. Unless the run had failed, its last step is done anew.
 func (r *Run) Continue(earlier *Run, failed bool) {
 	r.Instance = earlier.Instance
+	r.Revision = earlier.Revision
 	r.Steps = slices.DeleteFunc(earlier.Steps, func(s Step) bool {
 		return s.Outcome == Running || s.Outcome == Failed && !failed
 	})

@@ -18,8 +18,10 @@ type Rollback struct {
 	Outcome Status `json:"outcome"`
 	// NotRestored names what is not as it was, and says why.
 	NotRestored []string `json:"notRestored,omitempty"`
-	// NotUndone names the commands, packages and accounts, for which there was no undo.
+	// NotUndone names the commands, new packages and accounts, for which there was no undo.
 	NotUndone []string `json:"notUndone,omitempty"`
+	// Kept says where the content is that the run didn't write, and that was in the rollback's way.
+	Kept []string `json:"kept,omitempty"`
 	// Health is what the run's checks found afterwards. It is empty if there were none, or no time for them.
 	Health      Status `json:"health,omitempty"`
 	HealthError string `json:"healthError,omitempty"`
@@ -51,6 +53,9 @@ func (r Rollback) Lines() []string {
 	}
 	for _, line := range r.NotRestored {
 		lines = append(lines, "not restored: "+line)
+	}
+	for _, line := range r.Kept {
+		lines = append(lines, "kept: "+line)
 	}
 	for _, line := range r.NotUndone {
 		lines = append(lines, "not undone: "+line)

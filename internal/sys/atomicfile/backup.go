@@ -55,6 +55,15 @@ func (b *Batch) makeWay(m Move) error {
 	return nil
 }
 
+// MoveAside renames what is at path to PATH.bak, or to PATH.bak2 and so on if that is taken, and returns the new name.
+func (b *Batch) MoveAside(path string) (string, error) {
+	backup := path + ".bak"
+	if _, err := os.Lstat(backup); err == nil {
+		backup = unusedName(backup)
+	}
+	return backup, b.rename(path, backup)
+}
+
 // backUp keeps what a move replaces. A file stays where it is, so that the path never lacks one.
 func (b *Batch) backUp(m Move) error {
 	if m.Replaces == nil {
@@ -94,7 +103,9 @@ func (b *Batch) restrictBackup(path string, limit Attributes) error {
 		err = b.Change(Change{Path: backup, Old: info, Want: want})
 	case info.Mode().IsRegular():
 		// A copy, since the old file may have other names, and until the move it has path.
-		err = b.replace(backup, func(temp string) error { return duplicate(backup, temp, info, want, isLabel) })
+		err = b.replace(backup, func(temp string) error {
+			return duplicate(backup, temp, info, want, isLabel, syncFile)
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("cannot restrict the backup of %s: %w", path, err)

@@ -21,12 +21,14 @@ const fewFiles = 64
 
 // Batch puts many files in place for the price of three trips to the disk: for where they are staged, for their
 // content, and for their names. A run has one, and changes the host's files only through [Batch.Commit],
-// [Batch.Change], [Batch.Chmod], [Batch.MkdirAll] and [Batch.Remove].
+// [Batch.Change], [Batch.Chmod], [Batch.MkdirAll], [Batch.MoveAside] and [Batch.Remove].
 type Batch struct {
 	*Stage
 	Labeler selinux.Labeler
 	// OnIntents, if set, hears of changes before they are made, and can refuse them.
 	OnIntents func([]Intent) error
+	// Halted, if set, is asked right before each change. Once it returns an error, the host is left as it is.
+	Halted func() error
 	// BackupFor, if set, returns where another step of the run would keep a backup of path, or "".
 	BackupFor func(path string) string
 
@@ -172,6 +174,9 @@ func (b *Batch) prepareMoves(moves []Move) (count int, err error) {
 }
 
 func (b *Batch) move(m Move) error {
+	if err := b.checkHalted(); err != nil {
+		return err
+	}
 	if err := b.backUp(m); err != nil {
 		return fmt.Errorf("cannot keep a backup of %s: %w", m.Path, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 )
 
 // Kind is a kind of file.
@@ -82,9 +83,9 @@ func (f Fingerprint) Refresh(path string) (Fingerprint, error) {
 		now.Digest, err = digestFile(path, info)
 	case now.Kind == Link:
 		var target string
-		target, err = os.Readlink(path)
-		sum := sha256.Sum256([]byte(target))
-		now.Digest = hex.EncodeToString(sum[:])
+		if target, err = os.Readlink(path); err == nil {
+			now.Digest, err = Digest(strings.NewReader(target))
+		}
 	}
 	return now, err
 }
@@ -95,7 +96,12 @@ func digestFile(path string, info fs.FileInfo) (string, error) {
 		return "", err
 	}
 	defer f.Close()
+	return Digest(io.LimitReader(f, info.Size())) // the limit also sizes the buffer
+}
+
+// Digest returns the [Fingerprint.Digest] of content, or of a link's target.
+func Digest(content io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err = io.Copy(hash, io.LimitReader(f, info.Size())) // the limit also sizes the buffer
+	_, err := io.Copy(hash, content)
 	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"time"
@@ -24,23 +25,33 @@ const (
 type Intent struct {
 	Op           Op
 	Path, Source string
+	// BackedUp tells that what a Replace displaces stays reachable as a backup, through which it could be changed.
+	BackedUp bool
 	// Attributes and ModTime are those of a SetAttributes.
 	Attributes Attributes
 	ModTime    time.Time
 }
 
+// announce is called before changes are made, and returns an error if they must not be.
 func (b *Batch) announce(intents ...Intent) error {
-	if b.OnIntents == nil || len(intents) == 0 {
+	if err := b.checkHalted(); err != nil || b.OnIntents == nil || len(intents) == 0 {
+		return err
+	}
+	return cmp.Or(b.OnIntents(intents), b.checkHalted())
+}
+
+func (b *Batch) checkHalted() error {
+	if b.Halted == nil {
 		return nil
 	}
-	return b.OnIntents(intents)
+	return b.Halted()
 }
 
 // announceOnce skips an intent that has been announced.
 func (b *Batch) announceOnce(intent Intent) error {
 	if b.announced[intent] {
 		delete(b.announced, intent)
-		return nil
+		return b.checkHalted()
 	}
 	return b.announce(intent)
 }
@@ -68,10 +79,11 @@ func (c Change) intent() Intent {
 func (b *Batch) intentsOf(moves []Move) []Intent {
 	var intents []Intent
 	for _, m := range moves {
-		if b.needsBackup(m) && !m.Replaces.IsDir() {
+		backedUp := b.needsBackup(m) && !m.Replaces.IsDir()
+		if backedUp {
 			intents = append(intents, Intent{Op: Replace, Path: m.Backup, Source: m.Path})
 		}
-		intents = append(intents, Intent{Op: Replace, Path: m.Path, Source: m.Temp})
+		intents = append(intents, Intent{Op: Replace, Path: m.Path, Source: m.Temp, BackedUp: backedUp})
 	}
 	return intents
 }

@@ -16,6 +16,8 @@ const (
 	noFollow = unix.O_NOFOLLOW
 	// nonBlock keeps a FIFO from blocking an open. For a file, it saves package os four system calls.
 	nonBlock = unix.O_NONBLOCK
+	// syncFlags open a file that is only to be synced.
+	syncFlags = os.O_RDONLY
 )
 
 // AttributesOf returns the attributes in the result of a stat.
@@ -58,6 +60,9 @@ func hasACL(path string) bool {
 // IsNotDirectory reports whether err says that one of a path's parents is not a directory.
 func IsNotDirectory(err error) bool { return errors.Is(err, unix.ENOTDIR) }
 
+// IsCrossDevice reports whether err says that a link or a rename would lead to another file system.
+func IsCrossDevice(err error) bool { return errors.Is(err, unix.EXDEV) }
+
 func isMountPoint(err error) bool { return errors.Is(err, unix.EBUSY) }
 
 func isUnsupported(err error) bool {
@@ -87,8 +92,8 @@ func fchmod(f *os.File, mode uint32) error {
 // rename is os.Rename without its look at the destination.
 func rename(from, to string) error { return unix.Rename(from, to) }
 
-// hardLink doesn't follow a symbolic link at path.
-func hardLink(path, link string) error {
+// HardLink gives what is at path the further name link. It doesn't follow a symbolic link at path.
+func HardLink(path, link string) error {
 	return unix.Linkat(unix.AT_FDCWD, path, unix.AT_FDCWD, link, 0)
 }
 

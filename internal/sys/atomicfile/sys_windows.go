@@ -16,6 +16,9 @@ import (
 )
 
 const (
+	// syncFlags open a file that is only to be synced.
+	syncFlags = os.O_WRONLY
+
 	noFollow = windows.O_FILE_FLAG_OPEN_REPARSE_POINT
 	nonBlock = 0
 
@@ -156,6 +159,12 @@ func move(from, to string) error {
 	return windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
 }
 
+// HardLink gives the file at path the further name link.
+func HardLink(path, link string) error { return os.Link(path, link) }
+
+// IsCrossDevice reports whether err says that a link or a rename would lead to another volume.
+func IsCrossDevice(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
+
 func isBusy(err error) bool {
 	return errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
 }
@@ -182,7 +191,6 @@ func tryLock(f *os.File) error {
 func lock(f *os.File) error                { return tryLock(f) }
 func chmod(path string, mode uint32) error { return os.Chmod(path, fs.FileMode(mode)) }
 func fchmod(f *os.File, mode uint32) error { return chmod(f.Name(), mode) }
-func hardLink(path, link string) error     { return os.Link(path, link) }
 func giveName(*os.File, string) error      { return errors.ErrUnsupported }
 func reserve(*os.File, int64) error        { return nil }
 func hasACL(string) bool                   { return false }

@@ -32,6 +32,17 @@ func (v Var) IsSystem() bool { return v == systemVar() }
 // Run returns the path of a file that lasts until the next boot.
 func (v Var) Run(name string) string { return filepath.Join(string(v), "run", name) }
 
+// Real returns a path as an absolute one without links among its parents, as far as those exist.
+func Real(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		return filepath.Join(dir, filepath.Base(path))
+	}
+	return path
+}
+
 // TrimSeparators removes those at the end of a path, and unlike cleaning it nothing else.
 func TrimSeparators(path string) string {
 	return strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })

@@ -1,0 +1,86 @@
+package hup
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/app/metadata"
+	"example.com/cfn-bootstrap/internal/aws/cfn"
+	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/format/hupconf"
+	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/state/stored"
+)
+
+// defaultBackoff is the longest pause after a failure of a --watch hook, unless its interval is longer.
+const defaultBackoff = time.Hour
+
+var errUnrecorded = errors.New("the action succeeded, but cfn-init has not recorded the host's revision")
+
+// revisions is what a --watch hook compares: the stack's revision, and the host's record.
+type revisions struct {
+	wanted string
+	update revision.Update
+	record revision.Record
+	// underWay tells that a run of the same configSets is at work, whose result is still to come.
+	underWay bool
+}
+
+func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions, error) {
+	key := revision.Key{Stack: awsname.StackName(p.config.API.Stack), Resource: hook.Resource, ConfigSets: hook.ConfigSets}
+	revs := &revisions{
+		wanted: metadata.RevisionOf(r.Metadata, hook.ConfigSets).ID, update: metadata.UpdateOf(r),
+		record: revision.Record{Key: key, StackID: r.StackID},
+	}
+	return revs, p.readRecord(revs)
+}
+
+// readRecord brings the host's side up to date. A damaged record counts as none, so that a run replaces it.
+func (p *Poller) readRecord(revs *revisions) (err error) {
+	dir := state.OpenReadOnly(p.vars)
+	revs.record, err = dir.Revision(revs.record.Key, revs.record.StackID)
+	revs.underWay = dir.IsUnderWay(revs.record)
+	if errors.Is(err, stored.ErrDamaged) {
+		p.log.Warnf("the host's revision is not known: %v", err)
+		return nil
+	}
+	return err
+}
+
+// checkRecorded fails if a successful action has left the record as it was. It would otherwise run at every poll.
+func (p *Poller) checkRecorded(revs *revisions) error {
+	before := revs.record
+	if err := p.readRecord(revs); err != nil {
+		return err
+	}
+	now := revs.record
+	if now.Applied == before.Applied && now.Attempted == before.Attempted && now.Update.Time.Equal(before.Update.Time) {
+		return errUnrecorded
+	}
+	return nil
+}
+
+// target is the value that the action is run for. A new stack update makes it a new one, as a new revision does.
+func (revs *revisions) target() *document.Node {
+	return text(revs.wanted + " of " + revs.update.Time.UTC().Format(time.RFC3339Nano))
+}
+
+// failures returns cfn-init's count of the failed runs of the stack's revision, whoever started them.
+func (revs *revisions) failures() streak {
+	if !revs.record.HasTried(revs.wanted, revs.update) {
+		return streak{}
+	}
+	return streak{Failures: revs.record.Failures, Last: revs.record.FailedAt}
+}
+
+// rejection returns why the stack's revision is not to be deployed again, or nil.
+func (revs *revisions) rejection() error {
+	if revs == nil || revs.underWay || revs.record.Rejected == "" || !revs.record.HasTried(revs.wanted, revs.update) {
+		return nil
+	}
+	return fmt.Errorf("revision %s is rejected, since %s; it is tried again after a new stack update or SIGHUP",
+		revs.wanted, revs.record.Reason)
+}

@@ -1,0 +1,76 @@
+package metadata
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/sys/platform"
+)
+
+// RevisionOf returns the revision that a run of the configSets would apply.
+func RevisionOf(root *document.Node, sets []string) revision.Revision {
+	in := initconfig.ParseFor(platform.Target, root)
+	if in == nil {
+		return revisionOf(root, nil, nil)
+	}
+	configs, problems := in.Select(sets...)
+	return revisionOf(root, configs, problems)
+}
+
+// revisionOf digests the selected configs, in their order, and the credentials for their downloads.
+// While the Init block has errors, any change to it may be the one that mends them, so all of it counts.
+//
+// Hosts compare these digests with stored ones, and with each other's: a change here makes every fleet run again.
+func revisionOf(root *document.Node, configs []*initconfig.Config, problems []initconfig.Diagnostic) revision.Revision {
+	block := root.Get(initconfig.InitKey)
+	text := appendCanonical(nil, root.Get(initconfig.AuthenticationKey))
+	if initconfig.HasErrors(problems) {
+		return revision.Revision{ID: digest(appendCanonical(text, block))}
+	}
+	digests := map[string]string{}
+	for _, c := range configs {
+		if digests[c.Name] == "" {
+			digests[c.Name] = digest(appendCanonical(nil, block.Get(c.Name)))
+		}
+		text = appendText(appendText(text, c.Name), digests[c.Name])
+	}
+	return revision.Revision{ID: digest(text), Configs: digests}
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:6])
+}
+
+// appendCanonical spells a value in one way, whatever the order of its keys.
+// Numbers and booleans are text, as they are when CloudFormation serves them.
+func appendCanonical(b []byte, n *document.Node) []byte {
+	switch {
+	case n == nil || n.Kind == document.Null:
+		return append(b, '0')
+	case n.Kind == document.List:
+		b = append(b, '[')
+		for _, item := range n.Items {
+			b = appendCanonical(b, item)
+		}
+		return append(b, ']')
+	case n.Kind == document.Object:
+		b = append(b, '{')
+		byKey := func(x, y document.Field) int { return cmp.Compare(x.Key, y.Key) }
+		for _, f := range slices.SortedStableFunc(slices.Values(n.Fields), byKey) {
+			b = appendCanonical(appendText(b, f.Key), f.Value)
+		}
+		return append(b, '}')
+	}
+	return appendText(b, n.Text)
+}
+
+func appendText(b []byte, text string) []byte {
+	return append(binary.AppendUvarint(append(b, '"'), uint64(len(text))), text...)
+}

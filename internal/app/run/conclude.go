@@ -1,0 +1,86 @@
+package run
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/app/signaling"
+	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/power"
+)
+
+// keep makes a successful run's changes final.
+func (r *run) keep() {
+	r.attempt.end(succeeded, r.changedHost(), false)
+	r.WarnState(r.supersedeNeeded(r.work.configs))
+	if r.keepsJournal() {
+		r.WarnState(r.journal.End())
+	}
+}
+
+// fail undoes a run that has failed, if it is to be undone, and records that. It returns nil without a rollback.
+func (r *run) fail(ctx context.Context, kind ending, cause error) (rollback *report.Rollback) {
+	if r.keepsJournal() {
+		r.WarnState(r.journal.Append(journal.Record{Failure: cause.Error()}))
+	}
+	if r.Rollback {
+		rollback = r.rollBack(ctx)
+		r.reportRollback(rollback)
+	}
+	if r.keepsJournal() {
+		r.WarnState(r.journal.End())
+	}
+	r.keepWatching(ctx, kind)
+	r.attempt.end(kind, r.changedHost(), rollback != nil)
+	return rollback
+}
+
+// abandon gives up on a run whose step is stuck. The journal stays unfinished, for the next run to undo.
+func (r *run) abandon() {
+	r.halted.Store(true)
+	if r.Resumable {
+		r.WarnState(r.journal.EndResuming())
+	}
+	if r.Rollback {
+		left := "anything, while a step is still at work; the next run will"
+		r.reportRollback(&report.Rollback{Outcome: report.Incomplete, NotRestored: []string{left}})
+	}
+	r.attempt.end(stuck, true, false)
+}
+
+// changedHost reports whether the run has changed anything, in this boot or an earlier one.
+func (r *run) changedHost() bool { return r.work.Changed || r.Resume != nil }
+
+func (r *run) reportRollback(rollback *report.Rollback) {
+	if rollback != nil {
+		r.Log.Warn(strings.Join(rollback.Lines(), "\n"))
+		r.recorder.Update(func(record *report.Run) { record.Rollback = rollback })
+	}
+}
+
+// finish tells the record, the log, the console and the stack how the run went.
+func (r *run) finish(ctx context.Context, err error) (record *report.Run, delivered bool) {
+	record = r.recorder.Finish(err)
+	if err != nil {
+		r.Log.Info("-----------------------BUILD FAILED!------------------------")
+	} else {
+		r.Log.Info("-----------------------Build complete-----------------------")
+	}
+	began := time.Now()
+	_, err = signaling.Notify(ctx, r.Session, r.Notify, record)
+	r.LogError(err)
+	if err != nil && record.Status == report.Succeeded {
+		record.FailAt("sending the signal", began, err)
+		r.WarnState(r.state.SaveRun(record))
+	}
+	return record, err == nil
+}
+
+// leave lets go of the journal. If the shutdown has kept the signal from being sent, the next boot sends it.
+func (r *run) leave(ctx context.Context, rollback *report.Rollback, delivered bool) {
+	if r.keepsJournal() && (delivered || !r.Resumable || !power.ShuttingDown(ctx)) {
+		r.release(r.journal, rollback)
+	}
+}

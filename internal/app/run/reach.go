@@ -1,0 +1,125 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/engine/undo"
+	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// This file holds the third rule of an update: only the newest change can be undone.
+
+// ErrNothingToUndo means that no journal has changes to take back.
+var ErrNothingToUndo = errors.New("there is nothing to undo")
+
+// supersede removes the journals of the runs that have ended, as the host is about to change. It spares own.
+func (h *host) supersede(own *journal.Journal, changer string) error {
+	always := func(*journal.Journal) bool { return true }
+	for _, entry := range h.endedJournals(own) {
+		if err := h.discardIf(entry, always, changer+" has changed the host since"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// supersedeNeeded is for a successful run that found the host as it wanted it. If that was the work of a run of
+// other Metadata, undoing that run would now take away what this one relies on.
+func (r *run) supersedeNeeded(configs []*initconfig.Config) error {
+	affects := func(j *journal.Journal) bool { return undo.Affects(j, configs) }
+	for _, entry := range r.endedJournals(r.journal) {
+		if source := entry.Header().Source; source.ConfigSets == nil || source.Equal(r.sourceKey(r.Options)) {
+			continue
+		}
+		if err := r.discardIf(entry, affects, r.name()+" relies on its changes"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// name describes the run in a message.
+func (r *run) name() string {
+	source := r.Source.Path()
+	if source == "" {
+		source = "resource " + r.Source.Resource
+	}
+	return fmt.Sprintf("a later run (%s, at %s)", source, r.started.Format(time.DateTime))
+}
+
+func (h *host) endedJournals(own *journal.Journal) []journal.Entry {
+	return slices.DeleteFunc(h.state.Journals().List(), func(entry journal.Entry) bool {
+		return !entry.Ended || entry.Resumable || own != nil && entry.Name() == own.Name()
+	})
+}
+
+func (h *host) discardIf(entry journal.Entry, applies func(*journal.Journal) bool, reason string) error {
+	j, err := entry.Open()
+	if err != nil {
+		return nil //nolint:nilerr // no rollback can open it either
+	}
+	if !applies(j) {
+		j.Close()
+		return nil
+	}
+	if err := undo.KeepUnrestored(j, h.state.Kept()); err != nil {
+		j.Close()
+		return fmt.Errorf("cannot keep the old files of an incomplete rollback: %w", err)
+	}
+	if err := errors.Join(j.Remove(), atomicfile.SyncDir(h.state.Journals().Dir)); err != nil {
+		return fmt.Errorf("cannot remove the journal of an earlier run, which must not be undone after this one: %w", err)
+	}
+	h.WarnState(h.state.Superseded().SaveUnsynced(state.Superseded{Started: j.Header.Started, Reason: reason}))
+	return nil
+}
+
+// lastUndoable takes over the journal of the newest change, or says why there is none.
+func (h *host) lastUndoable() (*journal.Journal, error) {
+	for _, entry := range h.state.Journals().List() {
+		j, err := entry.Open()
+		switch {
+		case errors.Is(err, journal.ErrInUse):
+			return nil, errUnderWay
+		case err != nil:
+			return nil, fmt.Errorf("cannot roll back: %w", err)
+		case undo.StartedThisProcess(j):
+			err = errUnderWay
+		case h.changedSince(j):
+			err = cannotUndo(state.Superseded{Started: j.Header.Started, Reason: "a later run has changed the host since"})
+		case j.Header.Rollback && (undo.HasWork(j) || !entry.Ended && j.Changed()):
+			return j, nil
+		}
+		j.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	if last, err := h.state.Superseded().Load(); err == nil {
+		return nil, cannotUndo(last)
+	}
+	return nil, fmt.Errorf("%w: only a run with --rollback that changed something can be", ErrNothingToUndo)
+}
+
+func cannotUndo(s state.Superseded) error {
+	return fmt.Errorf("%w: only the newest change can be, and the run with --rollback at %s is not: %s",
+		ErrNothingToUndo, s.Started.Local().Format(time.DateTime), s.Reason)
+}
+
+// changedSince finds a later change by the release that wrote version 1 of the journal, whose runs without
+// --rollback left earlier journals in place.
+func (h *host) changedSince(j *journal.Journal) bool {
+	last, err := h.state.LastRun()
+	if err != nil || j.Header.Version != 1 || !j.Ended() || !last.Started.After(j.Header.Started) {
+		return false
+	}
+	return slices.ContainsFunc(last.Steps, func(s report.Step) bool {
+		return s.Section != "" && s.Outcome != report.Unchanged && s.Outcome != report.Skipped
+	})
+}

@@ -1,0 +1,127 @@
+package archive
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"os"
+	"slices"
+
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/paths"
+)
+
+// Members is a set of the things that archives have put on the host: a hash of each one's path and kind, in ascending
+// order. It tells a link that an earlier version left, which is replaced, from the host's own, which is followed.
+type Members []uint64
+
+// With returns the union of two sets. The second need not be in order.
+func (m Members) With(more Members) Members {
+	union := slices.Concat(m, more)
+	slices.Sort(union)
+	return slices.Compact(union)
+}
+
+// Members returns what this version of the archive and the earlier ones have put on the host.
+func (p *Plan) Members() Members { return p.Earlier.With(p.tree.members) }
+
+const (
+	kindFile = "file"
+	kindDir  = "directory"
+)
+
+func kindLinkTo(target string) string { return "link to " + target }
+
+func hashOf(path, kind string) uint64 {
+	sum := sha256.Sum256([]byte(paths.Key(path) + "\x00" + kind))
+	return binary.BigEndian.Uint64(sum[:])
+}
+
+func (t *tree) note(path, kind string) { t.members = append(t.members, hashOf(path, kind)) }
+
+// isLeftOver reports whether an earlier version of the archive put there what is at a location.
+func (t *tree) isLeftOver(at location) bool {
+	if _, claimed := t.claimed[paths.Key(at.path())]; claimed || at.now != at.path() { // it is this version's
+		return false
+	}
+	kind := kindFile
+	if target, err := os.Readlink(at.now); err == nil {
+		kind = kindLinkTo(target)
+	} else if at.old.IsDir() {
+		kind = kindDir
+	}
+	_, found := slices.BinarySearch(t.earlier, hashOf(at.path(), kind))
+	return found
+}
+
+// staleLinkError has the archive read again, with a link counted as left over.
+type staleLinkError struct {
+	path   string
+	member uint64
+}
+
+func (e staleLinkError) Error() string { return "the link " + e.path + " leads to another member" }
+
+// claim is a file member, and the link at its own path that led it elsewhere, if one did.
+type claim struct{ name, via string }
+
+// claim notes where a file member goes, and returns the name of another member that has gone there, if one has.
+//
+// If a link at either member's own path is the cause, it returns a [staleLinkError]. That finds the harmful links
+// of an earlier version that is not on record, because other tools unpacked it.
+func (t *tree) claim(at location, name string) (rival string, _ error) {
+	key := paths.Key(at.path())
+	other, claimed := t.claimed[key]
+	t.claimed[key] = claim{name, at.via}
+	switch {
+	case !claimed || paths.Key(other.name) == paths.Key(name):
+		return "", nil
+	case other.via == "" && at.via == "":
+		return other.name, nil
+	}
+	link := cmp.Or(at.via, other.via)
+	target, err := os.Readlink(link)
+	if err != nil {
+		return "", err
+	}
+	member := hashOf(link, kindLinkTo(target))
+	if _, known := slices.BinarySearch(t.earlier, member); known { // reading the archive again would not help
+		return other.name, nil
+	}
+	return "", staleLinkError{link, member}
+}
+
+func leadsToDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// moveTo returns the move that puts a staged member in place.
+// A rename can't replace a directory, or put one in the place of anything else.
+func (t *tree) moveTo(at location) atomicfile.Move {
+	move := atomicfile.Move{Path: at.path(), Replaces: at.old}
+	if at.old == nil || !at.old.IsDir() && !at.becomesDir {
+		return move
+	}
+	t.inTheWay = append(t.inTheWay, at)
+	move.Replaces = nil
+	return move
+}
+
+// clearWay removes the links that are in the way of directories. Anything else may hold data, and is kept as NAME.bak.
+func (p *Plan) clearWay() error {
+	for _, at := range p.tree.inTheWay {
+		if at.isLink() {
+			if err := p.Batch.Remove(at.path()); err != nil {
+				return err
+			}
+			continue
+		}
+		backup, err := p.Batch.MoveAside(at.path())
+		if err != nil {
+			return err
+		}
+		p.Log.Warnf("%s is of another kind in this version of the archive; what was there is now %s", at.path(), backup)
+	}
+	return nil
+}

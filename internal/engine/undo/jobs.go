@@ -1,0 +1,68 @@
+package undo
+
+import (
+	"errors"
+	"slices"
+
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/state/journal"
+)
+
+// What a rollback does about a program that a killed run has left running.
+const (
+	// endIt is for a command, which could otherwise finish its work after its undo.
+	endIt = false
+	// waitForIt is for a package manager, whose database a kill could damage.
+	waitForIt = true
+)
+
+// track returns a runner that notes in the journal which program is running. It must run one at a time.
+func track(j *journal.Journal, runner *proc.Runner, wait bool) *proc.Runner {
+	tracked := *runner
+	tracked.OnStart = func(pgid int) {
+		j.Note(journal.Record{Started: &journal.Job{Job: proc.JobOf(pgid), Wait: wait}})
+		if runner.OnStart != nil {
+			runner.OnStart(pgid)
+		}
+	}
+	tracked.OnEnd = func() { j.Note(journal.Record{Exited: true}) }
+	return &tracked
+}
+
+// leftRunning returns the program that was running when a journal's run, or a rollback of it, was killed.
+func leftRunning(j *journal.Journal) *journal.Job {
+	for _, r := range slices.Backward(j.All()) {
+		if r.Started != nil || r.Exited {
+			return r.Started
+		}
+	}
+	return nil
+}
+
+// StartedThisProcess reports whether this process is part of a command that a journal's run has left running.
+// It can't roll that run back, as that would end the command, and so itself.
+func StartedThisProcess(j *journal.Journal) bool {
+	job := leftRunning(j)
+	return job != nil && job.Includes()
+}
+
+// endLeftovers makes sure that nothing of a killed run is still at work, and reports whether that is so.
+func (r *rollback) endLeftovers() bool {
+	job := leftRunning(r.Journal)
+	if job == nil || job.AwaitEnd(0) {
+		return true
+	}
+	description, ends := "end the command that the run left running", job.End
+	if job.Wait {
+		description = "wait for the package manager that the run left running"
+		ends = func() bool { return job.AwaitEnd(packagesLimit) }
+	}
+	err := r.act(description, func() error {
+		if !ends() {
+			return errors.New("a program that the run started is still at work")
+		}
+		return nil
+	})
+	r.fail("anything", err)
+	return err == nil
+}

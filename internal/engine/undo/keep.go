@@ -1,0 +1,207 @@
+package undo
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/kept"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// This file holds the first rule of an update: a rollback deletes only bytes that the run wrote.
+
+// findChanged notes the paths that someone has written to since the run's last step. That content is somebody's live
+// work, so the rollback leaves it in place. It looks at the records before end, and at the paths that match.
+//
+// This is settled before anything is undone, so that what an undo command or a stopping service writes doesn't count.
+func (r *rollback) findChanged(end int, matches func(path string) bool) {
+	if !r.stepsEnded {
+		return
+	}
+	changes := map[journal.Path][]change{}
+	for i, record := range r.Journal.Records[:end] {
+		for _, c := range r.pendingChanges(i, record) {
+			if matches(string(c.Path)) && !c.keepsContent() {
+				changes[c.Path] = append(changes[c.Path], c)
+			}
+		}
+	}
+	for path, ofPath := range changes {
+		now, err := r.latest[path].Refresh(string(path))
+		isKnown := func(c change) bool { return r.isReplaceable(c, now) || c.Saved != "" && r.holdsOld(c) }
+		if err == nil && now.Kind != atomicfile.Absent && !now.SameContent(r.latest[path]) &&
+			!slices.ContainsFunc(ofPath, isKnown) {
+			r.left[path] = errChanged
+		}
+	}
+}
+
+// isReplaceable reports whether what is at a change's path can go without a loss.
+func (r *rollback) isReplaceable(c change, now atomicfile.Fingerprint) bool {
+	switch now.Kind {
+	case atomicfile.Absent:
+		return true
+	case atomicfile.Directory:
+		return false
+	default:
+		// A backup is another name of a file in the journal, whatever has been written to it.
+		isBackup := c.backupOf != "" && isSameFile(string(c.Path), r.Journal.Path(c.backupOf))
+		return now.SameContent(c.After) || r.written[contentOf(now)] || isBackup
+	}
+}
+
+// keepIfForeign keeps what is at a change's path, unless the run wrote it. A directory is gone from there afterwards.
+func (r *rollback) keepIfForeign(c change) error {
+	path := string(c.Path)
+	if r.DryRun && r.visited[c.Path] { // a real rollback would have changed it by now
+		return nil
+	}
+	r.visited[c.Path] = true
+	now, err := atomicfile.TakeFingerprint(path)
+	if err != nil || r.isReplaceable(c, now) || c.Saved != "" && r.holdsOld(c) {
+		return err
+	}
+	if now.Kind == atomicfile.Directory && !r.DryRun && os.Remove(path) == nil { // it was empty
+		return nil
+	}
+	return r.keep(path)
+}
+
+// keep saves what is at path from being replaced, and names the place.
+func (r *rollback) keep(path string) error { return r.keepAs(path, path) }
+
+func (r *rollback) keepAs(source, path string) error {
+	return r.act("keep what the run didn't write in "+path, func() error {
+		place, err := r.State.Kept().Add(source, path, r.Journal.Header.Started)
+		if err != nil {
+			return fmt.Errorf("the run didn't write what it holds, and that can't be kept elsewhere: %w", err)
+		}
+		r.staying = slices.DeleteFunc(r.staying, func(dir string) bool { return isWithin(dir, path) })
+		r.result.Kept = append(r.result.Kept, fmt.Sprintf("what the run didn't write in %s is in %s", path, place))
+		return nil
+	})
+}
+
+// keepOld adds to the reason why a path is not restored a lasting place of its old content. The journal is none.
+func (r *rollback) keepOld(c change, reason error) error {
+	if c.Saved == "" || errors.Is(reason, errOverwritten) {
+		return reason
+	}
+	old, err := r.oldContent(c)
+	if err != nil {
+		return reason
+	}
+	return r.keepOldAt(old, string(c.Path), reason)
+}
+
+func (r *rollback) keepOldAt(old, path string, reason error) error {
+	if r.DryRun || isAbsent(old) {
+		return reason
+	}
+	if info, err := os.Lstat(old); err == nil && info.IsDir() { // moving it would keep a second try from finding it
+		return fmt.Errorf("%w; the old one is %s", reason, r.State.Kept().PointTo(old, r.Journal.Header.Started))
+	}
+	place, err := r.State.Kept().Add(old, path, r.Journal.Header.Started)
+	if err != nil {
+		return fmt.Errorf("%w; copy the old one from %s before the next run, since it can't be kept: %w", reason, old, err)
+	}
+	return fmt.Errorf("%w; the old one is %s", reason, place)
+}
+
+// KeepUnrestored must be called before a journal is removed. An incomplete rollback by the release that wrote
+// version 1 told the user that the old files are in the journal, so this gives those a lasting place.
+func KeepUnrestored(j *journal.Journal, store kept.Store) error {
+	if j.Header.Version != 1 || j.Failure() == "" && !slices.ContainsFunc(j.Records, isEndOfRollback) {
+		return nil
+	}
+	r := rollback{Options: Options{Journal: j}, history: newHistory(j.Records)}
+	for i, record := range j.Records {
+		for _, c := range r.pendingChanges(i, record) {
+			if c.Saved == "" || isAbsent(j.Path(c.Saved)) || r.holdsOld(c) {
+				continue
+			}
+			if _, err := store.Add(j.Path(c.Saved), string(c.Path), j.Header.Started); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isEndOfRollback(r journal.Record) bool { return r.RolledBack }
+
+// holdsOld reports whether a change's path has the content that the change found there.
+func (r *rollback) holdsOld(c change) bool {
+	path := string(c.Path)
+	saved := r.Journal.Path(c.Saved)
+	return isSameFile(path, saved) || holdsSameContent(path, saved) ||
+		c.Copy != "" && holdsSameContent(path, r.Journal.Path(c.Copy))
+}
+
+var errOverwritten = errors.New("its old content has been overwritten, through its backup or another name")
+
+// oldContent returns the file in the journal to restore a path from.
+//
+// That is usually the old file itself, so that a program which has it open carries on, and what it has added stays.
+// But if the old file has been overwritten, as by `cp FILE FILE.bak`, it is the copy, where the run has made one.
+func (r *rollback) oldContent(c change) (string, error) {
+	saved := r.Journal.Path(c.Saved)
+	now, err := atomicfile.Stat(saved)
+	switch {
+	case err != nil || now.Kind == atomicfile.Absent:
+		return "", cmp.Or(err, fmt.Errorf("its old content is missing from %s", r.Journal.Path("")))
+	case now.Size == c.Before.Size && now.ModTime == c.Before.ModTime, isSameFile(string(c.Path), saved):
+		return saved, nil
+	}
+	if now, err = atomicfile.TakeFingerprint(saved); err != nil {
+		return "", err
+	}
+	hasRunsContent := r.written[contentOf(now)]
+	switch whole := r.wholeCopy(c); {
+	case whole != "" && startsWith(saved, whole) && !hasRunsContent:
+	case whole != "" && (hasRunsContent || r.keptOld[c.Saved]):
+		return whole, nil
+	case whole != "":
+		r.keptOld[c.Saved] = true
+		return whole, r.keepAs(saved, string(c.Path))
+	case hasRunsContent:
+		return "", errOverwritten
+	}
+	r.writtenTo[c.Path] = true
+	return saved, nil
+}
+
+// wholeCopy returns the copy of a change's old file once it is on the disk, or "" if there is none that is whole.
+func (r *rollback) wholeCopy(c change) string {
+	if c.Copy == "" {
+		return ""
+	}
+	path := r.Journal.Path(c.Copy)
+	now, err := atomicfile.TakeFingerprint(path)
+	if err != nil || !now.SameContent(c.Before) || atomicfile.Sync(path) != nil {
+		return ""
+	}
+	return path
+}
+
+// startsWith reports whether a file begins with the content of a small one.
+func startsWith(path, small string) bool {
+	want, err := os.ReadFile(small)
+	if err != nil {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start := make([]byte, len(want))
+	_, err = io.ReadFull(f, start)
+	return err == nil && bytes.Equal(start, want)
+}

@@ -1,0 +1,68 @@
+package undo
+
+import (
+	"context"
+	"slices"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/services"
+)
+
+// RecordServices records the state of every service that the configs declare, and of the running units that would
+// stop along with those. It must be called before each change, and does its work only before the run's first.
+func (r *Recorder) RecordServices(ctx context.Context, configs []*initconfig.Config, runner *proc.Runner) error {
+	if r.hasServices {
+		return nil
+	}
+	r.hasServices = true
+	var states []journal.ServiceState
+	add := func(s journal.ServiceState) {
+		if !slices.ContainsFunc(states, func(other journal.ServiceState) bool { return services.Same(other.Name, s.Name) }) {
+			states = append(states, s)
+		}
+	}
+	for _, c := range configs {
+		for _, s := range c.Services {
+			add(journal.ServiceState{Name: s.Name, Manager: s.Manager})
+		}
+	}
+	managers := services.Managers{}
+	defer managers.Close()
+	var known []journal.ServiceState
+	for i := 0; i < len(states); i++ {
+		s := states[i]
+		manager, err := managers.Get(ctx, s.Manager, runner)
+		if err == nil {
+			s, err = stateOf(ctx, manager, s)
+		}
+		if err != nil { // a step may yet install its manager, and the step for the service has its own record
+			runner.Log.Infof("A rollback will not know how service %s was before the run: %v", s.Name, err)
+			continue
+		}
+		if s.Dependent && !s.Running {
+			continue
+		}
+		known = append(known, s)
+		for _, name := range services.Dependents(ctx, manager, s.Name) {
+			add(journal.ServiceState{Name: name, Manager: s.Manager, Dependent: true})
+		}
+	}
+	if ctx.Err() != nil || len(known) == 0 {
+		return context.Cause(ctx)
+	}
+	return r.journal.Append(journal.Record{Services: known})
+}
+
+func stateOf(ctx context.Context, manager services.Manager, s journal.ServiceState) (journal.ServiceState, error) {
+	status, err := manager.Status(ctx, s.Name)
+	s.Running = status.Running
+	s.Stopped = status.Stopped && !status.Changing
+	s.Invocation = status.Invocation
+	if !s.Dependent {
+		s.Enabled = status.Enabled
+		s.Disabled = status.Disabled
+	}
+	return s, err
+}

@@ -1,0 +1,74 @@
+package proc
+
+import (
+	"os"
+	"slices"
+	"time"
+)
+
+// Job identifies a command that a [Runner] has started, so that a later process can find what is left of it.
+// It is stored as JSON.
+type Job struct {
+	Leader Identity `json:"leader"`
+	// Session tells the command's process group from a later one with the same id, once the leader has exited.
+	Session int `json:"session,omitempty"`
+}
+
+// JobOf returns the job of a command that this process has just started.
+func JobOf(pid int) Job {
+	leader, _ := stat(pid) // it may have exited already, but has not been waited for
+	return Job{Identity{PID: pid, StartTime: leader.started, BootID: BootID()}, leader.session}
+}
+
+// Includes reports whether this process is part of the job.
+func (j Job) Includes() bool {
+	return slices.ContainsFunc(j.processes(nil), func(p Info) bool { return p.PID == os.Getpid() })
+}
+
+// End asks what is left of the job to end, kills it after a grace period, and reports whether it is gone.
+func (j Job) End() bool {
+	left := j.processes(nil)
+	for _, force := range []bool{false, true} {
+		for _, p := range left {
+			endProcess(p.PID, force)
+		}
+		left = j.await(left, stopGracePeriod)
+	}
+	return len(left) == 0
+}
+
+// AwaitEnd waits for the job to end by itself, and reports whether it has within the limit.
+func (j Job) AwaitEnd(limit time.Duration) bool { return len(j.await(j.processes(nil), limit)) == 0 }
+
+// await returns the processes that are left after the limit, or none as soon as there are none.
+func (j Job) await(left []Info, limit time.Duration) []Info {
+	for deadline := time.Now().Add(limit); len(left) > 0 && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+		left = j.processes(left)
+	}
+	return left
+}
+
+// processes returns the job's live processes: its process group, those that were known to be part of it, and the
+// descendants of both, which may have groups of their own.
+func (j Job) processes(known []Info) []Info {
+	if j.Leader.BootID != BootID() {
+		return nil
+	}
+	leader, leaderAlive := stat(j.Leader.PID)
+	idReused := leaderAlive && leader.started != j.Leader.StartTime
+	all := allProcesses()
+	found := slices.DeleteFunc(slices.Clone(all), func(p Info) bool {
+		inGroup := p.PID == j.Leader.PID || p.Group == j.Leader.PID && p.session == j.Session
+		isKnown := slices.ContainsFunc(known, func(k Info) bool { return k.PID == p.PID && k.started == p.started })
+		return !isKnown && (idReused || !inGroup || p.started < j.Leader.StartTime)
+	})
+	for i := 0; i < len(found); i++ {
+		for _, p := range all {
+			if p.Parent == found[i].PID && p.started >= found[i].started && !slices.Contains(found, p) {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,49 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/state/stored"
+)
+
+func (d *Dir) revisions() stored.Table[revision.Record] {
+	return stored.NewTable[revision.Record](d.store(), "revisions", 1)
+}
+
+// RevisionFile returns the place of a key's record.
+func (d *Dir) RevisionFile(k revision.Key) stored.File[revision.Record] {
+	return d.revisions().At(append([]string{k.Stack, k.Resource}, k.ConfigSets...)...)
+}
+
+// Revision returns a key's record. It is empty with an error, if there is none, or if it is about another stack.
+func (d *Dir) Revision(key revision.Key, stackID string) (revision.Record, error) {
+	record, err := d.RevisionFile(key).LoadOrZero()
+	if isOtherStack(record.StackID, stackID) {
+		record = revision.Record{}
+	}
+	record.Key = key
+	record.StackID = cmp.Or(stackID, record.StackID)
+	return record, err
+}
+
+// Revisions returns the records that can be read, in the order of their keys.
+func (d *Dir) Revisions() ([]revision.Record, error) {
+	records, err := d.revisions().All()
+	slices.SortFunc(records, func(a, b revision.Record) int {
+		return cmp.Or(cmp.Compare(a.Stack, b.Stack), cmp.Compare(a.Resource, b.Resource),
+			slices.Compare(a.ConfigSets, b.ConfigSets))
+	})
+	return records, err
+}
+
+// IsUnderWay reports whether the run that a record names is still at work, or is about to be resumed.
+func (d *Dir) IsUnderWay(r revision.Record) bool {
+	return r.Process != (proc.Identity{}) && (r.Process.Alive() || d.resumesSoon(r.Process))
+}
+
+// isOtherStack compares two stack ids, either of which may be unknown.
+// An image may have been baked in an earlier stack of the same name.
+func isOtherStack(a, b string) bool { return a != "" && b != "" && a != b }

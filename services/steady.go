@@ -1,0 +1,60 @@
+package services
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/retry"
+)
+
+const steadyPoll = 200 * time.Millisecond
+
+// StaysUp watches a service that has been started, and returns an error as soon as it stops or is started again.
+// It returns nil once the service has run for the whole period, or at once if there is nothing to watch.
+// A service that is still starting gets as long again to come up.
+// The key is as for [New].
+func StaysUp(ctx context.Context, key, name string, period time.Duration, runner *proc.Runner) error {
+	m, err := New(ctx, key, runner)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	var first Status
+	err = watch(ctx, m, name, period, func(now Status) (done bool, _ error) {
+		first = now
+		return now.Running || now.Queued || !now.Changing, nil
+	})
+	if err != nil || first.NoDaemon || first.Queued {
+		return err
+	}
+	return watch(ctx, m, name, period, func(now Status) (done bool, _ error) {
+		switch {
+		case now.NoDaemon:
+			return true, nil
+		case !now.Running:
+			return true, withLastLines(ctx, m, name, errors.New("is not running"))
+		case now.Invocation != first.Invocation:
+			return true, withLastLines(ctx, m, name, errors.New("has stopped and been started again"))
+		}
+		return false, nil
+	})
+}
+
+// watch passes a service's status to look until that is done, or has seen the status at the end of the period.
+func watch(ctx context.Context, m Manager, name string, period time.Duration, look func(Status) (bool, error)) error {
+	for end := time.Now().Add(period); ; {
+		left := time.Until(end)
+		now, err := m.Status(ctx, name)
+		if err != nil {
+			return err
+		}
+		if done, err := look(now); done || left <= 0 {
+			return err
+		}
+		if err := retry.Sleep(ctx, min(steadyPoll, left)); err != nil {
+			return err
+		}
+	}
+}

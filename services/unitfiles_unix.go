@@ -1,0 +1,120 @@
+//go:build unix
+
+package services
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/systemd"
+)
+
+const initScriptsDir = "/etc/init.d"
+
+func unitDirs() []string {
+	return []string{
+		"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system",
+		"/lib/systemd/system",
+	}
+}
+
+// Reread has systemd read its unit files again. Without systemd it does nothing.
+func Reread(ctx context.Context, runner *proc.Runner) error {
+	if !systemd.Booted() {
+		return nil
+	}
+	_, err := runner.Query(ctx, "systemctl", "daemon-reload")
+	return err
+}
+
+// ForgetFailures keeps the crashes of a service from counting against its next start.
+func ForgetFailures(ctx context.Context, m Manager, name string) {
+	if s, ok := m.(*systemdManager); ok {
+		_ = s.conn.ResetFailedUnitContext(ctx, unitName(name)) // a unit that isn't loaded has none
+	}
+}
+
+// Dependents returns the services and sockets that systemd stops along with the named one, as far as it will say.
+func Dependents(ctx context.Context, m Manager, name string) []string {
+	s, ok := m.(*systemdManager)
+	if !ok || isTemplate(name) {
+		return nil
+	}
+	properties, _ := s.conn.GetUnitPropertiesContext(ctx, unitName(name))
+	var units []string
+	for _, relation := range []string{"RequiredBy", "BoundBy", "ConsistsOf"} {
+		units = append(units, systemd.Get[[]string](properties, relation)...)
+	}
+	return slices.DeleteFunc(units, func(unit string) bool {
+		return path.Ext(unit) != ".service" && path.Ext(unit) != ".socket"
+	})
+}
+
+// DefinedOnlyBy returns the services that the host could no longer stop if file were removed: the one whose only unit
+// file or init script it is, or a template and its instances. It leaves out the service that this process runs in.
+func DefinedOnlyBy(ctx context.Context, file string) []string {
+	name := path.Base(file)
+	if !isOnlyDefinition(file) {
+		return nil
+	}
+	names := []string{name}
+	if isTemplate(name) && systemd.Booted() {
+		names = append(instancesOf(ctx, file), name)
+	}
+	own := systemd.ServiceOf(os.Getpid())
+	return slices.DeleteFunc(names, func(name string) bool { return Same(name, own) })
+}
+
+func isOnlyDefinition(file string) bool {
+	info, err := os.Lstat(file)
+	if err != nil {
+		return false
+	}
+	name := path.Base(file)
+	places := []string{path.Join(initScriptsDir, scriptName(name))}
+	if systemd.Booted() {
+		for _, dir := range unitDirs() {
+			places = append(places, path.Join(dir, unitName(name)))
+		}
+	}
+	defines := false
+	for _, place := range places {
+		other, err := os.Lstat(place)
+		if err == nil && !os.SameFile(info, other) {
+			return false
+		}
+		defines = defines || err == nil
+	}
+	// A link that has another unit's name is only an alias, and one to /dev/null a mask.
+	target, err := os.Readlink(file)
+	return defines && (err != nil || path.Base(target) == name || path.Dir(file) == initScriptsDir)
+}
+
+func instancesOf(ctx context.Context, template string) []string {
+	conn, err := systemd.Connect(ctx)
+	if err != nil {
+		return nil // the step that stops the template will say why
+	}
+	defer conn.Close()
+	units, _ := conn.ListUnitsContext(ctx)
+	var instances []string
+	for _, unit := range units {
+		if strings.Contains(unit.Name, "@") && DefinedBy(unit.Name, template) {
+			instances = append(instances, unit.Name)
+		}
+	}
+	return instances
+}
+
+// withLastLines turns what has gone wrong with a service into an error with the end of its log.
+func withLastLines(ctx context.Context, m Manager, name string, what error) error {
+	err := &proc.Error{Name: "it", Status: 1, Err: what}
+	if s, ok := m.(*systemdManager); ok {
+		err.Output = s.lastLines(ctx, unitName(name))
+	}
+	return err
+}
