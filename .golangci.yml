@@ -28,6 +28,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*os.File).Close
+        - (*os.Root).Close
         - (net.Conn).Close
         - golang.org/x/sys/windows.Close
         - (golang.org/x/sys/windows/registry.Key).Close

@@ -56,7 +56,8 @@ func (s initScripts) Status(ctx context.Context, name string) (Status, error) {
 	}
 	enabled := s.enabled(name)
 	return Status{
-		Running: err == nil, Stopped: err != nil, Enabled: enabled, Disabled: !enabled, NoDaemon: !s.hasStatusVerb(name),
+		Running: err == nil, Stopped: err != nil, Enabled: enabled, Disabled: !enabled,
+		NoDaemon: !s.hasStatusVerb(name),
 	}, nil
 }
 

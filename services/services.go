@@ -85,7 +85,7 @@ func unitName(name string) string {
 	return name + ".service"
 }
 
-// IsDefinition reports whether systemd may read file: a unit, a drop-in, a link that pulls a unit in, or an init script.
+// IsDefinition reports whether systemd may read file: a unit, a drop-in, a link to a unit, or an init script.
 func IsDefinition(file string) bool {
 	dir := path.Dir(file)
 	return unitName(file) == file || strings.Contains(file, "/systemd/") || path.Base(dir) == "init.d"

@@ -120,7 +120,8 @@ func (m *model) publish(v version) {
 	m.updates++
 	metadata := v.metadata(m.world)
 	m.Update("Web", func(r *fakeaws.Resource) {
-		r.Metadata, r.Status, r.Updated = metadata, "UPDATE_COMPLETE", time.Now().Add(time.Duration(m.updates)*time.Second)
+		r.Metadata, r.Status = metadata, "UPDATE_COMPLETE"
+		r.Updated = time.Now().Add(time.Duration(m.updates) * time.Second)
 	})
 	if v.Flaw == noFlaw {
 		m.good = append(m.good, v)
@@ -408,8 +409,8 @@ func (m *model) observe(t *rapid.T) hostState {
 		content, _ := os.ReadFile(path) // a link may lead nowhere
 		s.Files[path] = attributes + "\n" + foreign.ReplaceAllString(string(content), "")
 	}
-	units := m.must(t, "systemctl show -p Id,ActiveState,UnitFileState,LoadState db web ctr; ls /run/model | grep -c container || true")
-	s.Services = strings.ReplaceAll(units, "=failed", "=inactive")
+	units := m.must(t, "systemctl show -p Id,ActiveState,UnitFileState,LoadState db web ctr")
+	s.Services = strings.ReplaceAll(units, "=failed", "=inactive") + fmt.Sprint(exists("/run/model/container"))
 	if _, status := m.try("systemctl -q is-active db"); status == 0 {
 		s.loaded = m.must(t, "cat /run/model/loaded")
 	}

@@ -121,7 +121,7 @@ func (v version) metadata(w *world) string {
 		command string
 	}{
 		"3-fill":  {v.Filled, "scribble " + filledFile},
-		"4-move":  {v.CommandMoves, "cd /srv/model; touch legacy; scribble legacy " + database + "; mv legacy " + database},
+		"4-move":  {v.CommandMoves, fmt.Sprintf("touch /srv/old; scribble /srv/old %s; mv /srv/old %[1]s", database)},
 		"5-grow":  {v.OldFileGrows, "scribble " + dbConf + ".bak " + dbConf},
 		"6-chown": {v.OwnerChanges, "chown mail " + dbConf},
 	} {

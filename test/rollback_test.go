@@ -21,7 +21,7 @@ func TestKillRollback(t *testing.T) {
 		w := newWorld(t)
 		random := seeded(t)
 		const (
-			update = "exec cfn-init --rollback " + stackFlags
+			update = "exec cfn-init --rollback --wait-settle 0 " + stackFlags
 			reject = update + " --wait-for cmd:false --wait-timeout 1ms"
 			byHand = "exec cfn-bootstrap rollback"
 			// Any run recovers, even one with nothing to do.
@@ -94,7 +94,7 @@ func TestKillRollback(t *testing.T) {
 func TestRollbackOnAFullDisk(t *testing.T) {
 	onHost(t, false, func(t *testing.T) {
 		w := newWorld(t)
-		const update = "cfn-init --rollback " + stackFlags
+		const update = "cfn-init --rollback --wait-settle 0 " + stackFlags
 		w.sh(scriptedApp)
 		w.SetMetadata("Web", versionedMetadata(w, 1))
 		w.sh(update + "; cp -a /srv/app /old; cp /run/loaded /loaded; mkdir /disk")

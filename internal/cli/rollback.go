@@ -15,8 +15,9 @@ func rollbackCommand() Command {
 		Name:    "cfn-bootstrap rollback",
 		Summary: "undo the newest change to the host, if cfn-init --rollback made it",
 		Usage:   []string{"[--dry-run]"},
-		Description: "Returns files, package versions and services to how the run found them, and runs its commands'\n" +
-			"undo, whether it finished or was killed. A file that has been changed since is left, and named.\n\n" +
+		Description: "Returns files, package versions and services to how the run found them, and runs each\n" +
+			"command's undo, whether the run finished or was killed. A file that has been changed since is\n" +
+			"left, and named.\n\n" +
 			"Exits 1 if there is nothing to undo, if a later run has changed the host, if something could not\n" +
 			"be restored, or if the run's --wait-for checks fail afterwards.",
 		Example: "sudo cfn-bootstrap rollback --dry-run",

@@ -46,7 +46,8 @@ func (s *userStep) plan(ctx context.Context, r *run) (p plan, err error) {
 func (s *userStep) planWithoutNewGroups(ctx context.Context, r *run) (account.Plan, error) {
 	user := s.user
 	user.Groups = slices.DeleteFunc(slices.Clone(user.Groups), func(g initconfig.Value[string]) bool {
-		return slices.ContainsFunc(r.result.Changes, func(c Change) bool { return c.Section == "groups" && c.Name == g.V })
+		isNewGroup := func(c Change) bool { return c.Section == "groups" && c.Name == g.V }
+		return slices.ContainsFunc(r.result.Changes, isNewGroup)
 	})
 	needed, err := r.accounts.PlanUser(ctx, user)
 	if err == nil && len(needed.Args) == 0 {

@@ -121,10 +121,10 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	remaining := withoutSteps(configs, r.steps)
 	r.restarts = newRestarts(r, remaining)
 	var setup *initconfig.Config
-	if last := len(remaining) - 1; job.Setup != nil && last >= 0 {
-		setup = remaining[last]
+	if last := len(remaining) - 1; job.Setup != nil && last >= 0 { // what a resumed run has left of it
+		remaining, setup = remaining[:last], remaining[last]
 	}
-	err := r.runConfigs(ctx, remaining, setup != nil)
+	err := r.runConfigs(ctx, remaining)
 	r.finishManifest()
 	if err != nil {
 		return r.result, err
@@ -171,8 +171,8 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 	return r
 }
 
-// runConfigs prunes, and then runs the configs. With spareLast, the last is left to the caller.
-func (r *run) runConfigs(ctx context.Context, configs []*initconfig.Config, spareLast bool) error {
+// runConfigs prunes, and then runs the configs.
+func (r *run) runConfigs(ctx context.Context, configs []*initconfig.Config) error {
 	if r.job.Prune && r.steps == 0 {
 		if err := r.prune(ctx); err != nil {
 			return err
@@ -180,9 +180,6 @@ func (r *run) runConfigs(ctx context.Context, configs []*initconfig.Config, spar
 	}
 	for i, c := range configs {
 		r.config, r.later = c, configs[i+1:]
-		if spareLast && len(r.later) == 0 {
-			break
-		}
 		if err := r.runConfig(ctx); err != nil {
 			return err
 		}

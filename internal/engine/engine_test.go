@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -134,4 +135,34 @@ func TestAFailureEndsTheRunUnlessIgnored(t *testing.T) {
 	if r.err == nil || !strings.Contains(r.err.Error(), "test.yaml:2:") {
 		t.Errorf("the error doesn't point at the command: %v", r.err)
 	}
+}
+
+// givingUp is an owner that gives the run up once a file is there.
+type givingUp struct {
+	engine.NoOwner
+	path string
+}
+
+func (o givingUp) Halted() error {
+	if _, err := os.Stat(o.path); err == nil {
+		return errors.New("given up")
+	}
+	return nil
+}
+
+func TestARunThatIsGivenUpPutsNoMoreFilesInPlace(t *testing.T) {
+	dir := t.TempDir()
+	config := &initconfig.Config{}
+	for _, name := range []string{"1", "2"} {
+		content := initconfig.Value[string]{V: "text", Set: true}
+		file := initconfig.File{Entry: initconfig.Entry{Name: filepath.Join(dir, name)}, Content: content}
+		config.Files = append(config.Files, file)
+	}
+	e := newEngine(t)
+	defer e.State.Close()
+	e.Owner = givingUp{path: filepath.Join(dir, "1")}
+	if _, err := e.Run(t.Context(), engine.Job{Configs: []*initconfig.Config{config}}); err == nil {
+		t.Error("the run has succeeded")
+	}
+	expectFiles(t, dir, "1=text")
 }

@@ -78,68 +78,6 @@ func without(candidates, declared []string) []string {
 	})
 }
 
-// retiredWith returns entries for the services that must be turned off before a file is pruned:
-// those that have no other unit file and that the Metadata has no more use for, and those that it stops anyway.
-func (r *run) retiredWith(ctx context.Context, path string) []initconfig.Service {
-	file := r.created.Files[path]
-	var retired []initconfig.Service
-	off := initconfig.Value[bool]{Set: true}
-	for _, name := range services.DefinedOnlyBy(ctx, path) {
-		if !isStopped(r.job.Configs, name) && isInUse(r.job.Declared, name) {
-			continue
-		}
-		s := initconfig.Service{Entry: initconfig.Entry{Name: name}, Manager: "sysvinit", EnsureRunning: off}
-		if file.Kind == atomicfile.File { // disabling a linked unit would remove the link, off the record
-			s.Enabled = off
-		}
-		retired = append(retired, s)
-	}
-	for _, s := range entriesFor(r.job.Configs, "") {
-		isSame := func(name string) bool { return services.Same(name, s.Name) }
-		uses := services.DefinedBy(s.Name, path) || slices.ContainsFunc(file.Services, isSame)
-		if uses && isStopped(r.job.Configs, s.Name) && len(entriesFor([]*initconfig.Config{{Services: retired}}, s.Name)) == 0 {
-			retired = append(retired, initconfig.Service{Entry: s.Entry, Manager: s.Manager, EnsureRunning: off})
-		}
-	}
-	if len(retired) == 0 {
-		return nil
-	}
-	if now, err := atomicfile.TakeFingerprint(path); err != nil || !now.Same(file.Fingerprint) { // it will stay
-		return nil
-	}
-	return retired
-}
-
-// entriesFor returns the configs' entries for a service, or for all if name is empty.
-func entriesFor(configs []*initconfig.Config, name string) []initconfig.Service {
-	var entries []initconfig.Service
-	for _, c := range configs {
-		for _, s := range c.Services {
-			if name == "" || services.Same(s.Name, name) {
-				entries = append(entries, s)
-			}
-		}
-	}
-	return entries
-}
-
-// isStopped reports whether the last of the configs that has a say stops a service.
-func isStopped(configs []*initconfig.Config, name string) bool {
-	for _, s := range slices.Backward(entriesFor(configs, name)) {
-		if s.EnsureRunning.Set {
-			return !s.EnsureRunning.V
-		}
-	}
-	return false
-}
-
-// isInUse reports whether any of the configs starts, enables or restarts a service.
-func isInUse(configs []*initconfig.Config, name string) bool {
-	return slices.ContainsFunc(entriesFor(configs, name), func(s initconfig.Service) bool {
-		return s.EnsureRunning.V || s.Enabled.V || len(s.Triggers) > 0
-	})
-}
-
 type pruneStep struct {
 	path   string
 	file   manifest.File

@@ -111,7 +111,7 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 
 // noteStarted keeps [Result.Started] current. A config may start a service that only another says must be running.
 func (r *run) noteStarted(s *serviceStep) {
-	if !slices.ContainsFunc(s.actions, func(a services.Action) bool { return a != services.Enable && a != services.Disable }) {
+	if len(s.runActions()) == 0 {
 		return
 	}
 	isSame := func(other initconfig.Service) bool { return services.Same(other.Name, s.service.Name) }

@@ -25,6 +25,9 @@ func workloads() []workload {
 	fresh := timing{before: wipe, command: runInit}
 	again := timing{command: runInit}
 	rollback := timing{before: wipe, command: runInit + " --rollback"}
+	const outdate = `[ ! -d /data ] || find /data -type f ! -name '*.bak' -exec truncate -s 100 {} +`
+	update := timing{before: outdate, command: runInit}
+	updateWithRollback := timing{before: outdate, command: runInit + " --rollback"}
 	install := timing{
 		before: "rpm -qa 'bulk*' | xargs -r rpm -e", command: runInit,
 		floor: strings.Fields("yum -y install bulk1 bulk2 bulk3 bulk4 bulk5 bulk6 bulk7 bulk8 bulk9 bulk10"),
@@ -54,6 +57,10 @@ func workloads() []workload {
 
 		{"20-files-rollback", true, files(20, rollback)},
 		{"archive-rollback", true, archive(1, rollback)},
+		{"20-files-update", true, files(20, update)},
+		{"20-files-update-rollback", true, files(20, updateWithRollback)},
+		{"4000-files-update", true, files(4000, update)},
+		{"4000-files-update-rollback", true, files(4000, updateWithRollback)},
 
 		{"40000-files", true, files(40_000, fresh)},
 		{"40000-files-again", true, files(40_000, again)},

@@ -30,7 +30,8 @@ type revisions struct {
 }
 
 func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions, error) {
-	key := revision.Key{Stack: awsname.StackName(p.config.API.Stack), Resource: hook.Resource, ConfigSets: hook.ConfigSets}
+	stack := awsname.StackName(p.config.API.Stack)
+	key := revision.Key{Stack: stack, Resource: hook.Resource, ConfigSets: hook.ConfigSets}
 	revs := &revisions{
 		wanted: metadata.RevisionOf(r.Metadata, hook.ConfigSets).ID, update: metadata.UpdateOf(r),
 		record: revision.Record{Key: key, StackID: r.StackID},

@@ -41,9 +41,9 @@ func (r *run) waitForHealth(ctx context.Context, started []initconfig.Service) e
 	})
 }
 
-func (r *run) watchServices(ctx context.Context, group *errgroup.Group, all []initconfig.Service, period time.Duration) {
+func (r *run) watchServices(ctx context.Context, g *errgroup.Group, all []initconfig.Service, period time.Duration) {
 	for _, s := range all {
-		group.Go(func() error {
+		g.Go(func() error {
 			err := guard.Call(func() error { return services.StaysUp(ctx, s.Manager, s.Name, period, r.Runner) })
 			if err != nil {
 				return fmt.Errorf("service %s did not stay up: %w", s.Name, err)

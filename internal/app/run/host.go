@@ -72,7 +72,8 @@ func (h *host) isGuestOf(ctx context.Context, other turn.Run) (bool, error) {
 	}
 	holdsUp := h.holdsUpAny(ctx, other.Services)
 	if !hup.MayBeUnderHook(h.Paths) {
-		return holdsUp || slices.ContainsFunc(other.Services, func(name string) bool { return services.Same(name, own) }), nil
+		isOwn := func(name string) bool { return services.Same(name, own) }
+		return holdsUp || slices.ContainsFunc(other.Services, isOwn), nil
 	}
 	if holdsUp && other.Alone { // cfn-hup lets its action finish before it stops, so neither would ever go on
 		return false, fmt.Errorf("another run, %s, is waiting to restart cfn-hup, so this one gives way", other)

@@ -35,7 +35,7 @@ func (h *host) supersede(own *journal.Journal, changer string) error {
 func (r *run) supersedeNeeded(configs []*initconfig.Config) error {
 	affects := func(j *journal.Journal) bool { return undo.Affects(j, configs) }
 	for _, entry := range r.endedJournals(r.journal) {
-		if source := entry.Header().Source; source.ConfigSets == nil || source.Equal(r.sourceKey(r.Options)) {
+		if entry.Header().Source.Equal(r.sourceKey(r.Options)) {
 			continue
 		}
 		if err := r.discardIf(entry, affects, r.name()+" relies on its changes"); err != nil {
@@ -74,7 +74,7 @@ func (h *host) discardIf(entry journal.Entry, applies func(*journal.Journal) boo
 		return fmt.Errorf("cannot keep the old files of an incomplete rollback: %w", err)
 	}
 	if err := errors.Join(j.Remove(), atomicfile.SyncDir(h.state.Journals().Dir)); err != nil {
-		return fmt.Errorf("cannot remove the journal of an earlier run, which must not be undone after this one: %w", err)
+		return fmt.Errorf("cannot remove an earlier run's journal, which must not be undone after this run: %w", err)
 	}
 	h.WarnState(h.state.Superseded().SaveUnsynced(state.Superseded{Started: j.Header.Started, Reason: reason}))
 	return nil
@@ -92,7 +92,7 @@ func (h *host) lastUndoable() (*journal.Journal, error) {
 		case undo.StartedThisProcess(j):
 			err = errUnderWay
 		case h.changedSince(j):
-			err = cannotUndo(state.Superseded{Started: j.Header.Started, Reason: "a later run has changed the host since"})
+			err = cannotUndo(j.Header.Started, "a later run has changed the host since")
 		case j.Header.Rollback && (undo.HasWork(j) || !entry.Ended && j.Changed()):
 			return j, nil
 		}
@@ -102,14 +102,14 @@ func (h *host) lastUndoable() (*journal.Journal, error) {
 		}
 	}
 	if last, err := h.state.Superseded().Load(); err == nil {
-		return nil, cannotUndo(last)
+		return nil, cannotUndo(last.Started, last.Reason)
 	}
 	return nil, fmt.Errorf("%w: only a run with --rollback that changed something can be", ErrNothingToUndo)
 }
 
-func cannotUndo(s state.Superseded) error {
+func cannotUndo(started time.Time, reason string) error {
 	return fmt.Errorf("%w: only the newest change can be, and the run with --rollback at %s is not: %s",
-		ErrNothingToUndo, s.Started.Local().Format(time.DateTime), s.Reason)
+		ErrNothingToUndo, started.Local().Format(time.DateTime), reason)
 }
 
 // changedSince finds a later change by the release that wrote version 1 of the journal, whose runs without

@@ -12,7 +12,8 @@ import (
 // watchConfig returns the config that sets cfn-hup up beside the given ones, or nil without --watch.
 func (h *host) watchConfig(o Options, configs []*initconfig.Config) (config *initconfig.Config, err error) {
 	if o.Watch.Interval != 0 {
-		config, err = o.Watch.Config(h.Log, watch.Run{Resource: o.Source.Resource, ConfigSets: o.ConfigSets, Configs: configs})
+		repeated := watch.Run{Resource: o.Source.Resource, ConfigSets: o.ConfigSets, Configs: configs}
+		config, err = o.Watch.Config(h.Log, repeated)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--watch: %w", err)
@@ -25,7 +26,8 @@ func (h *host) watchConfig(o Options, configs []*initconfig.Config) (config *ini
 // A first run that failed before it came to --watch sets nothing up.
 func (r *run) keepWatching(ctx context.Context, kind ending) {
 	e := r.baseEngine()
-	if r.Watch.Interval == 0 || kind == stopped || !e.UnderHook && !(r.Rollback && r.work.ReachedSetup) {
+	mayBeStale := e.UnderHook || r.Rollback && r.work.ReachedSetup
+	if r.Watch.Interval == 0 || kind == stopped || !mayBeStale {
 		return
 	}
 	config, err := r.watchConfig(r.Options, nil)

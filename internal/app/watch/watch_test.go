@@ -2,6 +2,7 @@ package watch
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -137,5 +138,30 @@ func TestTheMetadatasOwnHooksCauseAReload(t *testing.T) {
 	b.inMetadata(hooksPath, "[DEFAULT]\nspread=2m")
 	if filesOf(t, b)[hookPath] == before {
 		t.Error("the hook's file is the same")
+	}
+}
+
+func TestConfigSetsThatLookAlikeHaveHooksOfTheirOwn(t *testing.T) {
+	const plain = hooksDir + "/cfn-init-Web-a-b.conf"
+	list, single := newBuilder(), newBuilder()
+	list.ConfigSets, single.ConfigSets = []string{"a", "b"}, []string{"a-b"}
+	for writer, text := range map[string]string{
+		"this release":       filesOf(t, list)[plain],
+		"an earlier release": marker + "[cfn-init-Web-a-b]\naction=/bin/cfn-init '--configsets=a, b' --watch=15m\n",
+	} {
+		list.onDisk(plain, text)
+		single.onDisk(plain, text)
+		if hookPathOf(list.hookName()) != plain || hookPathOf(single.hookName()) == plain {
+			t.Errorf("after %s, a,b has %s and a-b has %s", writer, list.hookName(), single.hookName())
+		}
+	}
+}
+
+func TestTheHookNamesItsConfigSets(t *testing.T) {
+	b := newBuilder()
+	b.ConfigSets = []string{"100% a", "line\nbreak"}
+	hooks := hupconf.ReadHooks(parse(t, filesOf(t, b)[hookPathOf(b.hookName())]))
+	if !slices.Equal(hooks[0].ConfigSets, b.ConfigSets) {
+		t.Errorf("got %q", hooks[0].ConfigSets)
 	}
 }

@@ -83,6 +83,14 @@ func (inMemory) Mode() fs.FileMode            { return 0 }
 
 // unpack returns how many members differed. It leaves no sweep to hide litter.
 func unpack(data []byte, o Options, dry bool) (int, error) {
+	p, err := unpackPlan(data, o, dry)
+	if p == nil {
+		return 0, err
+	}
+	return p.Changed, err
+}
+
+func unpackPlan(data []byte, o Options, dry bool) (*Plan, error) {
 	log := logrus.New()
 	log.SetOutput(io.Discard)
 	o.Log = log
@@ -91,13 +99,10 @@ func unpack(data []byte, o Options, dry bool) (int, error) {
 		o.Batch = &atomicfile.Batch{Stage: atomicfile.NewStage("")}
 	}
 	p, err := Prepare(context.Background(), inMemory{Reader: bytes.NewReader(data)}, o)
-	if err != nil {
-		return 0, err
+	if err != nil || dry {
+		return p, err
 	}
-	if dry {
-		return p.Changed, nil
-	}
-	return p.Changed, p.Commit(context.Background())
+	return p, p.Commit(context.Background())
 }
 
 func TestUnpack(t *testing.T) {
@@ -108,6 +113,10 @@ func TestUnpack(t *testing.T) {
 			"the host's links are followed", "real/f=old d->real f->real/f gone->made", "d/ d/g=1 f=new gone/x=1",
 			"d->real f->real/f gone->made made/ made/x=1 real/ real/f=new real/g=1",
 		},
+		{"a link to a later member is replaced", "a=1 l->a", "l=2 a=1", "a=1 l=2"},
+		{"a link to an earlier member is replaced", "a=1 l->a m->a", "a=3 l=2 m=1", "a=3 l=2 m=1"},
+		{"two members that a link makes one", "d/ l->d", "d/x=1 l/x=2", "the same file as the member"},
+		{"two that are the same", "d/ l->d", "d/x=1 l/x=1", "d/ d/x=1 l->d"},
 		{"a link replaces a link", "l->a a=1", "l->b", "a=1 l->b"},
 		{"a directory stays", "d/f=1", "d->elsewhere", "d/ d/f=1"},
 		{"outside", "a=old", "a=new ../x=1", "lies outside"},
@@ -136,6 +145,42 @@ func TestUnpack(t *testing.T) {
 				t.Errorf("got %s, want %s", list(o.Dir), c.want)
 			} else if err != nil && (!strings.Contains(err.Error(), c.want) || list(o.Dir) != before) {
 				t.Errorf("got %v and %s; want %s and %s", err, list(o.Dir), c.want, before)
+			}
+		})
+	}
+}
+
+func TestANewVersionReplacesWhatTheEarlierLeft(t *testing.T) {
+	for _, c := range []struct{ name, host, first, second, want string }{
+		{"a link by a file", "out=host", "l->out", "l=2", "l=2 out=host"},
+		{"a dangling link by a file", "", "l->nowhere", "l=2", "l=2"},
+		{"a link by a hard link", "", "a=1 l->a", "b=2 l=>b", "a=1 b=2 l=2"},
+		{"a link by a directory", "", "d/x=1 l->d", "d/x=1 l/ l/x=2", "d/ d/x=1 l/ l/x=2"},
+		{"a link by a parent", "", "d/x=1 l->d", "l/x=2", "d/ d/x=1 l/ l/x=2"},
+		{"a directory by a link", "", "d/x=1", "e/ d->e", "d->e d.bak/ d.bak/x=1 e/"},
+		{"a directory by a file", "d.bak=host", "d/x=1", "d=2", "d=2 d.bak=host d.bak2/ d.bak2/x=1"},
+		{"a file by a directory", "", "f=1", "f/x=2", "f/ f/x=2 f.bak=1"},
+		{"but not the host's link", "usr/ bin->usr", "bin->usr", "bin/x=2", "bin->usr usr/ usr/x=2"},
+		{"nor the host's directory", "d/", "d/ d/x=1", "d->e", "d/ d/x=1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			o := Options{Dir: t.TempDir()}
+			_, hostErr := unpack(tarOf(strings.Fields(c.host)...), o, false)
+			first, err := unpackPlan(tarOf(strings.Fields(c.first)...), o, false)
+			if err := errors.Join(hostErr, err); err != nil {
+				t.Fatal(err)
+			}
+			o.Earlier = first.Members()
+			data := tarOf(strings.Fields(c.second)...)
+			predicted, dryErr := unpack(data, o, true)
+			second, err := unpackPlan(data, o, false)
+			if err != nil || dryErr != nil || list(o.Dir) != c.want || predicted != second.Changed {
+				t.Fatalf("got %s, %v; want %s; a dry run found %d changes, %v",
+					list(o.Dir), err, c.want, predicted, dryErr)
+			}
+			o.Earlier = second.Members()
+			if again, err := unpack(data, o, false); again != 0 || err != nil {
+				t.Errorf("a second run has %d changes, %v", again, err)
 			}
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -129,7 +128,8 @@ func (r *rollback) restore(c change, now atomicfile.Fingerprint) error {
 		return err
 	}
 	// The change may never have been made, or a rollback that was cut off may have undone it.
-	if isSameFile(path, old) || now.ModTime == c.Before.ModTime && holdsSameContent(path, old) {
+	looksOld := now.Attributes == c.Before.Attributes && now.ModTime == c.Before.ModTime
+	if isSameFile(path, old) || looksOld && holdsSameContent(path, old) {
 		return r.restoreAttributes(c, now)
 	}
 	if err := r.keepIfForeign(c); err != nil {
@@ -188,65 +188,7 @@ func (r *rollback) setAttributes(path string, want atomicfile.Fingerprint, modTi
 	return err
 }
 
-// undoRename moves back a directory or a backup that was in the run's way.
-func (r *rollback) undoRename(index int) bool {
-	rename := r.Journal.Records[index].Rename
-	from := string(rename.From)
-	to := string(rename.To)
-	if isAbsent(to) && !isAbsent(from) { // it was never made, or has been undone
-		return true
-	}
-	err := r.act(fmt.Sprintf("move %s back to %s", to, from), func() error {
-		if leadsElsewhere(filepath.Dir(from)) {
-			return errViaLink
-		}
-		if err := r.left[rename.From]; err != nil {
-			return err
-		}
-		if !isAbsent(from) {
-			if err := cmp.Or(r.keep(from), removeIfThere(from)); err != nil {
-				return err
-			}
-		}
-		return cmp.Or(os.Rename(to, from), atomicfile.SyncDir(filepath.Dir(from)))
-	})
-	if err != nil {
-		r.fail(from, r.keepOldAt(to, from, err))
-		r.left[rename.From] = err
-		return false
-	}
-	if !r.DryRun { // what the run had changed there before the rename has been out of sight until now
-		r.findChanged(index, func(path string) bool { return isWithin(path, from) })
-	}
-	return true
-}
-
 // isWithin reports whether path is dir, or below it.
 func isWithin(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, paths.TrimSeparators(dir)+string(filepath.Separator))
-}
-
-// compareFiles is the last look at the files, after the undo commands have run and the services have restarted.
-// Those may rightly write to a restored file, but none may have brought the run's own content back.
-func (r *rollback) compareFiles() {
-	var moved []string
-	compared := map[journal.Path]bool{}
-	for _, record := range r.Journal.Records {
-		if record.Rename != nil { // the state before the run is not the Before of any later change there
-			moved = append(moved, string(record.Rename.From), string(record.Rename.To))
-		}
-		for _, c := range changesOf(record) {
-			path := string(c.Path)
-			if compared[c.Path] || slices.ContainsFunc(moved, func(dir string) bool { return isWithin(path, dir) }) {
-				continue
-			}
-			compared[c.Path] = true
-			if c.keepsContent() || r.failed[path] || c.Saved != "" && r.holdsOld(c) {
-				continue
-			}
-			if now, err := atomicfile.TakeFingerprint(path); err != nil || r.written[contentOf(now)] {
-				r.fail(path, r.keepOld(c, cmp.Or(err, errors.New("something has put the run's content there again"))))
-			}
-		}
-	}
 }

@@ -95,7 +95,8 @@ func changesOf(record journal.Record) []change {
 			break
 		}
 		next := record.Files[i+1]
-		if next.Before.Kind == c.After.Kind && next.Before.Size == c.After.Size && next.Before.ModTime == c.After.ModTime {
+		old := next.Before
+		if old.Kind == c.After.Kind && old.Size == c.After.Size && old.ModTime == c.After.ModTime {
 			changes[i].backupOf = next.Saved
 		}
 	}

@@ -1,11 +1,8 @@
 package undo
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -17,17 +14,17 @@ import (
 // This file holds the first rule of an update: a rollback deletes only bytes that the run wrote.
 
 // findChanged notes the paths that someone has written to since the run's last step. That content is somebody's live
-// work, so the rollback leaves it in place. It looks at the records before end, and at the paths that match.
+// work, so the rollback leaves it in place.
 //
 // This is settled before anything is undone, so that what an undo command or a stopping service writes doesn't count.
-func (r *rollback) findChanged(end int, matches func(path string) bool) {
+func (r *rollback) findChanged() {
 	if !r.stepsEnded {
 		return
 	}
 	changes := map[journal.Path][]change{}
-	for i, record := range r.Journal.Records[:end] {
+	for i, record := range r.Journal.Records {
 		for _, c := range r.pendingChanges(i, record) {
-			if matches(string(c.Path)) && !c.keepsContent() {
+			if !c.keepsContent() {
 				changes[c.Path] = append(changes[c.Path], c)
 			}
 		}
@@ -109,7 +106,8 @@ func (r *rollback) keepOldAt(old, path string, reason error) error {
 	}
 	place, err := r.State.Kept().Add(old, path, r.Journal.Header.Started)
 	if err != nil {
-		return fmt.Errorf("%w; copy the old one from %s before the next run, since it can't be kept: %w", reason, old, err)
+		return fmt.Errorf("%w; copy the old file from %s before the next run, since it can't be kept: %w",
+			reason, old, err)
 	}
 	return fmt.Errorf("%w; the old one is %s", reason, place)
 }
@@ -135,73 +133,3 @@ func KeepUnrestored(j *journal.Journal, store kept.Store) error {
 }
 
 func isEndOfRollback(r journal.Record) bool { return r.RolledBack }
-
-// holdsOld reports whether a change's path has the content that the change found there.
-func (r *rollback) holdsOld(c change) bool {
-	path := string(c.Path)
-	saved := r.Journal.Path(c.Saved)
-	return isSameFile(path, saved) || holdsSameContent(path, saved) ||
-		c.Copy != "" && holdsSameContent(path, r.Journal.Path(c.Copy))
-}
-
-var errOverwritten = errors.New("its old content has been overwritten, through its backup or another name")
-
-// oldContent returns the file in the journal to restore a path from.
-//
-// That is usually the old file itself, so that a program which has it open carries on, and what it has added stays.
-// But if the old file has been overwritten, as by `cp FILE FILE.bak`, it is the copy, where the run has made one.
-func (r *rollback) oldContent(c change) (string, error) {
-	saved := r.Journal.Path(c.Saved)
-	now, err := atomicfile.Stat(saved)
-	switch {
-	case err != nil || now.Kind == atomicfile.Absent:
-		return "", cmp.Or(err, fmt.Errorf("its old content is missing from %s", r.Journal.Path("")))
-	case now.Size == c.Before.Size && now.ModTime == c.Before.ModTime, isSameFile(string(c.Path), saved):
-		return saved, nil
-	}
-	if now, err = atomicfile.TakeFingerprint(saved); err != nil {
-		return "", err
-	}
-	hasRunsContent := r.written[contentOf(now)]
-	switch whole := r.wholeCopy(c); {
-	case whole != "" && startsWith(saved, whole) && !hasRunsContent:
-	case whole != "" && (hasRunsContent || r.keptOld[c.Saved]):
-		return whole, nil
-	case whole != "":
-		r.keptOld[c.Saved] = true
-		return whole, r.keepAs(saved, string(c.Path))
-	case hasRunsContent:
-		return "", errOverwritten
-	}
-	r.writtenTo[c.Path] = true
-	return saved, nil
-}
-
-// wholeCopy returns the copy of a change's old file once it is on the disk, or "" if there is none that is whole.
-func (r *rollback) wholeCopy(c change) string {
-	if c.Copy == "" {
-		return ""
-	}
-	path := r.Journal.Path(c.Copy)
-	now, err := atomicfile.TakeFingerprint(path)
-	if err != nil || !now.SameContent(c.Before) || atomicfile.Sync(path) != nil {
-		return ""
-	}
-	return path
-}
-
-// startsWith reports whether a file begins with the content of a small one.
-func startsWith(path, small string) bool {
-	want, err := os.ReadFile(small)
-	if err != nil {
-		return false
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	start := make([]byte, len(want))
-	_, err = io.ReadFull(f, start)
-	return err == nil && bytes.Equal(start, want)
-}

@@ -51,7 +51,9 @@ func Affects(j *journal.Journal, configs []*initconfig.Config) bool {
 		holds := func(dir string) bool { return isWithin(string(c.Path), dir) }
 		return files[paths.Key(string(c.Path))] || slices.ContainsFunc(dirs, holds)
 	}
-	isDeclaredPackage := func(c packagers.Change) bool { return isReplacement(c) && slices.Contains(packageNames, c.Name) }
+	isDeclaredPackage := func(c packagers.Change) bool {
+		return isReplacement(c) && slices.Contains(packageNames, c.Name)
+	}
 	for i, r := range j.Records {
 		var changes []packagers.Change
 		if r.Packages != nil {

@@ -99,8 +99,10 @@ func withDirectoryContents(intents []atomicfile.Intent) ([]atomicfile.Intent, er
 			continue
 		}
 		err := filepath.WalkDir(intent.Source, func(source string, _ fs.DirEntry, err error) error {
-			path := intent.Path + strings.TrimPrefix(source, intent.Source)
-			all = append(all, atomicfile.Intent{Op: atomicfile.Replace, Path: path, Source: source})
+			member := intent
+			member.Path += strings.TrimPrefix(source, intent.Source)
+			member.Source = source
+			all = append(all, member)
 			return err
 		})
 		if err != nil {

@@ -92,7 +92,7 @@ func Rollback(ctx context.Context, o Options) Result {
 }
 
 func (r *rollback) restoreHost(ctx context.Context) {
-	r.findChanged(len(r.Journal.Records), func(string) bool { return true })
+	r.findChanged()
 	for i := range slices.Backward(r.Journal.Records) {
 		if !r.isUndone(i) {
 			r.undo(ctx, i)

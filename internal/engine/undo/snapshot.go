@@ -17,22 +17,19 @@ func (r *Recorder) RecordServices(ctx context.Context, configs []*initconfig.Con
 		return nil
 	}
 	r.hasServices = true
-	var states []journal.ServiceState
-	add := func(s journal.ServiceState) {
-		if !slices.ContainsFunc(states, func(other journal.ServiceState) bool { return services.Same(other.Name, s.Name) }) {
-			states = append(states, s)
-		}
-	}
+	var queue, known []journal.ServiceState
 	for _, c := range configs {
 		for _, s := range c.Services {
-			add(journal.ServiceState{Name: s.Name, Manager: s.Manager})
+			queue = append(queue, journal.ServiceState{Name: s.Name, Manager: s.Manager})
 		}
 	}
 	managers := services.Managers{}
 	defer managers.Close()
-	var known []journal.ServiceState
-	for i := 0; i < len(states); i++ {
-		s := states[i]
+	for ; len(queue) > 0; queue = queue[1:] {
+		s := queue[0]
+		if slices.ContainsFunc(known, func(k journal.ServiceState) bool { return services.Same(k.Name, s.Name) }) {
+			continue
+		}
 		manager, err := managers.Get(ctx, s.Manager, runner)
 		if err == nil {
 			s, err = stateOf(ctx, manager, s)
@@ -46,7 +43,7 @@ func (r *Recorder) RecordServices(ctx context.Context, configs []*initconfig.Con
 		}
 		known = append(known, s)
 		for _, name := range services.Dependents(ctx, manager, s.Name) {
-			add(journal.ServiceState{Name: name, Manager: s.Manager, Dependent: true})
+			queue = append(queue, journal.ServiceState{Name: name, Manager: s.Manager, Dependent: true})
 		}
 	}
 	if ctx.Err() != nil || len(known) == 0 {

@@ -122,6 +122,9 @@ func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	h.Backoff = readDuration(r, s, "backoff")
 	h.Spread = readDuration(r, s, "spread")
 	h.ConfigSets = ParseConfigSets(r.Text(s, ConfigSetsKey))
+	if h.ConfigSets != nil && !h.Has(Update) { // any difference in revision is an update
+		h.Triggers = append(h.Triggers, Update)
+	}
 	h.Action, _ = r.Get(s, "action")
 	h.Path, _ = r.Get(s, "path")
 	h.Path.Text = strings.TrimSpace(h.Path.Text)

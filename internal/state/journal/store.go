@@ -46,7 +46,9 @@ func (s Store) List() []Entry {
 			return err == nil
 		}
 		if has(openLog) || has(endedLog) {
-			entries = append(entries, Entry{dir: dir, stage: s.Stage, Ended: has(endedLog), Resumable: has(invocationName)})
+			entries = append(entries, Entry{
+				dir: dir, stage: s.Stage, Ended: has(endedLog), Resumable: has(invocationName),
+			})
 		}
 	}
 	return entries

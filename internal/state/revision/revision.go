@@ -100,7 +100,9 @@ func (r Record) Begin(id string, update Update) Record {
 
 // withAttempt starts the counts again.
 func (r Record) withAttempt(id string) Record {
-	return Record{Key: r.Key, StackID: r.StackID, Applied: r.Applied, Configs: r.Configs, Update: r.Update, Attempted: id}
+	return Record{
+		Key: r.Key, StackID: r.StackID, Applied: r.Applied, Configs: r.Configs, Update: r.Update, Attempted: id,
+	}
 }
 
 // Change is the record once the run changes the host. It holds for a run that is then killed, too.

@@ -1,0 +1,84 @@
+package undo
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// holdsOld reports whether a change's path has the content that the change found there.
+func (r *rollback) holdsOld(c change) bool {
+	path := string(c.Path)
+	saved := r.Journal.Path(c.Saved)
+	return isSameFile(path, saved) || holdsSameContent(path, saved) ||
+		c.Copy != "" && holdsSameContent(path, r.Journal.Path(c.Copy))
+}
+
+var errOverwritten = errors.New("its old content has been overwritten, through its backup or another name")
+
+// oldContent returns the file in the journal to restore a path from.
+//
+// That is usually the old file itself, so that a program which has it open carries on, and what it has added stays.
+// But if the old file has been overwritten, as by `cp FILE FILE.bak`, it is the copy, where the run has made one.
+func (r *rollback) oldContent(c change) (string, error) {
+	saved := r.Journal.Path(c.Saved)
+	now, err := atomicfile.Stat(saved)
+	switch {
+	case err != nil || now.Kind == atomicfile.Absent:
+		return "", cmp.Or(err, fmt.Errorf("its old content is missing from %s", r.Journal.Path("")))
+	case isSameFile(string(c.Path), saved): // it never left its place
+		return saved, nil
+	case c.Copy == "" && now.Size == c.Before.Size && now.ModTime == c.Before.ModTime: // there is no digest to go by
+		return saved, nil
+	}
+	if now, err = atomicfile.TakeFingerprint(saved); err != nil || now.SameContent(c.Before) {
+		return saved, err
+	}
+	hasRunsContent := r.written[contentOf(now)]
+	switch whole := r.wholeCopy(c); {
+	case whole != "" && startsWith(saved, whole) && !hasRunsContent:
+	case whole != "" && (hasRunsContent || r.keptOld[c.Saved]):
+		return whole, nil
+	case whole != "":
+		r.keptOld[c.Saved] = true
+		return whole, r.keepAs(saved, string(c.Path))
+	case hasRunsContent:
+		return "", errOverwritten
+	}
+	r.writtenTo[c.Path] = true
+	return saved, nil
+}
+
+// wholeCopy returns the copy of a change's old file once it is on the disk, or "" if there is none that is whole.
+func (r *rollback) wholeCopy(c change) string {
+	if c.Copy == "" {
+		return ""
+	}
+	path := r.Journal.Path(c.Copy)
+	now, err := atomicfile.TakeFingerprint(path)
+	if err != nil || !now.SameContent(c.Before) || atomicfile.Sync(path) != nil {
+		return ""
+	}
+	return path
+}
+
+// startsWith reports whether a file begins with the content of a small one.
+func startsWith(path, small string) bool {
+	want, err := os.ReadFile(small)
+	if err != nil {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start := make([]byte, len(want))
+	_, err = io.ReadFull(f, start)
+	return err == nil && bytes.Equal(start, want)
+}

@@ -1,0 +1,40 @@
+package undo
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// undoRename moves back a directory or a backup that was in the run's way.
+func (r *rollback) undoRename(index int) bool {
+	rename := r.Journal.Records[index].Rename
+	from := string(rename.From)
+	to := string(rename.To)
+	if isAbsent(to) && !isAbsent(from) { // it was never made, or has been undone
+		return true
+	}
+	err := r.act(fmt.Sprintf("move %s back to %s", to, from), func() error {
+		if leadsElsewhere(filepath.Dir(from)) {
+			return errViaLink
+		}
+		if err := r.left[rename.From]; err != nil {
+			return err
+		}
+		if !isAbsent(from) {
+			if err := cmp.Or(r.keep(from), removeIfThere(from)); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(os.Rename(to, from), atomicfile.SyncDir(filepath.Dir(from)))
+	})
+	if err != nil {
+		r.fail(from, r.keepOldAt(to, from, err))
+		r.left[rename.From] = err
+		return false
+	}
+	return true
+}
