@@ -38,6 +38,9 @@ func statusCommand() Command {
 			return cmp.Or(printJSON(s), exitIf(!s.Healthy()))
 		}
 		printRun(s.Init, s.Hup != nil)
+		if s.AwaitsUndo {
+			say("a run or its rollback was cut short; cfn-bootstrap rollback, or the next cfn-init, undoes it")
+		}
 		printRevisions(s)
 		printKept(s.Kept)
 		if s.Hup != nil {

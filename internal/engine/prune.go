@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/engine/archive"
+	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/manifest"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
@@ -56,11 +59,24 @@ func (r *run) droppedFiles() []string {
 		return dropped
 	}
 	elsewhere, err := r.job.DeclaredElsewhere()
-	if err != nil {
+	unpacked, unpackedErr := r.State.Unpacked().All()
+	if err := errors.Join(err, unpackedErr); err != nil {
 		r.Log.Warnf("nothing is pruned, since it can't be told which files other resources declare: %v", err)
 		return nil
 	}
-	return without(dropped, elsewhere)
+	return slices.DeleteFunc(without(dropped, elsewhere), func(path string) bool {
+		return slices.ContainsFunc(unpacked, func(u state.Unpacked) bool { return r.isOthersMember(u, path) })
+	})
+}
+
+// isOthersMember reports whether path is a member of another resource's archive. This run would not bring that back.
+func (r *run) isOthersMember(unpacked state.Unpacked, path string) bool {
+	for _, members := range unpacked.Members {
+		if unpacked.Resource != r.job.Resource && archive.Members(members).Has(paths.Real(path)) {
+			return true
+		}
+	}
+	return false
 }
 
 // without leaves out of candidates the paths that are declared, however they are spelt there.

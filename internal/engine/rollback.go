@@ -2,24 +2,21 @@ package engine
 
 import (
 	"context"
-	"os"
 
 	"example.com/cfn-bootstrap/internal/engine/command"
 	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/sys/account"
-	"example.com/cfn-bootstrap/internal/sys/systemd"
 	"example.com/cfn-bootstrap/services"
 )
 
 // Rollback undoes what the journal holds, or in a dry run lists what that would take.
 func (e *Engine) Rollback(ctx context.Context) undo.Result {
-	own := systemd.ServiceOf(os.Getpid())
 	return undo.Rollback(ctx, undo.Options{
 		Journal: e.Journal, State: e.State, Runner: e.Runner, Act: e.actOnService, DryRun: e.DryRun,
 		Commands: command.Runner{Proc: e.Runner, Accounts: account.NewDatabase(e.Runner), Secrets: e.Secrets},
 		Packages: e.packageHost(),
 		MustSpare: func(name string) bool {
-			return own != "" && services.Same(name, own) || services.Same(name, "cfn-hup") && e.UnderHook
+			return runsIn(name) || services.Same(name, "cfn-hup") && e.UnderHook
 		},
 	})
 }

@@ -3,12 +3,14 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/systemd"
 	"example.com/cfn-bootstrap/services"
 )
 
@@ -103,7 +105,7 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 		}
 	}
 	r.restarts.clear(s.restarts)
-	if !r.inSetup {
+	if !r.inSetup && !runsIn(s.service.Name) {
 		r.noteStarted(s)
 	}
 	return report.Changed, nil
@@ -130,6 +132,16 @@ func (e *Engine) actOnService(ctx context.Context, m services.Manager, action se
 		e.Log.Info("cfn-hup started this run, so it will reload afterwards instead of restarting now")
 		return nil
 	}
+	if action == services.Start && services.Same(name, "cfn-hup") && runsIn(name) {
+		e.Log.Info("cfn-hup is stopping, and waits for this run, so it is not started again")
+		return nil
+	}
 	e.Owner.BeforeService(name)
 	return m.Do(ctx, action, name)
+}
+
+// runsIn reports whether this process is part of a service.
+func runsIn(name string) bool {
+	own := systemd.ServiceOf(os.Getpid())
+	return own != "" && services.Same(name, own)
 }

@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
@@ -18,9 +20,8 @@ type sourceStep struct {
 	source initconfig.Source
 	staged *archive.Plan
 	drift  bool
-	// record has what the earlier versions of the archive have put on the host, and known counts that.
-	record stored.File[state.Unpacked]
-	known  int
+	// record has what the earlier versions of the archive have put on the host.
+	record state.Unpacked
 }
 
 func (s *sourceStep) entry() (string, initconfig.Entry) { return "sources", s.source.Entry }
@@ -33,15 +34,12 @@ func (s *sourceStep) plan(ctx context.Context, r *run) (plan, error) {
 	defer f.Close()
 
 	location := s.source.Location.V
-	s.record = r.State.Unpacked(r.job.Resource, r.config.Name, absolute(s.source.Name))
-	earlier, err := s.record.LoadOrZero()
-	if err != nil && !r.DryRun {
+	if s.record, err = s.recordFile(r).LoadOrZero(); err != nil && !r.DryRun {
 		r.WarnState(err)
 	}
-	s.known = len(earlier.Members)
 	options := archive.Options{
 		Dir: s.source.Name, DropTop: archive.HasThrowawayTop(location), Accounts: r.accounts, Log: r.Log,
-		Earlier:  earlier.Members,
+		Earlier:  s.earlierMembers(r),
 		OnMember: func(path string, differs bool) { s.noteMember(r, path, differs) },
 	}
 	if !r.DryRun {
@@ -57,10 +55,32 @@ func (s *sourceStep) plan(ctx context.Context, r *run) (plan, error) {
 	if more := s.staged.Changed - len(s.staged.Examples); more > 0 {
 		detail += fmt.Sprintf(" and %d more", more)
 	}
+	if len(s.staged.Displaced) > 0 {
+		detail += "; moves aside " + strings.Join(s.staged.Displaced, ", ")
+	}
 	return plan{
 		changes:  []Change{{Name: s.source.Name, Action: "unpack", Detail: detail, Drift: s.drift}},
 		triggers: []initconfig.Trigger{r.config.Target.Trigger("sources", "", s.source.Name)},
 	}, nil
+}
+
+func (s *sourceStep) recordFile(r *run) stored.File[state.Unpacked] {
+	return r.State.Unpacked().At(r.job.Resource, absolute(s.source.Name))
+}
+
+// earlierMembers leaves out those of a config that still has an archive of its own for the directory, as the two may
+// be meant to go together. Any other config is this one under an earlier name.
+func (s *sourceStep) earlierMembers(r *run) (earlier archive.Members) {
+	isSameDir := func(other initconfig.Source) bool { return absolute(other.Name) == absolute(s.source.Name) }
+	for name, members := range s.record.Members {
+		isAnother := func(c *initconfig.Config) bool {
+			return c.Name == name && slices.ContainsFunc(c.Sources, isSameDir)
+		}
+		if name == r.config.Name || !slices.ContainsFunc(r.job.Declared, isAnother) {
+			earlier = earlier.With(members)
+		}
+	}
+	return earlier
 }
 
 func (s *sourceStep) open(ctx context.Context, r *run) (*os.File, error) {
@@ -83,8 +103,11 @@ func (s *sourceStep) noteMember(r *run, path string, differs bool) {
 
 func (s *sourceStep) apply(ctx context.Context, r *run) (report.Status, error) {
 	// The record only grows, so it holds whether the commit is made, cut off or undone.
-	if members := s.staged.Members(); len(members) != s.known {
-		r.WarnState(s.record.SaveUnsynced(state.Unpacked{Members: members}))
+	if members := s.staged.Members(); len(members) != len(s.record.Members[r.config.Name]) {
+		record := state.Unpacked{Resource: r.job.Resource, Members: map[string][]uint64{}}
+		maps.Copy(record.Members, s.record.Members)
+		record.Members[r.config.Name] = members
+		r.WarnState(s.recordFile(r).SaveUnsynced(record))
 	}
 	return report.Changed, s.staged.Commit(ctx)
 }

@@ -3,8 +3,11 @@
 package proc
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -52,6 +55,27 @@ func allProcesses() []Info {
 		}
 	}
 	return all
+}
+
+// pipeID returns the inode of a command's output, or 0 if that is no file.
+func pipeID(output io.Writer) uint64 {
+	var status syscall.Stat_t
+	if f, ok := output.(*os.File); ok {
+		if info, err := f.Stat(); err == nil {
+			status = *info.Sys().(*syscall.Stat_t)
+		}
+	}
+	return status.Ino
+}
+
+// hasPipe reports whether a process has the pipe with the given inode open.
+func hasPipe(pid int, inode uint64) bool {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	targets, _ := process.FileDescriptorTargets() // it may have ended
+	return slices.Contains(targets, fmt.Sprintf("pipe:[%d]", inode))
 }
 
 // endProcess asks a process to end, or with force kills it.

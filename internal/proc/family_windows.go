@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"io"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -46,6 +47,10 @@ func allProcesses() []Info {
 	}
 	return all
 }
+
+// pipeID and hasPipe find nothing, as Windows doesn't tell who has a pipe.
+func pipeID(io.Writer) uint64  { return 0 }
+func hasPipe(int, uint64) bool { return false }
 
 // endProcess ends a process at once, as there is no asking it.
 func endProcess(pid int, _ bool) {

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"slices"
 	"time"
 )
@@ -12,12 +13,18 @@ type Job struct {
 	Leader Identity `json:"leader"`
 	// Session tells the command's process group from a later one with the same id, once the leader has exited.
 	Session int `json:"session,omitempty"`
+	// Output is set in place of the leader's pid for a command that is about to start: whoever starts it could be
+	// killed before noting the pid. It is the inode of the pipe that the command writes to.
+	Output uint64 `json:"output,omitempty"`
 }
 
-// JobOf returns the job of a command that this process has just started.
-func JobOf(pid int) Job {
+func startingJob(cmd *exec.Cmd) *Job {
+	return &Job{Leader: Identity{BootID: BootID()}, Output: pipeID(cmd.Stderr)}
+}
+
+func startedJob(pid int) *Job {
 	leader, _ := stat(pid) // it may have exited already, but has not been waited for
-	return Job{Identity{PID: pid, StartTime: leader.started, BootID: BootID()}, leader.session}
+	return &Job{Leader: Identity{PID: pid, StartTime: leader.started, BootID: BootID()}, Session: leader.session}
 }
 
 // Includes reports whether this process is part of the job.
@@ -55,13 +62,11 @@ func (j Job) processes(known []Info) []Info {
 	if j.Leader.BootID != BootID() {
 		return nil
 	}
-	leader, leaderAlive := stat(j.Leader.PID)
-	idReused := leaderAlive && leader.started != j.Leader.StartTime
 	all := allProcesses()
+	inGroup := j.groupIn(all)
 	found := slices.DeleteFunc(slices.Clone(all), func(p Info) bool {
-		inGroup := p.PID == j.Leader.PID || p.Group == j.Leader.PID && p.session == j.Session
 		isKnown := slices.ContainsFunc(known, func(k Info) bool { return k.PID == p.PID && k.started == p.started })
-		return !isKnown && (idReused || !inGroup || p.started < j.Leader.StartTime)
+		return !isKnown && !inGroup(p)
 	})
 	for i := 0; i < len(found); i++ {
 		for _, p := range all {
@@ -71,4 +76,21 @@ func (j Job) processes(known []Info) []Info {
 		}
 	}
 	return found
+}
+
+// groupIn returns the test of whether one of the given processes is in the job's process group.
+func (j Job) groupIn(all []Info) func(Info) bool {
+	if j.Leader.PID == 0 {
+		groups := map[int]bool{}
+		for _, p := range all {
+			groups[p.Group] = groups[p.Group] || j.Output != 0 && hasPipe(p.PID, j.Output)
+		}
+		return func(p Info) bool { return groups[p.Group] }
+	}
+	leader, leaderAlive := stat(j.Leader.PID)
+	idReused := leaderAlive && leader.started != j.Leader.StartTime
+	return func(p Info) bool {
+		matches := p.PID == j.Leader.PID || p.Group == j.Leader.PID && p.session == j.Session
+		return matches && !idReused && p.started >= j.Leader.StartTime
+	}
 }

@@ -65,10 +65,11 @@ type Runner struct {
 	Transcript Transcript
 	// Redactor masks commands' output, but for what a [Command.Stdout] takes.
 	Redactor *secret.Redactor
-	// OnStart hears of each process group, OnEnd of each command's end, and OnOutput of each sign of life.
+	// OnStart hears of each process group, and OnOutput of each sign of life.
 	OnStart  func(pgid int)
-	OnEnd    func()
 	OnOutput func()
+	// OnJob hears how to find a command: just before it starts, again once it has, and with nil when it has ended.
+	OnJob func(*Job)
 }
 
 // Error is the failure of a command that did start.
@@ -126,7 +127,10 @@ func (r *Runner) run(ctx context.Context, c Command, transcript io.Writer) error
 	output := r.Redactor.Writer(io.MultiWriter(last, transcript))
 	var pipes streams
 	defer pipes.close()
-	cmd, group, err := start(c, &pipes, output)
+	if r.OnJob != nil {
+		defer r.OnJob(nil)
+	}
+	cmd, group, err := r.start(c, &pipes, output)
 	if err != nil {
 		return fmt.Errorf("cannot start %s: %w", c.Name, c.explainScript(err))
 	}
@@ -134,8 +138,8 @@ func (r *Runner) run(ctx context.Context, c Command, transcript io.Writer) error
 	if r.OnStart != nil {
 		r.OnStart(cmd.Process.Pid)
 	}
-	if r.OnEnd != nil {
-		defer r.OnEnd()
+	if r.OnJob != nil {
+		r.OnJob(startedJob(cmd.Process.Pid))
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
@@ -161,11 +165,14 @@ func (r *Runner) run(ctx context.Context, c Command, transcript io.Writer) error
 	return &Error{c.Name, -1, fmt.Errorf("was stopped: %w", context.Cause(ctx)), last.lines()}
 }
 
-func start(c Command, pipes *streams, output io.WriteCloser) (*exec.Cmd, group, error) {
+func (r *Runner) start(c Command, pipes *streams, output io.WriteCloser) (*exec.Cmd, group, error) {
 	defer pipes.closeChildEnds()
 	cmd, err := prepare(c, pipes, output)
 	if err != nil {
 		return nil, group{}, err
+	}
+	if r.OnJob != nil {
+		r.OnJob(startingJob(cmd))
 	}
 	g, err := startGroup(cmd)
 	return cmd, g, err

@@ -26,7 +26,11 @@ import (
 const onFailureTimeout = 5 * time.Minute
 
 func (p *Poller) runAction(ctx context.Context, c comparison) error {
-	return p.runScript(ctx, c, script{name: "the action", text: c.hook.Action.Text, timeout: c.hook.Timeout})
+	action := script{name: "the action", text: c.hook.Action.Text, timeout: c.hook.Timeout}
+	if c.revisions != nil && !p.retryRejected {
+		action.variables = map[string]string{SpareRejectedVariable: "1"}
+	}
+	return p.runScript(ctx, c, action)
 }
 
 // tellOfFailure runs a hook's on-failure command. The error may be anyone's text, so it goes in the environment only.

@@ -192,7 +192,7 @@ func (p *Poller) act(ctx context.Context, c comparison, status *HookStatus) erro
 		status.wait(c)
 		return nil
 	case c.hook.Has(c.trigger()):
-		if c.revisions.rejection() != nil && !p.retryRejected {
+		if c.revisions.rejection() != nil && !p.retryRejected && !c.revisions.awaitsUndo {
 			p.log.Debugf("Hook [%s] waits, as %v", c.hook.Name, c.revisions.rejection())
 			status.holdBack(c, time.Time{})
 			return nil

@@ -18,6 +18,10 @@ import (
 // defaultBackoff is the longest pause after a failure of a --watch hook, unless its interval is longer.
 const defaultBackoff = time.Hour
 
+// SpareRejectedVariable tells the cfn-init of a --watch hook to fail rather than deploy a rejected revision.
+// A revision may be rejected while that run waits for its turn, or the run may be there only to finish a rollback.
+const SpareRejectedVariable = "CFN_HOOK_SPARE_REJECTED"
+
 var errUnrecorded = errors.New("the action succeeded, but cfn-init has not recorded the host's revision")
 
 // revisions is what a --watch hook compares: the stack's revision, and the host's record.
@@ -27,6 +31,8 @@ type revisions struct {
 	record revision.Record
 	// underWay tells that a run of the same configSets is at work, whose result is still to come.
 	underWay bool
+	// awaitsUndo tells that a rollback was cut short. The action finishes that, even if its revision is rejected.
+	awaitsUndo bool
 }
 
 func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions, error) {
@@ -44,6 +50,7 @@ func (p *Poller) readRecord(revs *revisions) (err error) {
 	dir := state.OpenReadOnly(p.vars)
 	revs.record, err = dir.Revision(revs.record.Key, revs.record.StackID)
 	revs.underWay = dir.IsUnderWay(revs.record)
+	revs.awaitsUndo = dir.Journals().AwaitsUndo()
 	if errors.Is(err, stored.ErrDamaged) {
 		p.log.Warnf("the host's revision is not known: %v", err)
 		return nil
@@ -79,9 +86,11 @@ func (revs *revisions) failures() streak {
 
 // rejection returns why the stack's revision is not to be deployed again, or nil.
 func (revs *revisions) rejection() error {
-	if revs == nil || revs.underWay || revs.record.Rejected == "" || !revs.record.HasTried(revs.wanted, revs.update) {
+	if revs == nil || revs.underWay {
 		return nil
 	}
-	return fmt.Errorf("revision %s is rejected, since %s; it is tried again after a new stack update or SIGHUP",
-		revs.wanted, revs.record.Reason)
+	if err := revs.record.Rejection(revs.wanted, revs.update); err != nil {
+		return fmt.Errorf("%w; it is tried again after a new stack update or SIGHUP", err)
+	}
+	return nil
 }

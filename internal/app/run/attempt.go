@@ -30,6 +30,19 @@ type attempt struct {
 	hasChanged             bool
 }
 
+// checkRejected returns an error if a revision has been rejected since the stack's last update.
+func (h *host) checkRejected(o Options, m metadata.Metadata, id string) error {
+	if m.Origin == nil {
+		return nil
+	}
+	record, _ := h.state.Revision(revisionKey(o, *m.Origin), m.Origin.StackID) // beginning the attempt reports an error
+	return record.Rejection(id, m.Text.Update)
+}
+
+func revisionKey(o Options, origin state.Origin) revision.Key {
+	return revision.Key{Stack: origin.Stack, Resource: origin.Resource, ConfigSets: o.ConfigSets}
+}
+
 // begin records the Metadata that the run is about to apply, and returns the record that it found.
 func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, valid bool) *revision.Record {
 	a.mu.Lock()
@@ -40,7 +53,7 @@ func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, v
 	if valid {
 		a.storeMetadata(*m.Origin, m.Text.Data)
 	}
-	key := revision.Key{Stack: m.Origin.Stack, Resource: m.Origin.Resource, ConfigSets: o.ConfigSets}
+	key := revisionKey(o, *m.Origin)
 	before, err := a.state.Revision(key, m.Origin.StackID)
 	a.WarnState(err)
 	if a.turn.IsGuest() && before.Process.Alive() { // that run has started this one, and its end is what counts
@@ -96,6 +109,15 @@ func (a *attempt) beforeChange() {
 func (a *attempt) ownsRecord() bool {
 	now, _ := a.state.Revision(a.begun.Key, a.begun.StackID) // an unreadable record is nobody's
 	return now.Process == proc.Self()
+}
+
+// reject records that the checks have failed. It comes before the rollback, which may be cut short.
+func (a *attempt) reject() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.hasRecord && a.ownsRecord() {
+		a.WarnState(a.state.RevisionFile(a.changed.Key).Save(a.changed.Reject(revision.Unhealthy)))
+	}
 }
 
 // end records how the run ended, and whether it had changed the host, even if that has been undone.

@@ -21,9 +21,10 @@ func begin(s *session.Session, o Options) *run {
 	}
 	o.Resumable = o.Resumable || platform.AlwaysResumes
 	r := &run{host: h, Options: o, attempt: &attempt{host: h}, started: time.Now(), environment: proc.Environment()}
+	r.sparesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
 	unsetenv("CFN_INIT_SIGNAL", "CFN_INIT_LIFECYCLE_HOOK", "CFN_INIT_MARK_UNHEALTHY",
-		"CFN_INIT_WAIT_FOR", "CFN_INIT_RESUMABLE")
+		"CFN_INIT_WAIT_FOR", "CFN_INIT_RESUMABLE", hup.SpareRejectedVariable)
 	if o.Resume != nil {
 		r.useTurn(o.Resume.turn)
 		r.journal = o.Resume.journal

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/signaling"
+	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/power"
@@ -14,6 +15,9 @@ import (
 // keep makes a successful run's changes final.
 func (r *run) keep() {
 	r.attempt.end(succeeded, r.changedHost(), false)
+	if r.Rollback && undo.HasWork(r.journal) { // a rollback by hand must mean this run, and not one that it has started
+		r.WarnState(r.supersede(r.journal, r.name()))
+	}
 	r.WarnState(r.supersedeNeeded(r.work.configs))
 	if r.keepsJournal() {
 		r.WarnState(r.journal.End())
@@ -22,6 +26,9 @@ func (r *run) keep() {
 
 // fail undoes a run that has failed, if it is to be undone, and records that. It returns nil without a rollback.
 func (r *run) fail(ctx context.Context, kind ending, cause error) (rollback *report.Rollback) {
+	if kind == unhealthy && r.changedHost() {
+		r.attempt.reject()
+	}
 	if r.keepsJournal() {
 		r.WarnState(r.journal.Append(journal.Record{Failure: cause.Error()}))
 	}

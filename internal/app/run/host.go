@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -61,19 +62,23 @@ func (h *host) useTurn(t *turn.Turn) {
 }
 
 // isGuestOf reports whether this process does part of another run's work: that run has started it through a command,
-// or through a service that it waits for. cfn-hup is no such service, since a hook's work is its own.
+// or through a service that it or one of its commands waits for.
+// cfn-hup is no such service, since a hook's work is its own.
 func (h *host) isGuestOf(ctx context.Context, other turn.Run) (bool, error) {
 	if other.IsAncestor() {
 		return true, nil
 	}
 	own := systemd.ServiceOf(os.Getpid())
-	if own == "" || len(other.Services) == 0 {
+	if own == "" {
 		return false, nil
 	}
-	holdsUp := h.holdsUpAny(ctx, other.Services)
+	awaited := slices.Concat(other.Services, systemd.AwaitedBy(other.PID))
+	holdsUp := len(awaited) > 0 && h.holdsUpAny(ctx, awaited)
 	if !hup.MayBeUnderHook(h.Paths) {
-		isOwn := func(name string) bool { return services.Same(name, own) }
-		return holdsUp || slices.ContainsFunc(other.Services, isOwn), nil
+		isOwn := func(name string) bool {
+			return services.Same(name, own) || name == systemd.TransientPrefix && strings.HasPrefix(own, name)
+		}
+		return holdsUp || slices.ContainsFunc(awaited, isOwn), nil
 	}
 	if holdsUp && other.Alone { // cfn-hup lets its action finish before it stops, so neither would ever go on
 		return false, fmt.Errorf("another run, %s, is waiting to restart cfn-hup, so this one gives way", other)

@@ -104,11 +104,11 @@ func (h *host) lastUndoable() (*journal.Journal, error) {
 	if last, err := h.state.Superseded().Load(); err == nil {
 		return nil, cannotUndo(last.Started, last.Reason)
 	}
-	return nil, fmt.Errorf("%w: only a run with --rollback that changed something can be", ErrNothingToUndo)
+	return nil, fmt.Errorf("%w: no run with --rollback has left a change", ErrNothingToUndo)
 }
 
 func cannotUndo(started time.Time, reason string) error {
-	return fmt.Errorf("%w: only the newest change can be, and the run with --rollback at %s is not: %s",
+	return fmt.Errorf("%w: the run with --rollback at %s can no longer be undone, as %s",
 		ErrNothingToUndo, started.Local().Format(time.DateTime), reason)
 }
 

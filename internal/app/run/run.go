@@ -73,6 +73,8 @@ type run struct {
 	started  time.Time
 	// environment is the one that the run is to be resumed with.
 	environment []string
+	// sparesRejected tells that cfn-hup has started the run, and doesn't want a rejected revision tried again.
+	sparesRejected bool
 	// journal is set if the run keeps one, and has started.
 	journal *journal.Journal
 	// work is set once the steps have ended, and so never for a run that is stuck.
@@ -222,6 +224,11 @@ func (r *run) load(ctx context.Context) (metadata.Selection, error) {
 	r.WarnState(r.state.SaveMetadata(m.Root))
 	selected, err := m.Select(r.Log, r.ConfigSets)
 	r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
+	if r.sparesRejected {
+		if err := r.checkRejected(r.Options, m, selected.Revision.ID); err != nil {
+			return selected, err
+		}
+	}
 	before := r.attempt.begin(r.Options, m, selected.Revision, err == nil)
 	if before != nil && r.Rollback && r.journal.Revision() == nil {
 		r.journal.Note(journal.Record{Revision: before})

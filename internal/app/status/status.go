@@ -25,6 +25,8 @@ type Status struct {
 	Revisions []Revision `json:"revisions,omitempty"`
 	// Error is why some of those can't be read.
 	Error string `json:"error,omitempty"`
+	// AwaitsUndo tells that a run with --rollback, or a rollback, was cut short.
+	AwaitsUndo bool `json:"awaitsUndo,omitempty"`
 	// Kept lists what rollbacks and prunes have moved out of the way, and nobody has removed yet.
 	Kept []string `json:"kept,omitempty"`
 }
@@ -40,7 +42,7 @@ type Revision struct {
 
 // Healthy reports whether nothing is known to have failed.
 func (s Status) Healthy() bool {
-	if s.Error != "" || s.Init != nil && s.Init.Rollback != nil && !s.Init.Rollback.Succeeded() {
+	if s.Error != "" || s.AwaitsUndo || s.Init != nil && s.Init.Rollback != nil && !s.Init.Rollback.Succeeded() {
 		return false
 	}
 	if s.Hup == nil { // nothing tells whether another host's run ever ended
@@ -61,6 +63,7 @@ func OfHost(vars paths.Var) (Status, error) {
 		return Status{}, err
 	}
 	s := Status{Init: run, Hup: new(hup.ReadStatus(vars)), Kept: dir.Kept().List()}
+	s.AwaitsUndo = dir.Journals().AwaitsUndo()
 	records, err := dir.Revisions()
 	if err != nil {
 		s.Error = err.Error()

@@ -64,6 +64,8 @@ type Plan struct {
 	// Changed counts the members that differ from the host, and Examples names the first few.
 	Changed  int
 	Examples []string
+	// Displaced lists the files and directories of an earlier version that the commit moves to NAME.bak.
+	Displaced []string
 
 	Options
 	tree *tree
@@ -116,6 +118,7 @@ func prepare(ctx context.Context, f File, o Options, prefix string) (*Plan, erro
 		p.Discard()
 		return nil, err
 	}
+	p.Displaced = tree.displaced()
 	return p, nil
 }
 

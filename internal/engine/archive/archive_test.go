@@ -160,7 +160,8 @@ func TestANewVersionReplacesWhatTheEarlierLeft(t *testing.T) {
 		{"a directory by a link", "", "d/x=1", "e/ d->e", "d->e d.bak/ d.bak/x=1 e/"},
 		{"a directory by a file", "d.bak=host", "d/x=1", "d=2", "d=2 d.bak=host d.bak2/ d.bak2/x=1"},
 		{"a file by a directory", "", "f=1", "f/x=2", "f/ f/x=2 f.bak=1"},
-		{"but not the host's link", "usr/ bin->usr", "bin->usr", "bin/x=2", "bin->usr usr/ usr/x=2"},
+		{"a link that it had found there", "d/ l->d", "l->d", "l/x=2", "d/ l/ l/x=2"},
+		{"but not the host's link", "d/ l->d", "f=1", "l/x=2", "d/ d/x=2 f=1 l->d"},
 		{"nor the host's directory", "d/", "d/ d/x=1", "d->e", "d/ d/x=1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"os"
 	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
@@ -20,6 +21,21 @@ func (m Members) With(more Members) Members {
 	union := slices.Concat(m, more)
 	slices.Sort(union)
 	return slices.Compact(union)
+}
+
+// Has reports whether what is now at a path, which has no links among its parents, is in the set.
+func (m Members) Has(path string) bool {
+	if len(m) == 0 {
+		return false
+	}
+	kind := kindFile
+	if target, err := os.Readlink(path); err == nil {
+		kind = kindLinkTo(target)
+	} else if leadsToDir(path) {
+		kind = kindDir
+	}
+	_, found := slices.BinarySearch(m, hashOf(path, kind))
+	return found
 }
 
 // Members returns what this version of the archive and the earlier ones have put on the host.
@@ -44,14 +60,7 @@ func (t *tree) isLeftOver(at location) bool {
 	if _, claimed := t.claimed[paths.Key(at.path())]; claimed || at.now != at.path() { // it is this version's
 		return false
 	}
-	kind := kindFile
-	if target, err := os.Readlink(at.now); err == nil {
-		kind = kindLinkTo(target)
-	} else if at.old.IsDir() {
-		kind = kindDir
-	}
-	_, found := slices.BinarySearch(t.earlier, hashOf(at.path(), kind))
-	return found
+	return t.earlier.Has(at.path())
 }
 
 // staleLinkError has the archive read again, with a link counted as left over.
@@ -97,15 +106,29 @@ func leadsToDir(path string) bool {
 }
 
 // moveTo returns the move that puts a staged member in place.
-// A rename can't replace a directory, or put one in the place of anything else.
-func (t *tree) moveTo(at location) atomicfile.Move {
+func moveTo(at location) atomicfile.Move {
 	move := atomicfile.Move{Path: at.path(), Replaces: at.old}
-	if at.old == nil || !at.old.IsDir() && !at.becomesDir {
-		return move
+	if at.isInTheWay() {
+		move.Replaces = nil
 	}
-	t.inTheWay = append(t.inTheWay, at)
-	move.Replaces = nil
 	return move
+}
+
+// isInTheWay reports whether the old occupant of a name must go first. A rename can't replace a directory, or put one
+// in the place of anything else.
+func (l location) isInTheWay() bool { return l.old != nil && (l.old.IsDir() || l.becomesDir) }
+
+// mayBeSystemLink reports whether a link could be part of the system's own layout, as /bin and /var/run are.
+func mayBeSystemLink(path string) bool { return strings.Count(path, "/") <= 2 && leadsToDir(path) }
+
+// displaced returns the paths that [Plan.clearWay] moves aside.
+func (t *tree) displaced() (moved []string) {
+	for _, at := range t.inTheWay {
+		if !at.isLink() {
+			moved = append(moved, at.path())
+		}
+	}
+	return moved
 }
 
 // clearWay removes the links that are in the way of directories. Anything else may hold data, and is kept as NAME.bak.

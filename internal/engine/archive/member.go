@@ -107,8 +107,7 @@ func (p *Plan) planSpecial(ctx context.Context, name string, m member) (bool, er
 		p.tree.links[at.path()] = m.link
 	}
 	same := at.old != nil && sameSpecial(at, m, want)
-	// A link to a directory that was there already may be the host's own, such as /bin.
-	if m.kind == tar.TypeSymlink && (!same || !leadsToDir(at.now)) {
+	if m.kind == tar.TypeSymlink && (!same || !mayBeSystemLink(at.path())) {
 		p.tree.note(at.path(), kindLinkTo(m.link))
 	}
 	if same {

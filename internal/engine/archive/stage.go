@@ -27,6 +27,9 @@ func (t *tree) makeDir(d *dir, at location, perm fs.FileMode) error {
 
 // stage has create make the thing that will be at a location, under the name that it is given.
 func (t *tree) stage(at location, create func(root *os.Root, name string) error) error {
+	if at.isInTheWay() {
+		t.inTheWay = append(t.inTheWay, at)
+	}
 	if t.batch == nil {
 		return nil
 	}
@@ -54,7 +57,7 @@ func (t *tree) stage(at location, create func(root *os.Root, name string) error)
 	}
 	if _, staged := t.moved[paths.Key(path)]; !staged {
 		t.moved[paths.Key(path)] = len(t.moves)
-		t.moves = append(t.moves, t.moveTo(at))
+		t.moves = append(t.moves, moveTo(at))
 	}
 	move := &t.moves[t.moved[paths.Key(path)]]
 	if move.Replaces != nil && move.Backup == "" && !at.sameContent && t.batch.BackupFor != nil {
@@ -106,6 +109,9 @@ func (t *tree) closeHandle() {
 // queueMoves gives the moves to the batch.
 func (t *tree) queueMoves() {
 	for _, m := range t.moves {
+		if t.dirs[paths.Key(m.Backup)] != nil { // the archive has a directory of that name, in which files are staged
+			m.Backup = atomicfile.UnusedName(m.Backup)
+		}
 		t.batch.Add(m)
 	}
 	t.moves = nil

@@ -41,7 +41,9 @@ func (r *rollback) compareFiles() {
 // compareServices watches the services that were running before the run, for the run's settle period.
 // One that the run's files bring down only now gets a restart of its own.
 func (r *rollback) compareServices(ctx context.Context, revived map[*service]bool) {
-	watched := slices.DeleteFunc(slices.Clone(r.services), func(s *service) bool { return !s.Running || r.down[s] })
+	watched := slices.DeleteFunc(slices.Clone(r.services), func(s *service) bool {
+		return !s.Running || r.down[s] || r.MustSpare(s.Name)
+	})
 	for len(watched) > 0 {
 		var again []*service
 		for i, err := range r.watchAll(ctx, watched) {

@@ -136,7 +136,8 @@ func (r *rollback) restore(c change, now atomicfile.Fingerprint) error {
 		return err
 	}
 	return r.act("restore "+path, func() error {
-		if err := r.batch.Restore(old, path); err != nil {
+		// Others may have been able to replace a file outside the journal, so that is given no owner or mode.
+		if err := r.batch.Restore(old, path); err != nil || old == string(c.Open) {
 			return err
 		}
 		return r.setAttributes(path, c.Before, time.Time{})

@@ -56,7 +56,7 @@ func newHistory(records []journal.Record) history {
 		}
 		for _, c := range changesOf(r) {
 			h.latest[c.Path] = c.After
-			if c.backupOf == "" && !c.keepsContent() && c.After.Digest != "" {
+			if c.backupOf == nil && !c.keepsContent() && c.After.Digest != "" {
 				h.written[contentOf(c.After)] = true
 			}
 		}
@@ -79,8 +79,8 @@ func (h history) pendingChanges(index int, record journal.Record) []change {
 // change is a change of one path.
 type change struct {
 	journal.FileChange
-	// backupOf is set if the change made a backup. It is the journal's name for the file that was backed up.
-	backupOf string
+	// backupOf is set if the change made a backup. It is the change that replaced the file which was backed up.
+	backupOf *journal.FileChange
 }
 
 // keepsContent reports whether only the attributes were changed.
@@ -96,8 +96,8 @@ func changesOf(record journal.Record) []change {
 		}
 		next := record.Files[i+1]
 		old := next.Before
-		if old.Kind == c.After.Kind && old.Size == c.After.Size && old.ModTime == c.After.ModTime {
-			changes[i].backupOf = next.Saved
+		if next.Saved != "" && old.Kind == c.After.Kind && old.Size == c.After.Size && old.ModTime == c.After.ModTime {
+			changes[i].backupOf = &next
 		}
 	}
 	return changes

@@ -19,13 +19,13 @@ const (
 // track returns a runner that notes in the journal which program is running. It must run one at a time.
 func track(j *journal.Journal, runner *proc.Runner, wait bool) *proc.Runner {
 	tracked := *runner
-	tracked.OnStart = func(pgid int) {
-		j.Note(journal.Record{Started: &journal.Job{Job: proc.JobOf(pgid), Wait: wait}})
-		if runner.OnStart != nil {
-			runner.OnStart(pgid)
+	tracked.OnJob = func(job *proc.Job) {
+		if job == nil {
+			j.Note(journal.Record{Exited: true})
+		} else {
+			j.Note(journal.Record{Started: &journal.Job{Job: *job, Wait: wait}})
 		}
 	}
-	tracked.OnEnd = func() { j.Note(journal.Record{Exited: true}) }
 	return &tracked
 }
 

@@ -48,7 +48,7 @@ func (r *rollback) isReplaceable(c change, now atomicfile.Fingerprint) bool {
 		return false
 	default:
 		// A backup is another name of a file in the journal, whatever has been written to it.
-		isBackup := c.backupOf != "" && isSameFile(string(c.Path), r.Journal.Path(c.backupOf))
+		isBackup := c.backupOf != nil && r.isOldFile(string(c.Path), *c.backupOf)
 		return now.SameContent(c.After) || r.written[contentOf(now)] || isBackup
 	}
 }

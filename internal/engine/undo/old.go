@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
+	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
@@ -15,8 +17,13 @@ import (
 func (r *rollback) holdsOld(c change) bool {
 	path := string(c.Path)
 	saved := r.Journal.Path(c.Saved)
-	return isSameFile(path, saved) || holdsSameContent(path, saved) ||
+	return r.isOldFile(path, c.FileChange) || holdsSameContent(path, saved) ||
 		c.Copy != "" && holdsSameContent(path, r.Journal.Path(c.Copy))
+}
+
+// isOldFile reports whether path is the very file that a change replaced.
+func (r *rollback) isOldFile(path string, c journal.FileChange) bool {
+	return isSameFile(path, r.Journal.Path(c.Saved)) || c.Open != "" && isSameFile(path, string(c.Open))
 }
 
 var errOverwritten = errors.New("its old content has been overwritten, through its backup or another name")
@@ -27,6 +34,9 @@ var errOverwritten = errors.New("its old content has been overwritten, through i
 // But if the old file has been overwritten, as by `cp FILE FILE.bak`, it is the copy, where the run has made one.
 func (r *rollback) oldContent(c change) (string, error) {
 	saved := r.Journal.Path(c.Saved)
+	if c.Open != "" && !isAbsent(string(c.Open)) {
+		return r.openOldContent(c)
+	}
 	now, err := atomicfile.Stat(saved)
 	switch {
 	case err != nil || now.Kind == atomicfile.Absent:
@@ -42,16 +52,40 @@ func (r *rollback) oldContent(c change) (string, error) {
 	hasRunsContent := r.written[contentOf(now)]
 	switch whole := r.wholeCopy(c); {
 	case whole != "" && startsWith(saved, whole) && !hasRunsContent:
-	case whole != "" && (hasRunsContent || r.keptOld[c.Saved]):
+	case whole != "" && hasRunsContent:
 		return whole, nil
 	case whole != "":
-		r.keptOld[c.Saved] = true
-		return whole, r.keepAs(saved, string(c.Path))
+		return whole, r.keepOverwritten(saved, c)
 	case hasRunsContent:
 		return "", errOverwritten
 	}
 	r.writtenTo[c.Path] = true
 	return saved, nil
+}
+
+// openOldContent is [rollback.oldContent] for a file on another file system that a program was writing to.
+func (r *rollback) openOldContent(c change) (string, error) {
+	open, copied := string(c.Open), r.Journal.Path(c.Saved)
+	now, err := atomicfile.TakeFingerprint(open)
+	switch {
+	case err != nil:
+		return "", err
+	case leadsElsewhere(filepath.Dir(open)), r.written[contentOf(now)]:
+		return copied, nil
+	case now.Kind != atomicfile.File || now.Attributes != c.Before.Attributes:
+		return copied, r.keepOverwritten(open, c)
+	}
+	r.writtenTo[c.Path] = now.Size != c.Before.Size || now.ModTime != c.Before.ModTime
+	return open, nil
+}
+
+// keepOverwritten keeps, once, an old file that is not restored because its copy is.
+func (r *rollback) keepOverwritten(old string, c change) error {
+	if r.keptOld[c.Saved] {
+		return nil
+	}
+	r.keptOld[c.Saved] = true
+	return r.keepAs(old, string(c.Path))
 }
 
 // wholeCopy returns the copy of a change's old file once it is on the disk, or "" if there is none that is whole.

@@ -81,7 +81,9 @@ func (p *packageRollback) run(ctx context.Context, index int) error {
 		return nil
 	}
 	host := p.Packages
-	host.Runner = track(p.Journal, p.Runner, waitForIt)
+	if !p.DryRun {
+		host.Runner = track(p.Journal, p.Runner, waitForIt)
+	}
 	manager, err := packagers.New(p.name, host)
 	if err != nil {
 		return err

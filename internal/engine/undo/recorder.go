@@ -82,6 +82,9 @@ func (r *Recorder) append(changes []journal.FileChange) error {
 // dropSaved frees the room that was taken for changes which won't be made. The rollback may need it.
 func (r *Recorder) dropSaved(changes []journal.FileChange) {
 	for _, c := range changes {
+		if c.Open != "" {
+			atomicfile.RemoveAside(string(c.Open))
+		}
 		for _, name := range []string{c.Saved, c.Copy} {
 			if name != "" {
 				_ = os.Remove(r.journal.Path(name))
@@ -139,8 +142,18 @@ func (r *Recorder) prepare(intent atomicfile.Intent) (c journal.FileChange, err 
 	if err := atomicfile.Clone(intent.Path, r.journal.Path(c.Saved)); err != nil {
 		return c, fmt.Errorf("cannot keep the old %s for a rollback, so it is left as it is: %w", intent.Path, err)
 	}
-	if intent.BackedUp && c.Before.Kind == atomicfile.File && c.Before.Size <= maxCopied {
-		r.copyOld(&c)
+	switch {
+	case c.Before.Kind != atomicfile.File:
+	case isSameFile(intent.Path, r.journal.Path(c.Saved)):
+		if intent.BackedUp && c.Before.Size <= maxCopied {
+			r.copyOld(&c)
+		}
+	case atomicfile.HasWriters(intent.Path):
+		open, err := atomicfile.PutAside(intent.Path, "open")
+		if err != nil {
+			return c, fmt.Errorf("a rollback would lose what a program is writing to %s: %w", intent.Path, err)
+		}
+		c.Open = journal.Path(open)
 	}
 	return c, nil
 }

@@ -145,8 +145,8 @@ func (r *rollback) conclude() {
 	}
 	r.result.NotUndone = lastingChanges(r.Journal.All())
 	for _, path := range slices.Sorted(maps.Keys(r.writtenTo)) {
-		if r.left[path] == nil {
-			r.result.NotUndone = append(r.result.NotUndone, fmt.Sprintf("what others have written to the old %s", path))
+		if r.writtenTo[path] && r.left[path] == nil {
+			r.result.Kept = append(r.result.Kept, string(path)+" is back, with what others have written to it")
 		}
 	}
 }

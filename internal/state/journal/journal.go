@@ -204,5 +204,12 @@ func (j *Journal) Remove() error {
 	if err != nil {
 		return err
 	}
+	for _, r := range j.Records {
+		for _, c := range r.Files {
+			if c.Open != "" {
+				atomicfile.RemoveAside(string(c.Open))
+			}
+		}
+	}
 	return os.RemoveAll(j.dir)
 }

@@ -101,6 +101,9 @@ type FileChange struct {
 	// Copy names a copy of Saved, which may be the old file itself and so could still be overwritten.
 	// The copy has not been synced, and counts only if it has the digest in Before.
 	Copy string `json:"copy,omitempty"`
+	// Open is another name of the old file, if that is on another file system and a program was writing to it.
+	// Saved is then only a copy, which misses what that program adds.
+	Open Path `json:"open,omitempty"`
 }
 
 // Rename is a directory or a backup that is moved out of the way.

@@ -59,6 +59,18 @@ func (s Store) AwaitsResume() bool {
 	return slices.ContainsFunc(s.List(), func(e Entry) bool { return e.Resumable })
 }
 
+// AwaitsUndo reports whether a run with --rollback, or a rollback, was cut short, and is for the next run to undo.
+// It must not be called by a process that has a journal open.
+func (s Store) AwaitsUndo() bool {
+	return slices.ContainsFunc(s.List(), func(e Entry) bool {
+		if e.Ended || e.Resumable {
+			return false
+		}
+		_, held := e.Holder()
+		return !held && e.Header().Rollback
+	})
+}
+
 // Name identifies the journal in its store.
 func (e Entry) Name() string { return filepath.Base(e.dir) }
 

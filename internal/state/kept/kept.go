@@ -4,8 +4,6 @@ package kept
 
 import (
 	"cmp"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -50,7 +48,7 @@ func (s Store) Add(source, belongsTo string, began time.Time) (string, error) {
 		err = atomicfile.HardLink(source, place)
 	}
 	if atomicfile.IsCrossDevice(err) {
-		return s.addBeside(source, info, name)
+		return s.addBeside(source, name)
 	}
 	return place, cmp.Or(err, atomicfile.SyncDir(string(s)))
 }
@@ -78,32 +76,13 @@ func (s Store) nameFor(info fs.FileInfo, label string) (name string, found bool)
 }
 
 // addBeside is for another file system, from which a copy might not fit and would miss later writes.
-// The private directory keeps a web server from serving the content; its name hides it from cron and the like.
-func (s Store) addBeside(source string, info fs.FileInfo, name string) (string, error) {
-	// The parent's owner could swap the new directory for a link, which must not lead us out of the parent.
-	parent, err := os.OpenRoot(filepath.Dir(source))
+func (s Store) addBeside(source, name string) (string, error) {
+	place, err := atomicfile.PutAside(source, "kept")
 	if err != nil {
 		return "", err
 	}
-	defer parent.Close()
-	dir := ".cfn-kept-" + strings.ToLower(rand.Text()[:8]) + "~"
-	base := filepath.Base(source)
-	place := filepath.Join(parent.Name(), dir, base)
-	pointer := filepath.Join(string(s), pointerPrefix+name)
-	put := parent.Link
-	if info.IsDir() {
-		put = parent.Rename
-	}
-	err = errors.Join(os.Symlink(place, pointer), parent.Mkdir(dir, 0o700))
-	if err == nil {
-		err = put(base, filepath.Join(dir, base))
-	}
-	if err != nil {
-		_ = parent.Remove(dir)
-		_ = os.Remove(pointer)
-		return "", err
-	}
-	return place, cmp.Or(atomicfile.SyncDir(filepath.Dir(place)), atomicfile.SyncDir(string(s)))
+	_ = os.Symlink(place, filepath.Join(string(s), pointerPrefix+name)) // on a full disk, the message alone names it
+	return place, atomicfile.SyncDir(string(s))
 }
 
 // PointTo has [Store.List] name something that stays where it is, and returns its path.

@@ -3,6 +3,7 @@
 package revision
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -86,6 +87,14 @@ func (r Record) HasTried(id string, update Update) bool {
 	// A rollback by hand doesn't ask the stack, which may have had updates since the last run.
 	beforeRollback := r.Reason == UndoneByHand && update.Time.Before(r.FailedAt)
 	return r.Attempted == id && (beforeRollback || !update.Follows(r.Update))
+}
+
+// Rejection returns why a revision is not to be deployed again in this stack update, or nil.
+func (r Record) Rejection(id string, update Update) error {
+	if r.Rejected == "" || !r.HasTried(id, update) {
+		return nil
+	}
+	return fmt.Errorf("revision %s is rejected, since %s", id, r.Reason)
 }
 
 // Begin is the record while this process applies a revision.

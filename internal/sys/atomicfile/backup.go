@@ -45,7 +45,7 @@ func (b *Batch) makeWay(m Move) error {
 		return err
 	}
 	if _, err := os.Lstat(m.Backup); err == nil {
-		if err := b.rename(m.Backup, unusedName(m.Backup)); err != nil {
+		if err := b.rename(m.Backup, UnusedName(m.Backup)); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func (b *Batch) makeWay(m Move) error {
 func (b *Batch) MoveAside(path string) (string, error) {
 	backup := path + ".bak"
 	if _, err := os.Lstat(backup); err == nil {
-		backup = unusedName(backup)
+		backup = UnusedName(backup)
 	}
 	return backup, b.rename(path, backup)
 }
@@ -137,7 +137,8 @@ func CopyLabel(to *os.File, path string) {
 
 func isLabel(attribute string) bool { return attribute == selinux.Attribute }
 
-func unusedName(path string) string {
+// UnusedName returns the first of path2, path3 and so on that nothing has.
+func UnusedName(path string) string {
 	for i := 2; ; i++ {
 		name := fmt.Sprint(path, i)
 		if _, err := os.Lstat(name); err != nil {

@@ -28,3 +28,6 @@ func SetModTime(f *os.File, t time.Time) error {
 
 // MakeNode fails, as macOS has no mknodat.
 func MakeNode(*os.Root, string, fs.FileMode, uint32, uint32) error { return errors.ErrUnsupported }
+
+// HasWriters is false, as there is no telling whether a process has a file open for writing.
+func HasWriters(string) bool { return false }

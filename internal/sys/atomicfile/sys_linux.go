@@ -64,3 +64,14 @@ func MakeNode(dir *os.Root, name string, kind fs.FileMode, major, minor uint32) 
 	}
 	return os.NewSyscallError("mknod", unix.Mknodat(int(d.Fd()), name, mode, int(unix.Mkdev(major, minor))))
 }
+
+// HasWriters reports whether any process has a file open for writing. Only then does the kernel refuse a read lease.
+func HasWriters(path string) bool {
+	f, err := os.OpenFile(path, os.O_RDONLY|noFollow|nonBlock, 0)
+	if err != nil {
+		return false
+	}
+	defer f.Close() // which ends the lease
+	_, err = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	return errors.Is(err, unix.EAGAIN)
+}

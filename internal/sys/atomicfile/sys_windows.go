@@ -196,3 +196,6 @@ func reserve(*os.File, int64) error        { return nil }
 func hasACL(string) bool                   { return false }
 func isInMemory(string) bool               { return false }
 func isMountPoint(error) bool              { return false }
+
+// HasWriters is false, as there is no telling whether a process has a file open for writing.
+func HasWriters(string) bool { return false }
