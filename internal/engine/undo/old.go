@@ -16,9 +16,11 @@ import (
 // holdsOld reports whether a change's path has the content that the change found there.
 func (r *rollback) holdsOld(c change) bool {
 	path := string(c.Path)
-	saved := r.Journal.Path(c.Saved)
-	return r.isOldFile(path, c.FileChange) || holdsSameContent(path, saved) ||
-		c.Copy != "" && holdsSameContent(path, r.Journal.Path(c.Copy))
+	if r.isOldFile(path, c.FileChange) || holdsSameContent(path, r.Journal.Path(c.Saved)) {
+		return true
+	}
+	now, err := atomicfile.TakeFingerprint(path)
+	return err == nil && c.Before.Digest != "" && now.SameContent(c.Before)
 }
 
 // isOldFile reports whether path is the very file that a change replaced.
@@ -43,19 +45,21 @@ func (r *rollback) oldContent(c change) (string, error) {
 		return "", cmp.Or(err, fmt.Errorf("its old content is missing from %s", r.Journal.Path("")))
 	case isSameFile(string(c.Path), saved): // it never left its place
 		return saved, nil
-	case c.Copy == "" && now.Size == c.Before.Size && now.ModTime == c.Before.ModTime: // there is no digest to go by
+	case c.Before.Digest == "" && now.Size == c.Before.Size && now.ModTime == c.Before.ModTime:
 		return saved, nil
 	}
 	if now, err = atomicfile.TakeFingerprint(saved); err != nil || now.SameContent(c.Before) {
 		return saved, err
 	}
 	hasRunsContent := r.written[contentOf(now)]
-	switch whole := r.wholeCopy(c); {
-	case whole != "" && startsWith(saved, whole) && !hasRunsContent:
-	case whole != "" && hasRunsContent:
-		return whole, nil
-	case whole != "":
-		return whole, r.keepOverwritten(saved, c)
+	switch content, hasCopy := r.copyOf(c); {
+	case hasCopy && hasRunsContent:
+		return r.recreate(c, content)
+	case hasCopy && !startsWith(saved, content):
+		if err := r.keepOverwritten(saved, c); err != nil {
+			return "", err
+		}
+		return r.recreate(c, content)
 	case hasRunsContent:
 		return "", errOverwritten
 	}
@@ -88,25 +92,7 @@ func (r *rollback) keepOverwritten(old string, c change) error {
 	return r.keepAs(old, string(c.Path))
 }
 
-// wholeCopy returns the copy of a change's old file once it is on the disk, or "" if there is none that is whole.
-func (r *rollback) wholeCopy(c change) string {
-	if c.Copy == "" {
-		return ""
-	}
-	path := r.Journal.Path(c.Copy)
-	now, err := atomicfile.TakeFingerprint(path)
-	if err != nil || !now.SameContent(c.Before) || atomicfile.Sync(path) != nil {
-		return ""
-	}
-	return path
-}
-
-// startsWith reports whether a file begins with the content of a small one.
-func startsWith(path, small string) bool {
-	want, err := os.ReadFile(small)
-	if err != nil {
-		return false
-	}
+func startsWith(path string, want []byte) bool {
 	f, err := os.Open(path)
 	if err != nil {
 		return false

@@ -18,9 +18,6 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// maxCopied is the size up to which a file that gets a backup is also copied into the journal.
-const maxCopied = 1 << 20
-
 // Recorder turns a batch's intents into a journal's records, keeping what they would destroy.
 type Recorder struct {
 	journal *journal.Journal
@@ -46,15 +43,23 @@ func (r *Recorder) Record(intents []atomicfile.Intent) error {
 		return err
 	}
 	changes := make([]journal.FileChange, len(intents))
+	isBackup := func(i int) bool { return i+1 < len(intents) && intents[i+1].BackedUp }
+	copies := &copier{path: r.journal.Path(copiesName)}
+	defer copies.close()
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, intent := range intents {
 		group.Go(func() (err error) {
-			changes[i], err = r.prepare(intent)
+			changes[i], err = r.prepare(intent, isBackup(i), copies)
 			return err
 		})
 	}
 	err = group.Wait()
+	for i := range changes {
+		if isBackup(i) {
+			changes[i].After = changes[i+1].Before
+		}
+	}
 	if err == nil {
 		err = r.append(changes)
 	}
@@ -85,10 +90,8 @@ func (r *Recorder) dropSaved(changes []journal.FileChange) {
 		if c.Open != "" {
 			atomicfile.RemoveAside(string(c.Open))
 		}
-		for _, name := range []string{c.Saved, c.Copy} {
-			if name != "" {
-				_ = os.Remove(r.journal.Path(name))
-			}
+		if c.Saved != "" {
+			_ = os.Remove(r.journal.Path(c.Saved))
 		}
 	}
 }
@@ -97,7 +100,7 @@ func (r *Recorder) dropSaved(changes []journal.FileChange) {
 func withDirectoryContents(intents []atomicfile.Intent) ([]atomicfile.Intent, error) {
 	var all []atomicfile.Intent
 	for _, intent := range intents {
-		if intent.Op != atomicfile.Replace {
+		if intent.Op != atomicfile.Replace || intent.BackedUp { // only a file or a link gets a backup
 			all = append(all, intent)
 			continue
 		}
@@ -115,7 +118,8 @@ func withDirectoryContents(intents []atomicfile.Intent) ([]atomicfile.Intent, er
 	return all, nil
 }
 
-func (r *Recorder) prepare(intent atomicfile.Intent) (c journal.FileChange, err error) {
+// prepare leaves out the After of a backup, which is the Before of its original.
+func (r *Recorder) prepare(intent atomicfile.Intent, isBackup bool, copies *copier) (c journal.FileChange, err error) {
 	c.Path = journal.Path(intent.Path)
 	switch intent.Op {
 	case atomicfile.MakeDir:
@@ -130,6 +134,9 @@ func (r *Recorder) prepare(intent atomicfile.Intent) (c journal.FileChange, err 
 		}
 		return c, err
 	case atomicfile.Replace:
+		if isBackup {
+			break
+		}
 		if c.After, err = atomicfile.TakeFingerprint(intent.Source); err != nil {
 			return c, err
 		}
@@ -139,36 +146,22 @@ func (r *Recorder) prepare(intent atomicfile.Intent) (c journal.FileChange, err 
 		return c, err
 	}
 	c.Saved = strings.ToLower(rand.Text()[:16])
-	if err := atomicfile.Clone(intent.Path, r.journal.Path(c.Saved)); err != nil {
+	saved := r.journal.Path(c.Saved)
+	linked, err := atomicfile.Clone(intent.Path, saved)
+	if err != nil {
 		return c, fmt.Errorf("cannot keep the old %s for a rollback, so it is left as it is: %w", intent.Path, err)
 	}
-	switch {
-	case c.Before.Kind != atomicfile.File:
-	case isSameFile(intent.Path, r.journal.Path(c.Saved)):
-		if intent.BackedUp && c.Before.Size <= maxCopied {
-			r.copyOld(&c)
-		}
-	case atomicfile.HasWriters(intent.Path):
+	if c.Before.Kind == atomicfile.File && !linked && atomicfile.HasWriters(intent.Path) {
 		open, err := atomicfile.PutAside(intent.Path, "open")
 		if err != nil {
 			return c, fmt.Errorf("a rollback would lose what a program is writing to %s: %w", intent.Path, err)
 		}
 		c.Open = journal.Path(open)
 	}
-	return c, nil
-}
-
-// copyOld guards an old file against a command that overwrites its backup, which is the same file. It does its best.
-func (r *Recorder) copyOld(c *journal.FileChange) {
-	name := c.Saved + ".copy"
-	err := atomicfile.Snapshot(r.journal.Path(c.Saved), r.journal.Path(name))
-	copied, copyErr := atomicfile.TakeFingerprint(r.journal.Path(name))
-	if err != nil || copyErr != nil {
-		_ = os.Remove(r.journal.Path(name))
-		return
+	if intent.BackedUp {
+		err = copies.copyOld(&c, saved)
 	}
-	c.Copy = name
-	c.Before.Digest = copied.Digest
+	return c, err
 }
 
 // TrackCommands returns a runner whose commands a rollback ends first, if a kill leaves one running.

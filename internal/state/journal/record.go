@@ -93,14 +93,14 @@ func (p *Path) UnmarshalText(text []byte) error {
 // FileChange is a change of one path.
 type FileChange struct {
 	Path Path `json:"path"`
-	// Before has no digest if Saved is set and Copy is not.
+	// If Saved is set, Before has a digest only for a file that got a backup.
 	Before atomicfile.Fingerprint `json:"before,omitzero"`
 	After  atomicfile.Fingerprint `json:"after,omitzero"`
 	// Saved names what was there, in the journal's directory. It is empty if that stays, or there was nothing.
 	Saved string `json:"saved,omitempty"`
-	// Copy names a copy of Saved, which may be the old file itself and so could still be overwritten.
-	// The copy has not been synced, and counts only if it has the digest in Before.
-	Copy string `json:"copy,omitempty"`
+	// CopyAt, if set, is where a copy of the old content starts in the journal's file of copies. Saved may be the old
+	// file itself, and so could still be overwritten.
+	CopyAt *int64 `json:"copyAt,omitempty"`
 	// Open is another name of the old file, if that is on another file system and a program was writing to it.
 	// Saved is then only a copy, which misses what that program adds.
 	Open Path `json:"open,omitempty"`

@@ -103,9 +103,7 @@ func (b *Batch) restrictBackup(path string, limit Attributes) error {
 		err = b.Change(Change{Path: backup, Old: info, Want: want})
 	case info.Mode().IsRegular():
 		// A copy, since the old file may have other names, and until the move it has path.
-		err = b.replace(backup, func(temp string) error {
-			return duplicate(backup, temp, info, want, isLabel, syncFile)
-		})
+		err = b.replace(backup, func(temp string) error { return duplicate(backup, temp, info, want, isLabel) })
 	}
 	if err != nil {
 		return fmt.Errorf("cannot restrict the backup of %s: %w", path, err)

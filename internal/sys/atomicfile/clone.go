@@ -6,41 +6,31 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // Clone gives what is at path the further name to. Where it can't, it
 // makes a durable copy with the same attributes, time, label and ACL.
-func Clone(path, to string) error {
+func Clone(path, to string) (linked bool, _ error) {
 	if err := HardLink(path, to); err == nil {
-		return nil
+		return true, nil
 	}
 	info, err := os.Lstat(path)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return duplicate(path, to, info, AttributesOf(info), anyAttribute, syncFile)
+	return false, duplicate(path, to, info, AttributesOf(info), anyAttribute)
 }
 
-// Snapshot copies a file with its attributes, time, label and ACL. It doesn't wait for the disk: [Sync] does.
-func Snapshot(path, to string) error {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return err
-	}
-	return duplicate(path, to, info, AttributesOf(info), anyAttribute, func(*os.File) error { return nil })
+// Recreate durably makes a file that is as path once was, with the given content and the attributes and time of was.
+// It takes the label and ACL that path has now.
+func Recreate(path, to string, content io.Reader, was Fingerprint) error {
+	return create(to, content, was.Attributes, time.Unix(0, was.ModTime), func(f *os.File) {
+		CopyExtended(f, path, anyAttribute)
+	})
 }
 
 func anyAttribute(string) bool { return true }
-
-// Sync returns once a file's content is on the disk.
-func Sync(path string) error {
-	f, err := os.OpenFile(path, syncFlags, 0)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return syncFile(f)
-}
 
 // CopyPrivately copies the content at path to a file for this user alone, making its directory if need be.
 // The copy has its name only once it is whole, but is not synced.
@@ -69,7 +59,10 @@ func CopyPrivately(path, to string) error {
 
 // Restore atomically puts a clone of saved at path. The caller syncs the directory.
 func (s *Stage) Restore(saved, path string) error {
-	return s.replace(path, func(temp string) error { return Clone(saved, temp) })
+	return s.replace(path, func(temp string) error {
+		_, err := Clone(saved, temp)
+		return err
+	})
 }
 
 // replace puts at path what create makes under a temporary name.
@@ -91,11 +84,8 @@ func putInPlace(temp, path string) error {
 	return WrapPathError(path, err)
 }
 
-// duplicate copies a file or a symbolic link. The copy gets want, and the extended attributes that keep accepts,
-// and is then passed to finish.
-func duplicate(
-	path, to string, info fs.FileInfo, want Attributes, keep func(name string) bool, finish func(*os.File) error,
-) error {
+// duplicate copies a file or a symbolic link. The copy gets want, and the extended attributes that keep accepts.
+func duplicate(path, to string, info fs.FileInfo, want Attributes, keep func(name string) bool) error {
 	if target, err := os.Readlink(path); err == nil {
 		err = os.Symlink(target, to)
 		_ = os.Lchown(to, want.UID, want.GID) // without root, the copy stays ours
@@ -109,15 +99,20 @@ func duplicate(
 		return err
 	}
 	defer in.Close()
-	out, err := CreatePrivate(to)
+	return create(to, in, want, info.ModTime(), func(f *os.File) { CopyExtended(f, path, keep) })
+}
+
+// create durably makes a new file.
+func create(path string, content io.Reader, want Attributes, modTime time.Time, setExtended func(*os.File)) error {
+	out, err := CreatePrivate(path)
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	if _, err := io.Copy(out, in); err != nil {
+	if _, err := io.Copy(out, content); err != nil {
 		return err
 	}
-	_ = want.Set(out)             // without root, the copy stays ours and private
-	CopyExtended(out, path, keep) // after the owner, since setting that drops capabilities
-	return errors.Join(SetModTime(out, info.ModTime()), finish(out))
+	_ = want.Set(out) // without root, the file stays ours and private
+	setExtended(out)  // after the owner, since setting that drops capabilities
+	return errors.Join(SetModTime(out, modTime), syncFile(out))
 }

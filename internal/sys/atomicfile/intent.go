@@ -26,6 +26,7 @@ type Intent struct {
 	Op           Op
 	Path, Source string
 	// BackedUp tells that what a Replace displaces stays reachable as a backup, through which it could be changed.
+	// The intent before this one makes that backup.
 	BackedUp bool
 	// Attributes and ModTime are those of a SetAttributes.
 	Attributes Attributes

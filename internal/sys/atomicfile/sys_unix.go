@@ -16,8 +16,6 @@ const (
 	noFollow = unix.O_NOFOLLOW
 	// nonBlock keeps a FIFO from blocking an open. For a file, it saves package os four system calls.
 	nonBlock = unix.O_NONBLOCK
-	// syncFlags open a file that is only to be synced.
-	syncFlags = os.O_RDONLY
 )
 
 // AttributesOf returns the attributes in the result of a stat.

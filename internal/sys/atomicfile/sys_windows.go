@@ -16,9 +16,6 @@ import (
 )
 
 const (
-	// syncFlags open a file that is only to be synced.
-	syncFlags = os.O_WRONLY
-
 	noFollow = windows.O_FILE_FLAG_OPEN_REPARSE_POINT
 	nonBlock = 0
 
