@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -28,6 +29,15 @@ type metadataFile struct {
 	Origin
 	Process  proc.Identity   `json:"process"`
 	Metadata json.RawMessage `json:"metadata,omitempty"`
+}
+
+// MarshalJSON splices the Metadata in, which may be large and has been parsed already.
+func (f metadataFile) MarshalJSON() ([]byte, error) {
+	head, err := json.Marshal(struct {
+		Origin
+		Process proc.Identity `json:"process"`
+	}{f.Origin, f.Process})
+	return slices.Concat(bytes.TrimSuffix(head, []byte("}")), []byte(`,"metadata":`), f.Metadata, []byte("}")), err
 }
 
 func (d *Dir) applied() stored.Table[metadataFile] {

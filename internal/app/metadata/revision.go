@@ -63,7 +63,9 @@ func appendCanonical(b []byte, n *document.Node) []byte {
 	case n.Kind == document.Object:
 		b = append(b, '{')
 		byKey := func(x, y document.Field) int { return cmp.Compare(x.Key, y.Key) }
-		for _, f := range slices.SortedStableFunc(slices.Values(n.Fields), byKey) {
+		fields := slices.Clone(n.Fields)
+		slices.SortFunc(fields, byKey) // no key is there twice
+		for _, f := range fields {
 			b = appendCanonical(appendText(b, f.Key), f.Value)
 		}
 		return append(b, '}')

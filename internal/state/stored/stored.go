@@ -45,15 +45,12 @@ func Decode[T any](path string, data []byte, version int) (T, error) {
 	return record, nil
 }
 
-// encode returns a record as one line, with the version as its first member.
+// encode returns a record with the version as its first member.
 func encode(record any, version int) ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false) // the bridge's answers must come back byte for byte
-	if err := encoder.Encode(record); err != nil {
+	data, err := marshal(record)
+	if err != nil {
 		return nil, err
 	}
-	data := buffer.Bytes()
 	if bytes.HasPrefix(data, openingOf(version)) { // a record that users see has the member itself
 		return data, nil
 	}
@@ -61,6 +58,17 @@ func encode(record any, version int) ([]byte, error) {
 		return fmt.Appendf(nil, "{\"version\":%d}\n", version), nil
 	}
 	return slices.Concat(openingOf(version), data[1:]), nil
+}
+
+func marshal(record any) ([]byte, error) {
+	if own, ok := record.(json.Marshaler); ok { // the encoder would check all of its JSON again
+		return own.MarshalJSON()
+	}
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false) // the bridge's answers must come back byte for byte
+	err := encoder.Encode(record)
+	return buffer.Bytes(), err
 }
 
 // openingOf returns the bytes with which [encode] starts a record.
