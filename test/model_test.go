@@ -123,9 +123,12 @@ func (m *model) publish(v version) {
 		r.Metadata, r.Status = metadata, "UPDATE_COMPLETE"
 		r.Updated = time.Now().Add(time.Duration(m.updates) * time.Second)
 	})
+	timeout := "300ms" // checks that can't pass need no time, but those that must pass get enough for a busy machine
 	if v.Flaw == noFlaw {
 		m.good = append(m.good, v)
+		timeout = "10s"
 	}
+	check(m.t, os.WriteFile("/run/model/wait-timeout", []byte(timeout), 0o600))
 }
 
 func (m *model) goodUpdate(t *rapid.T) {
@@ -298,7 +301,7 @@ func (m *model) kill(t *rapid.T) {
 	before := m.before(t)
 	point := rapid.SampledFrom([]string{"command", "checks"}).Draw(t, "point")
 	m.must(t, "rm -f /run/model/paused")
-	run := m.start("KILL_AT=" + point + " exec update --wait-timeout 1m >/dev/null 2>&1")
+	run := m.start("KILL_AT=" + point + " exec update >/dev/null 2>&1")
 	eventually(m.t, "the run pauses", func() bool { return exists("/run/model/paused") })
 	kill(run)
 	m.seen["kill"]++
