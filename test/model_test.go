@@ -69,6 +69,7 @@ type model struct {
 	undoable *hostState
 	// killed tells that that run was killed, and mayRefuse that another resource may have come to rely on it.
 	killed, mayRefuse bool
+	killedAt          string
 
 	// lines maps each line that others have written, and that must be somewhere on the host, to the path it was in.
 	lines      map[string]string
@@ -159,7 +160,12 @@ func (m *model) updateStack(t *rapid.T) {
 
 func (m *model) plainRun(t *rapid.T) { m.deploy(t, "cfn-init "+stackFlags, false) }
 
-func (m *model) serviceWrites(t *rapid.T) { m.must(t, "systemctl start writer") }
+func (m *model) serviceWrites(t *rapid.T) {
+	m.must(t, "systemctl start writer")
+	if m.killed && m.killedAt == "checks" { // that run's steps had ended, so undoing it leaves this file as it is
+		m.undoable.Files[database] = m.observe(t).Files[database]
+	}
+}
 
 func (m *model) rotate(*rapid.T) {
 	m.secrets = append(m.secrets, fmt.Sprintf("secret-value-%d-of-the-model", len(m.secrets)))
@@ -299,9 +305,9 @@ func parseRollback(said string) report.Rollback {
 func (m *model) kill(t *rapid.T) {
 	m.publish(m.nextVersion(t, noFlaw))
 	before := m.before(t)
-	point := rapid.SampledFrom([]string{"command", "checks"}).Draw(t, "point")
+	m.killedAt = rapid.SampledFrom([]string{"command", "checks"}).Draw(t, "point")
 	m.must(t, "rm -f /run/model/paused")
-	run := m.start("KILL_AT=" + point + " exec update >/dev/null 2>&1")
+	run := m.start("KILL_AT=" + m.killedAt + " exec update >/dev/null 2>&1")
 	eventually(m.t, "the run pauses", func() bool { return exists("/run/model/paused") })
 	kill(run)
 	m.seen["kill"]++
