@@ -61,7 +61,7 @@ func (r *Recorder) Record(intents []atomicfile.Intent) error {
 		}
 	}
 	if err == nil {
-		err = r.append(changes)
+		err = r.append(changes, intents[0].Op)
 	}
 	if err != nil {
 		r.dropSaved(changes)
@@ -69,13 +69,18 @@ func (r *Recorder) Record(intents []atomicfile.Intent) error {
 	return err
 }
 
-func (r *Recorder) append(changes []journal.FileChange) error {
+func (r *Recorder) append(changes []journal.FileChange, op atomicfile.Op) error {
 	if slices.ContainsFunc(changes, func(c journal.FileChange) bool { return c.Saved != "" }) {
 		if err := atomicfile.SyncDir(r.journal.Path("")); err != nil {
 			return err
 		}
 	}
-	if err := r.journal.Append(journal.Record{Files: changes}); err != nil {
+	add := r.journal.Append
+	// A new directory destroys nothing, and the record of the first file in it takes this one to the disk.
+	if op == atomicfile.MakeDir {
+		add = r.journal.AppendUnsynced
+	}
+	if err := add(journal.Record{Files: changes}); err != nil {
 		return err
 	}
 	for _, c := range changes {

@@ -107,10 +107,17 @@ func (j *Journal) Path(name string) string { return filepath.Join(j.dir, name) }
 
 // Append adds a record, and returns once it is on the disk.
 func (j *Journal) Append(r Record) error {
+	if err := j.AppendUnsynced(r); err != nil {
+		return err
+	}
+	return atomicfile.WrapPathError("the journal "+j.dir, j.log.Sync())
+}
+
+// AppendUnsynced adds a record that outlasts a kill at once, and a power cut after the next [Journal.Append].
+func (j *Journal) AppendUnsynced(r Record) error {
 	err := j.write(r)
 	if err == nil {
 		j.Records = append(j.Records, r)
-		err = j.log.Sync()
 	}
 	return atomicfile.WrapPathError("the journal "+j.dir, err)
 }
@@ -118,11 +125,9 @@ func (j *Journal) Append(r Record) error {
 // Note adds a record that only makes a later recovery more exact. It doesn't
 // wait for the disk, and it counts in this process even if there is no room for it there.
 func (j *Journal) Note(r Record) {
-	if err := j.write(r); err != nil {
+	if j.AppendUnsynced(r) != nil {
 		j.unwritten = append(j.unwritten, r)
-		return
 	}
-	j.Records = append(j.Records, r)
 }
 
 // All returns the records, and then the notes that the disk didn't take.
