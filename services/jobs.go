@@ -64,7 +64,7 @@ func (s *systemdManager) checkResult(ctx context.Context, action Action, unit, r
 	return nil
 }
 
-// lastLines returns the end of the unit's log, if they can be had.
+// lastLines returns the end of the unit's log, if that can be had.
 func (s *systemdManager) lastLines(ctx context.Context, unit string) []string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()

@@ -15,13 +15,6 @@ import (
 
 const initScriptsDir = "/etc/init.d"
 
-func unitDirs() []string {
-	return []string{
-		"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system",
-		"/lib/systemd/system",
-	}
-}
-
 // Reread has systemd read its unit files again. Without systemd it does nothing.
 func Reread(ctx context.Context, runner *proc.Runner) error {
 	if !systemd.Booted() {
@@ -77,9 +70,7 @@ func isOnlyDefinition(file string) bool {
 	name := path.Base(file)
 	places := []string{path.Join(initScriptsDir, scriptName(name))}
 	if systemd.Booted() {
-		for _, dir := range unitDirs() {
-			places = append(places, path.Join(dir, unitName(name)))
-		}
+		places = append(places, systemd.UnitPaths(unitName(name))...)
 	}
 	defines := false
 	for _, place := range places {

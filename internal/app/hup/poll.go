@@ -44,7 +44,7 @@ type Poller struct {
 	describeTimeout time.Duration
 	// skipBackoff has the next poll try failed actions at once.
 	skipBackoff bool
-	// retryRejected has it try rejected revisions too.
+	// retryRejected has the next poll try rejected revisions too.
 	retryRejected bool
 }
 

@@ -30,8 +30,8 @@ const (
 	shuttingDown
 )
 
-// endingOf tells what an error means for a run that has started. Without a more exact reason, that is otherwise.
-func (r *run) endingOf(ctx context.Context, err error, otherwise ending) ending {
+// endingOf returns the ending of a started run that has returned err. An error of no special kind gives fallback.
+func (r *run) endingOf(ctx context.Context, err error, fallback ending) ending {
 	_, signalled := errors.AsType[signals.ReceivedError](err)
 	switch {
 	case err == nil:
@@ -45,5 +45,5 @@ func (r *run) endingOf(ctx context.Context, err error, otherwise ending) ending 
 	case signalled:
 		return stopped
 	}
-	return otherwise
+	return fallback
 }

@@ -23,7 +23,7 @@ type host struct {
 	engine.NoOwner
 	*session.Session
 	state *state.Dir
-	// turn is one that nobody else sees, until takeTurn.
+	// turn is a placeholder, which other runs don't see, until takeTurn has returned.
 	turn *turn.Turn
 }
 

@@ -45,7 +45,7 @@ func (r *run) supersedeNeeded(configs []*initconfig.Config) error {
 	return nil
 }
 
-// name describes the run in a message.
+// name describes this run in the message that says why an earlier run can't be undone.
 func (r *run) name() string {
 	source := r.Source.Path()
 	if source == "" {

@@ -68,12 +68,7 @@ func (o Options) Config(log logrus.FieldLogger, run Run) (*initconfig.Config, er
 // Needs reports whether cfn-hup can't do without the file, whoever wrote it.
 func Needs(file string) bool { return file == mainPath || slices.Contains(servicePaths(), file) }
 
-func servicePaths() []string {
-	return []string{
-		unitPath, "/run/systemd/system/cfn-hup.service", "/usr/local/lib/systemd/system/cfn-hup.service",
-		"/usr/lib/systemd/system/cfn-hup.service", "/lib/systemd/system/cfn-hup.service", initScriptPath,
-	}
-}
+func servicePaths() []string { return append(systemd.UnitPaths(path.Base(unitPath)), initScriptPath) }
 
 type builder struct {
 	Options

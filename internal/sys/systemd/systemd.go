@@ -18,6 +18,15 @@ func Booted() bool {
 	return err == nil
 }
 
+// UnitPaths returns the places where a unit's file may be, the one that takes precedence first.
+func UnitPaths(unit string) []string {
+	var paths []string
+	for _, dir := range []string{"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"} {
+		paths = append(paths, dir+"/systemd/system/"+unit)
+	}
+	return paths
+}
+
 // Connect prefers root's private socket, which works before the bus is up and while it restarts.
 // The connection ends with ctx.
 func Connect(ctx context.Context) (*dbus.Conn, error) {
