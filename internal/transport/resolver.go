@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"sync"
@@ -12,7 +13,7 @@ import (
 )
 
 // resolverCacheTime is how long Go's resolver goes without looking at its files again.
-const resolverCacheTime = 5*time.Second + 50*time.Millisecond
+const resolverCacheTime = 5 * time.Second
 
 // resolverFiles notices when a step has changed how names resolve, and holds
 // back the requests that Go would still resolve the old way.
@@ -22,7 +23,8 @@ type resolverFiles struct {
 	mu          sync.Mutex
 	hosts, conf string
 	version     int64
-	lastUse     time.Time
+	// lastLookup is no earlier than the last time that Go looked at the files.
+	lastLookup time.Time
 	// Until staleUntil, Go may still hold oldHosts, and if staleConf an old resolv.conf.
 	staleUntil time.Time
 	oldHosts   string
@@ -50,7 +52,7 @@ func (r *resolverFiles) check(host string) (version int64, wait time.Duration) {
 	}
 	if string(hosts) != r.hosts || string(conf) != r.conf {
 		r.version++
-		r.staleUntil = r.lastUse.Add(resolverCacheTime)
+		r.staleUntil = r.lastLookup.Add(resolverCacheTime)
 		r.staleConf = r.staleConf || string(conf) != r.conf
 		r.hosts = string(hosts)
 		r.conf = string(conf)
@@ -61,8 +63,18 @@ func (r *resolverFiles) check(host string) (version int64, wait time.Duration) {
 	if r.staleConf || linesWith(r.oldHosts, host) != linesWith(r.hosts, host) {
 		wait = max(r.staleUntil.Sub(now), 0)
 	}
-	r.lastUse = now.Add(wait)
 	return r.version, wait
+}
+
+// dialled records that a dial of address has ended. Go looks the name up at some moment during the dial,
+// which on a busy host can be long after the request began.
+func (r *resolverFiles) dialled(address string) {
+	if _, err := netip.ParseAddrPort(address); err == nil {
+		return // there was no name to look up
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lastLookup = time.Now()
 }
 
 func linesWith(text, host string) string {

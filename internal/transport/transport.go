@@ -172,6 +172,7 @@ func (t *Transport) newInner(pool *x509.CertPool) *http.Transport {
 		Proxy: t.proxy,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := t.dial(ctx, network, address)
+			t.resolver.dialled(address)
 			if err != nil {
 				return nil, err
 			}

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -150,23 +151,59 @@ func TestOnlyAStallEndsASlowReply(t *testing.T) {
 	}
 }
 
+// resolving returns a transport that has resolver files of its own, and takes dialTime to fail to connect.
+func resolving(t *testing.T, dialTime time.Duration) *Transport {
+	dir := t.TempDir()
+	rt := FromEnvironment()
+	rt.resolver = &resolverFiles{hostsPath: filepath.Join(dir, "hosts"), confPath: filepath.Join(dir, "resolv.conf")}
+	rt.dial = func(context.Context, string, string) (net.Conn, error) {
+		time.Sleep(dialTime)
+		return nil, net.ErrClosed
+	}
+	return rt
+}
+
+func expectRequestTime(t *testing.T, rt *Transport, host string, want time.Duration) {
+	t.Helper()
+	start := time.Now()
+	if _, err := get(rt, "http://"+host); !errors.Is(err, net.ErrClosed) || time.Since(start) != want {
+		t.Errorf("%s took %v, want %v: %v", host, time.Since(start), want, err)
+	}
+}
+
 func TestOnlyChangedNamesWait(t *testing.T) {
+	clearEnvironment(t)
 	synctest.Test(t, func(t *testing.T) {
-		dir := t.TempDir()
-		n := resolverFiles{hostsPath: filepath.Join(dir, "hosts"), confPath: filepath.Join(dir, "resolv.conf")}
-		expect := func(host string, want time.Duration) {
-			t.Helper()
-			start := time.Now()
-			if _, err := n.waitUntilCurrent(t.Context(), host); err != nil || time.Since(start) != want {
-				t.Errorf("%s waited %v, want %v: %v", host, time.Since(start), want, err)
-			}
-		}
-		expect("a.test", 0)
-		writeFile(t, n.hostsPath, "127.0.0.2 B.test\n")
-		expect("a.test", 0)
-		expect("b.test", resolverCacheTime)
-		expect("b.test", 0)
-		writeFile(t, n.confPath, "nameserver 127.0.0.1\n")
-		expect("a.test", resolverCacheTime)
+		rt := resolving(t, 0)
+		expectRequestTime(t, rt, "a.test", 0)
+		writeFile(t, rt.resolver.hostsPath, "127.0.0.2 B.test\n")
+		expectRequestTime(t, rt, "a.test", 0)
+		expectRequestTime(t, rt, "b.test", resolverCacheTime)
+		expectRequestTime(t, rt, "b.test", 0)
+		writeFile(t, rt.resolver.confPath, "nameserver 127.0.0.1\n")
+		expectRequestTime(t, rt, "127.0.0.1", 0)
+		expectRequestTime(t, rt, "a.test", resolverCacheTime)
+	})
+}
+
+// On a busy host, Go reads its files well after the request has begun.
+func TestAChangedNameWaitsFromTheLastLookup(t *testing.T) {
+	clearEnvironment(t)
+	synctest.Test(t, func(t *testing.T) {
+		const dialTime = time.Second
+		rt := resolving(t, dialTime)
+		expectRequestTime(t, rt, "a.test", dialTime)
+		writeFile(t, rt.resolver.hostsPath, "127.0.0.2 b.test\n")
+		expectRequestTime(t, rt, "b.test", resolverCacheTime+dialTime)
+	})
+}
+
+func TestNothingWaitsIfOnlyAddressesWereDialled(t *testing.T) {
+	clearEnvironment(t)
+	synctest.Test(t, func(t *testing.T) {
+		rt := resolving(t, 0)
+		expectRequestTime(t, rt, "127.0.0.1", 0)
+		writeFile(t, rt.resolver.hostsPath, "127.0.0.2 b.test\n")
+		expectRequestTime(t, rt, "b.test", 0)
 	})
 }
