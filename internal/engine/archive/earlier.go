@@ -71,10 +71,10 @@ type staleLinkError struct {
 
 func (e staleLinkError) Error() string { return "the link " + e.path + " leads to another member" }
 
-// claim is a file member, and the link at its own path that led it elsewhere, if one did.
+// claim is a member other than a directory, and the link at its own path that led it elsewhere, if one did.
 type claim struct{ name, via string }
 
-// claim notes where a file member goes, and returns the name of another member that has gone there, if one has.
+// claim notes where a member goes, and returns the name of another member that has gone there, if one has.
 //
 // If a link at either member's own path is the cause, it returns a [staleLinkError]. That finds the harmful links
 // of an earlier version that is not on record, because other tools unpacked it.
@@ -88,16 +88,21 @@ func (t *tree) claim(at location, name string) (rival string, _ error) {
 	case other.via == "" && at.via == "":
 		return other.name, nil
 	}
-	link := cmp.Or(at.via, other.via)
+	return other.name, t.distrust(cmp.Or(at.via, other.via))
+}
+
+// distrust returns a [staleLinkError] for a link that leads to another member, unless the link already counts as
+// left over, so that reading the archive again would not help.
+func (t *tree) distrust(link string) error {
 	target, err := os.Readlink(link)
 	if err != nil {
-		return "", err
+		return err
 	}
 	member := hashOf(link, kindLinkTo(target))
-	if _, known := slices.BinarySearch(t.earlier, member); known { // reading the archive again would not help
-		return other.name, nil
+	if _, known := slices.BinarySearch(t.earlier, member); known {
+		return nil
 	}
-	return "", staleLinkError{link, member}
+	return staleLinkError{link, member}
 }
 
 func leadsToDir(path string) bool {

@@ -34,12 +34,18 @@ func (p *Plan) planMember(ctx context.Context, name string, m member) (differs b
 			filepath.Join(p.Dir, name), at.path())
 		return false, nil
 	}
+	p.tree.note(at.path(), kindFile)
+	return p.planAlone(at, name, func() (bool, error) { return p.planFile(at, m, p.attributes(ctx, m, at)) })
+}
+
+// planAlone calls plan for a member, and makes sure that it doesn't change another member which the host's links
+// have led to the same location.
+func (p *Plan) planAlone(at location, name string, plan func() (differs bool, err error)) (bool, error) {
 	rival, err := p.tree.claim(at, name)
 	if err != nil {
 		return false, err
 	}
-	p.tree.note(at.path(), kindFile)
-	differs, err = p.planFile(at, m, p.attributes(ctx, m, at))
+	differs, err := plan()
 	if err == nil && differs && rival != "" && p.Batch != nil {
 		err = fmt.Errorf("a link makes it the same file as the member %q, which it differs from", rival)
 	}
@@ -101,7 +107,10 @@ func (p *Plan) planSpecial(ctx context.Context, name string, m member) (bool, er
 		p.Log.Warnf("%s stays a directory, though the archive has a link or special file there", at.path())
 		return false, nil
 	}
-	want := p.attributes(ctx, m, at)
+	return p.planAlone(at, name, func() (bool, error) { return p.planSpecialAt(at, m, p.attributes(ctx, m, at)) })
+}
+
+func (p *Plan) planSpecialAt(at location, m member, want atomicfile.Attributes) (bool, error) {
 	delete(p.tree.links, at.path())
 	if m.kind == tar.TypeSymlink {
 		p.tree.links[at.path()] = m.link
@@ -162,14 +171,18 @@ func (p *Plan) planHardLink(ctx context.Context, name string, m member) (bool, e
 		return false, err
 	}
 	at, err := p.tree.locate(p.top, name)
-	if err == nil {
-		p.tree.note(at.path(), kindFile)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
-	case p.tree.isLastingDir(at), at.isLinkToSpecial():
+	}
+	if p.tree.isLastingDir(at) || at.isLinkToSpecial() {
 		return false, fmt.Errorf("%s is not a file, and the archive has one there", at.path())
+	}
+	p.tree.note(at.path(), kindFile)
+	return p.planAlone(at, name, func() (bool, error) { return p.planHardLinkAt(at, source, m) })
+}
+
+func (p *Plan) planHardLinkAt(at, source location, m member) (bool, error) {
+	switch {
 	case source.old == nil && p.Batch == nil:
 		return true, nil
 	case source.old == nil || source.old.IsDir():

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -59,7 +60,7 @@ type tree struct {
 
 	// earlier is what earlier versions of the archive have left, and members what this one leaves.
 	earlier, members Members
-	// claimed maps the real path of each file to the last member that has been put there.
+	// claimed maps the real path of each file or link to the last member that has been put there.
 	claimed map[string]claim
 	// inTheWay holds what earlier versions have left, and a rename can't replace.
 	inTheWay []location
@@ -212,7 +213,7 @@ func (t *tree) locate(from *dir, path string) (location, error) {
 	if err != nil {
 		return at, err
 	}
-	if _, own := t.links[at.path()]; own {
+	if t.isOwnLink(at) {
 		return at, throughOwnLink(at.path())
 	}
 	if !at.isLink() || t.isLeftOver(at) {
@@ -221,10 +222,22 @@ func (t *tree) locate(from *dir, path string) (location, error) {
 	link := at.path()
 	err = t.follow(at, followTrusted, func(target string) (err error) {
 		at, err = t.locate(at.dir, target)
+		if t.isOwnLink(at) {
+			return cmp.Or(t.distrust(link), err)
+		}
 		return err
 	})
 	at.via = link
 	return at, err
+}
+
+// isOwnLink reports whether this archive has put a symbolic link at a location, which may be the zero one.
+func (t *tree) isOwnLink(at location) bool {
+	if at.dir == nil {
+		return false
+	}
+	_, own := t.links[at.path()]
+	return own
 }
 
 // isLastingDir reports whether a directory is at a location, and must stay: it is the host's, or this archive has it.
