@@ -97,8 +97,6 @@ type run struct {
 	created  *created
 	// undo is nil unless what the run is now doing can be rolled back.
 	undo *undo.Recorder
-	// inSetup tells that the run has come to the job's Setup.
-	inSetup bool
 	// steps counts those that are behind the run, and savedSteps those that the journal has as done.
 	steps, savedSteps int
 
@@ -134,7 +132,7 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	r.result.ReachedSetup = true
 	if setup != nil {
-		r.undo, r.inSetup = nil, true
+		r.undo = nil
 		r.config, r.later = setup, nil
 		err = r.runConfig(ctx)
 	}
@@ -228,7 +226,7 @@ func (r *run) runSteps(ctx context.Context, steps []step) error {
 
 // beforeChange must be called before anything changes the host. An error prevents the change.
 func (r *run) beforeChange(ctx context.Context) error {
-	if r.inSetup {
+	if r.result.ReachedSetup {
 		return nil
 	}
 	if r.undo != nil {

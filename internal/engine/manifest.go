@@ -77,7 +77,7 @@ func (c *created) forget(path string) {
 func (r *run) noteFile(name string, p *files.Plan) error {
 	path := absolute(name)
 	entry, ours := r.created.Files[path]
-	if !ours && !p.New || r.inSetup {
+	if !ours && !p.New || r.result.ReachedSetup {
 		return nil
 	}
 	if p.Rewrite || !entry.Written || entry.Size != p.Size() || p.Size() <= maxRehashed {

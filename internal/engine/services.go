@@ -105,7 +105,7 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 		}
 	}
 	r.restarts.clear(s.restarts)
-	if !r.inSetup && !runsIn(s.service.Name) {
+	if !r.result.ReachedSetup && !runsIn(s.service.Name) {
 		r.noteStarted(s)
 	}
 	return report.Changed, nil

@@ -27,9 +27,11 @@ func Inspect(pid int) (info Info, alive bool) {
 }
 
 // Lineage returns this process and then its ancestors.
-func Lineage() []Info {
+func Lineage() []Info { return lineageOf(os.Getpid()) }
+
+func lineageOf(pid int) []Info {
 	var lineage []Info
-	for info, alive := Inspect(os.Getpid()); alive; info, alive = Inspect(info.Parent) {
+	for info, alive := Inspect(pid); alive; info, alive = Inspect(info.Parent) {
 		// Windows still names a parent that has gone, whose id may be a younger process's by now.
 		rulesOut := func(child Info) bool { return child.PID == info.PID || child.started < info.started }
 		if slices.ContainsFunc(lineage, rulesOut) {
@@ -41,6 +43,9 @@ func Lineage() []Info {
 }
 
 // DescendsFrom reports whether pid is this process or an ancestor of it.
-func DescendsFrom(pid int) bool {
-	return slices.ContainsFunc(Lineage(), func(info Info) bool { return info.PID == pid })
+func DescendsFrom(pid int) bool { return IsDescendant(os.Getpid(), pid) }
+
+// IsDescendant reports whether the live process pid is ancestor itself, or descends from it.
+func IsDescendant(pid, ancestor int) bool {
+	return slices.ContainsFunc(lineageOf(pid), func(info Info) bool { return info.PID == ancestor })
 }

@@ -28,7 +28,7 @@ func (r *rollback) compareFiles() {
 				continue
 			}
 			compared[c.Path] = true
-			if c.keepsContent() || r.failed[path] || c.Saved != "" && r.holdsOld(c) {
+			if c.keepsContent() || r.failed[path] || r.holdsOld(c) {
 				continue
 			}
 			if now, err := atomicfile.TakeFingerprint(path); err != nil || r.written[contentOf(now)] {

@@ -31,7 +31,7 @@ func (r *rollback) findChanged() {
 	}
 	for path, ofPath := range changes {
 		now, err := r.latest[path].Refresh(string(path))
-		isKnown := func(c change) bool { return r.isReplaceable(c, now) || c.Saved != "" && r.holdsOld(c) }
+		isKnown := func(c change) bool { return r.isReplaceable(c, now) || r.holdsOld(c) }
 		if err == nil && now.Kind != atomicfile.Absent && !now.SameContent(r.latest[path]) &&
 			!slices.ContainsFunc(ofPath, isKnown) {
 			r.left[path] = errChanged
@@ -61,7 +61,7 @@ func (r *rollback) keepIfForeign(c change) error {
 	}
 	r.visited[c.Path] = true
 	now, err := atomicfile.TakeFingerprint(path)
-	if err != nil || r.isReplaceable(c, now) || c.Saved != "" && r.holdsOld(c) {
+	if err != nil || r.isReplaceable(c, now) || r.holdsOld(c) {
 		return err
 	}
 	if now.Kind == atomicfile.Directory && !r.DryRun && os.Remove(path) == nil { // it was empty

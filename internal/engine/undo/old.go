@@ -13,14 +13,23 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// holdsOld reports whether a change's path has the content that the change found there.
+// holdsOld reports whether a change replaced or removed something, and its path has that content now.
 func (r *rollback) holdsOld(c change) bool {
-	path := string(c.Path)
-	if r.isOldFile(path, c.FileChange) || holdsSameContent(path, r.Journal.Path(c.Saved)) {
+	if c.Saved == "" {
+		return false
+	}
+	if r.isOldFile(string(c.Path), c.FileChange) {
 		return true
 	}
-	now, err := atomicfile.TakeFingerprint(path)
-	return err == nil && c.Before.Digest != "" && now.SameContent(c.Before)
+	now, err := atomicfile.TakeFingerprint(string(c.Path))
+	if err != nil {
+		return false
+	}
+	if c.Before.Digest != "" && now.SameContent(c.Before) {
+		return true
+	}
+	saved, err := atomicfile.TakeFingerprint(r.Journal.Path(c.Saved))
+	return err == nil && now.SameContent(saved)
 }
 
 // isOldFile reports whether path is the very file that a change replaced.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/prometheus/procfs"
+
+	"example.com/cfn-bootstrap/internal/proc"
 )
 
 // TransientPrefix starts the name of a unit that systemd-run has named itself.
@@ -18,7 +20,7 @@ func AwaitedBy(pid int) []string {
 	var units []string
 	for _, p := range processes {
 		name, _ := p.Comm() // it may have ended
-		if name != "systemctl" && name != "systemd-run" || !descendsFrom(p, pid) {
+		if name != "systemctl" && name != "systemd-run" || !proc.IsDescendant(p.PID, pid) {
 			continue
 		}
 		args, _ := p.CmdLine()
@@ -30,17 +32,4 @@ func AwaitedBy(pid int) []string {
 		}
 	}
 	return slices.DeleteFunc(units, func(word string) bool { return strings.HasPrefix(word, "-") })
-}
-
-func descendsFrom(p procfs.Proc, ancestor int) bool {
-	for p.PID != ancestor {
-		stat, err := p.Stat()
-		if err != nil {
-			return false
-		}
-		if p, err = procfs.NewProc(stat.PPID); err != nil {
-			return false
-		}
-	}
-	return true
 }
