@@ -36,7 +36,7 @@ func (in *Installer) systemctl(ctx context.Context, args ...string) {
 
 // unitOf returns the service that supervises the daemon. Templates name theirs as they like.
 func (in *Installer) unitOf(ctx context.Context, daemon hup.Status) string {
-	unit := systemd.ServiceOf(daemon.PID)
+	unit := systemd.ServiceOf(ctx, daemon.PID)
 	if unit != "" && (daemon.Mode == hup.Supervised || in.hasProperty(ctx, unit, "MainPID", daemon.PID)) {
 		return unit
 	}

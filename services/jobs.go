@@ -76,7 +76,7 @@ func (s *systemdManager) lastLines(ctx context.Context, unit string) []string {
 
 // blocker returns the unit that keeps this one's job from running until this process has ended, or "".
 func (s *systemdManager) blocker(ctx context.Context, unit string) string {
-	own := systemd.ServiceOf(os.Getpid())
+	own := systemd.ServiceOf(ctx, os.Getpid())
 	if own == "" {
 		return ""
 	}

@@ -58,7 +58,7 @@ func DefinedOnlyBy(ctx context.Context, file string) []string {
 	if isTemplate(name) && systemd.Booted() {
 		names = append(instancesOf(ctx, file), name)
 	}
-	own := systemd.ServiceOf(os.Getpid())
+	own := systemd.ServiceOf(ctx, os.Getpid())
 	return slices.DeleteFunc(names, func(name string) bool { return Same(name, own) })
 }
 

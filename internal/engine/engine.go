@@ -42,7 +42,7 @@ type Engine struct {
 	// UnderHook tells that cfn-hup has started this process.
 	UnderHook bool
 	// ReloadHup stands in for a restart of cfn-hup. It returns false if a real one is safe.
-	ReloadHup func() bool
+	ReloadHup func(context.Context) bool
 	// Journal, if set, is written ahead of each change. Its header says what it is to hold.
 	Journal *journal.Journal
 

@@ -16,7 +16,7 @@ func (e *Engine) Rollback(ctx context.Context) undo.Result {
 		Commands: command.Runner{Proc: e.Runner, Accounts: account.NewDatabase(e.Runner), Secrets: e.Secrets},
 		Packages: e.packageHost(),
 		MustSpare: func(name string) bool {
-			return runsIn(name) || services.Same(name, "cfn-hup") && e.UnderHook
+			return runsIn(ctx, name) || services.Same(name, "cfn-hup") && e.UnderHook
 		},
 	})
 }

@@ -105,7 +105,7 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 		}
 	}
 	r.restarts.clear(s.restarts)
-	if !r.result.ReachedSetup && !runsIn(s.service.Name) {
+	if len(s.runActions()) > 0 && !r.result.ReachedSetup && !runsIn(ctx, s.service.Name) {
 		r.noteStarted(s)
 	}
 	return report.Changed, nil
@@ -113,9 +113,6 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 
 // noteStarted keeps [Result.Started] current. A config may start a service that only another says must be running.
 func (r *run) noteStarted(s *serviceStep) {
-	if len(s.runActions()) == 0 {
-		return
-	}
 	isSame := func(other initconfig.Service) bool { return services.Same(other.Name, s.service.Name) }
 	r.result.Started = slices.DeleteFunc(r.result.Started, isSame)
 	mustRun := slices.ContainsFunc(entriesFor(r.job.Configs, s.service.Name), func(entry initconfig.Service) bool {
@@ -128,11 +125,11 @@ func (r *run) noteStarted(s *serviceStep) {
 
 func (e *Engine) actOnService(ctx context.Context, m services.Manager, action services.Action, name string) error {
 	restart := action == services.Reload || action == services.Restart
-	if restart && services.Same(name, "cfn-hup") && e.ReloadHup() {
+	if restart && services.Same(name, "cfn-hup") && e.ReloadHup(ctx) {
 		e.Log.Info("cfn-hup started this run, so it will reload afterwards instead of restarting now")
 		return nil
 	}
-	if action == services.Start && services.Same(name, "cfn-hup") && runsIn(name) {
+	if action == services.Start && services.Same(name, "cfn-hup") && runsIn(ctx, name) {
 		e.Log.Info("cfn-hup is stopping, and waits for this run, so it is not started again")
 		return nil
 	}
@@ -141,7 +138,7 @@ func (e *Engine) actOnService(ctx context.Context, m services.Manager, action se
 }
 
 // runsIn reports whether this process is part of a service.
-func runsIn(name string) bool {
-	own := systemd.ServiceOf(os.Getpid())
+func runsIn(ctx context.Context, name string) bool {
+	own := systemd.ServiceOf(ctx, os.Getpid())
 	return own != "" && services.Same(name, own)
 }

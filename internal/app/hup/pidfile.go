@@ -69,7 +69,7 @@ func MayBeUnderHook(vars paths.Var) bool {
 
 // ReloadAfterHook is for a process that is about to restart cfn-hup. If that would kill
 // the process, it has the daemon reload once the hook is over instead, and returns true.
-func ReloadAfterHook(vars paths.Var) bool {
+func ReloadAfterHook(ctx context.Context, vars paths.Var) bool {
 	if !UnderHook(vars) {
 		return false
 	}
@@ -77,5 +77,5 @@ func ReloadAfterHook(vars paths.Var) bool {
 		return signals.Reload(pid) == nil
 	}
 	// A loop of single polls reads its configuration each time anyway.
-	return systemd.ServiceOf(os.Getpid()) == "cfn-hup.service"
+	return systemd.ServiceOf(ctx, os.Getpid()) == "cfn-hup.service"
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -23,7 +24,8 @@ func (h *host) baseEngine() *engine.Engine {
 	return &engine.Engine{
 		Log: h.Log, Runner: h.Runner, Fetch: &fetch.Client{Log: h.Log}, Secrets: h.Secrets, State: h.state,
 		Report: report.NewRecorder(report.Start(), func(*report.Run) {}), Progress: h.Progress, WarnState: h.WarnState,
-		Owner: h, UnderHook: hup.UnderHook(h.Paths), ReloadHup: func() bool { return hup.ReloadAfterHook(h.Paths) },
+		Owner: h, UnderHook: hup.UnderHook(h.Paths),
+		ReloadHup: func(ctx context.Context) bool { return hup.ReloadAfterHook(ctx, h.Paths) },
 	}
 }
 

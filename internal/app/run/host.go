@@ -68,12 +68,15 @@ func (h *host) isGuestOf(ctx context.Context, other turn.Run) (bool, error) {
 	if other.IsAncestor() {
 		return true, nil
 	}
-	own := systemd.ServiceOf(os.Getpid())
+	awaited := slices.Concat(other.Services, systemd.AwaitedBy(other.PID))
+	if len(awaited) == 0 {
+		return false, nil
+	}
+	own := systemd.ServiceOf(ctx, os.Getpid())
 	if own == "" {
 		return false, nil
 	}
-	awaited := slices.Concat(other.Services, systemd.AwaitedBy(other.PID))
-	holdsUp := len(awaited) > 0 && h.holdsUpAny(ctx, awaited)
+	holdsUp := h.holdsUpAny(ctx, awaited)
 	if !hup.MayBeUnderHook(h.Paths) {
 		isOwn := func(name string) bool {
 			return services.Same(name, own) || name == systemd.TransientPrefix && strings.HasPrefix(own, name)

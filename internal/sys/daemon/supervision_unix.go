@@ -26,7 +26,7 @@ func Supervision(ctx context.Context, runner *proc.Runner) Supervisor {
 	if !systemd.Booted() {
 		return byParent
 	}
-	unit := systemd.ServiceOf(os.Getpid())
+	unit := systemd.ServiceOf(ctx, os.Getpid())
 	if unit == "" {
 		return Supervisor{}
 	}

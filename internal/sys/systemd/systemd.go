@@ -4,13 +4,13 @@ package systemd
 import (
 	"context"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
-	"github.com/prometheus/procfs"
 )
+
+const askTimeout = 5 * time.Second
 
 // Booted reports whether systemd runs this host.
 func Booted() bool {
@@ -45,7 +45,7 @@ func ShuttingDown(ctx context.Context) bool {
 	if name, _ := os.ReadFile("/proc/1/comm"); strings.HasPrefix(string(name), "systemd-shutdow") {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), askTimeout)
 	defer cancel()
 	conn, err := Connect(ctx)
 	if err != nil {
@@ -54,49 +54,6 @@ func ShuttingDown(ctx context.Context) bool {
 	defer conn.Close()
 	state, err := conn.SystemStateContext(ctx)
 	return err == nil && state.Value.Value() == "stopping"
-}
-
-// ServiceOf returns the system service that a process runs in, or "". It reads only /proc.
-func ServiceOf(pid int) string {
-	return serviceIn(strings.TrimPrefix(cgroupOf(pid), rootCgroup()))
-}
-
-// rootCgroup is where systemd's tree starts. In a container that may be below a service of the outer host.
-func rootCgroup() string {
-	root := strings.TrimSuffix(cgroupOf(1), "/init.scope")
-	return strings.TrimSuffix(root, "/system.slice")
-}
-
-// cgroupOf returns a process's place in systemd's hierarchy: the named one under cgroup v1, or else the unified one.
-func cgroupOf(pid int) string {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return ""
-	}
-	groups, _ := process.Cgroups() // a process that has gone is in none
-	var unified string
-	for _, group := range groups {
-		if slices.Contains(group.Controllers, "name=systemd") {
-			return group.Path
-		}
-		if group.HierarchyID == 0 {
-			unified = group.Path
-		}
-	}
-	return unified
-}
-
-// serviceIn returns the unit that owns a cgroup, if that is a service. What is below a unit is its own business.
-func serviceIn(cgroup string) string {
-	for name := range strings.SplitSeq(strings.TrimPrefix(cgroup, "/"), "/") {
-		if strings.HasSuffix(name, ".service") {
-			return strings.TrimPrefix(name, "_") // systemd's escape for names that the kernel might use
-		}
-		if !strings.HasSuffix(name, ".slice") {
-			break
-		}
-	}
-	return ""
 }
 
 // Properties are a unit's, as D-Bus gives them.

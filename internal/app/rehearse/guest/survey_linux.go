@@ -11,12 +11,20 @@ import (
 	"github.com/prometheus/procfs"
 
 	"example.com/cfn-bootstrap/internal/app/hup"
-	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
+
+const noAnswer = "systemd to answer"
 
 // survey returns what must end before there can be a verdict, and else what may yet send a signal.
 func (a *agent) survey(ctx context.Context, status hup.Status) (busy, lingering string) {
-	helper, lingering := surveyProcesses(status.PID)
+	var helper string
+	err := withSystemd(ctx, func(conn *dbus.Conn) error {
+		helper, lingering = surveyProcesses(ctx, conn, status.PID)
+		return nil
+	})
+	if err != nil {
+		return noAnswer, ""
+	}
 	for _, reason := range []string{helper, a.surveyHup(status), surveyJobs(ctx)} {
 		if reason != "" {
 			return reason, ""
@@ -36,7 +44,7 @@ func surveyJobs(ctx context.Context) string {
 	})
 	switch {
 	case err != nil:
-		return "systemd to answer"
+		return noAnswer
 	case len(jobs) == 0:
 		return ""
 	}
@@ -63,7 +71,7 @@ func (a *agent) surveyHup(status hup.Status) string {
 }
 
 // surveyProcesses finds a helper that is at work, and any script, or other process that UserData has left behind.
-func surveyProcesses(hupPID int) (helper, lingering string) {
+func surveyProcesses(ctx context.Context, conn *dbus.Conn, hupPID int) (helper, lingering string) {
 	processes, _ := procfs.AllProcs() // /proc is there, or systemd would not be
 	for _, p := range processes {
 		args, _ := p.CmdLine() // it may have ended
@@ -75,7 +83,8 @@ func surveyProcesses(hupPID int) (helper, lingering string) {
 		}
 		program, _ := p.Executable()
 		isScript := slices.Contains([]string{"sh", "bash", "dash"}, filepath.Base(program))
-		if lingering == "" && (isScript || systemd.ServiceOf(p.PID) == userDataService) {
+		unit, _ := conn.GetUnitNameByPID(ctx, uint32(p.PID))
+		if lingering == "" && (isScript || unit == userDataService) {
 			name, _ := p.Comm()
 			lingering = fmt.Sprintf("%s (pid %d), which is still running", name, p.PID)
 		}

@@ -1,6 +1,23 @@
 package systemd
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/prometheus/procfs"
+)
+
+func TestPlaceIn(t *testing.T) {
+	groups := []procfs.Cgroup{
+		{HierarchyID: 2, Controllers: []string{"cpu"}, Path: "/cpu"},
+		{HierarchyID: 1, Controllers: []string{"name=systemd"}, Path: "/named"},
+		{HierarchyID: 0, Path: "/unified"},
+	}
+	for unified, want := range map[bool]string{true: "/unified", false: "/named"} {
+		if got := placeIn(groups, unified); got != want {
+			t.Errorf("unified %v: got %q, want %q", unified, got, want)
+		}
+	}
+}
 
 func TestServiceIn(t *testing.T) {
 	for cgroup, want := range map[string]string{
