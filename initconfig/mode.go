@@ -14,21 +14,28 @@ func parseMode(v value) (mode Value[uint32], link bool) {
 	written := strings.TrimSpace(text.V)
 	digits := strings.TrimPrefix(written, "0o")
 	isOctal := digits != "" && strings.Trim(digits, "01234567") == ""
-	meant, isDecimal := modeInDecimal(written)
-	const advice = `YAML turns an unquoted %06[1]o into %[1]d; if that is the mode you mean, write "%06[1]o"`
-	switch {
-	case !isOctal && isDecimal:
-		v.fail(`must be octal digits, not "%[1]d". `+advice, meant)
-		return mode, false
+	const advice = `YAML turns an unquoted %06[1]o into %[1]d; `
+	switch meant, isDecimal := modeInDecimal(written); {
+	case isDecimal && (!isOctal || isAbsurd(digits)):
+		v.report(Warning, "decimal-mode", v.Pos, "this is read as the mode %04[1]o. "+advice+`write "%06[1]o"`, meant)
+		return valueAt(uint32(meant), v.Pos), false
+	case isDecimal:
+		v.report(Warning, "decimal-mode", v.Pos,
+			"this is read as the octal mode 0%[1]d. "+advice+`if that is the mode you mean, write "%06[1]o"`, meant)
 	case !isOctal:
 		v.fail(`must be octal digits such as "000644", not %q`, text.V)
 		return mode, false
-	case isDecimal:
-		v.report(Warning, "decimal-mode", v.Pos, "this is read as the octal mode 0%[1]d. "+advice, meant)
 	}
 	const typeBits, linkType = 0o170000, 0o120000
 	bits, _ := strconv.ParseUint(digits[max(len(digits)-6, 0):], 8, 32) // checked above
 	return valueAt(uint32(bits)&0o7777, v.Pos), bits&typeBits == linkType
+}
+
+// isAbsurd reports whether an octal mode's owner can't read the file, or lacks a right that others have.
+func isAbsurd(digits string) bool {
+	rights := digits[len(digits)-3:]
+	owner, group, others := rights[0]-'0', rights[1]-'0', rights[2]-'0'
+	return owner&4 == 0 || (group|others)&^owner != 0
 }
 
 // modeInDecimal returns the usual mode of which text is the decimal spelling. The list leaves out

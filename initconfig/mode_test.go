@@ -10,14 +10,20 @@ func TestModesInDecimal(t *testing.T) {
 		_, problems := selected(t, "{config: {files: {/a: {content: x, mode: "+mode+"}}}}", "default")
 		return problems
 	}
-	for mode, want := range map[string]struct{ severity, meant string }{
-		"'256'": {"warning", "000400"}, "416": {"warning", "000640"}, "420": {"warning", "000644"},
-		"365": {"warning", "000555"}, "504": {"warning", "000770"}, "2541": {"warning", "004755"},
-		"384": {"error", "000600"}, "448": {"error", "000700"}, "493": {"error", "000755"},
+	for mode, want := range map[string]struct {
+		read  uint32
+		meant string
+	}{
+		"'256'": {0o400, "000400"}, "416": {0o640, "000640"}, "420": {0o644, "000644"}, "365": {0o555, "000555"},
+		"384": {0o600, "000600"}, "448": {0o700, "000700"}, "493": {0o755, "000755"}, "1517": {0o2755, "002755"},
+		"504": {0o504, "000770"}, "2541": {0o2541, "004755"}, // as octal, these make sense too
 	} {
 		got := problem(mode)
-		if !strings.Contains(got, ": "+want.severity+": ") || !strings.HasSuffix(got, `write "`+want.meant+"\"\n") {
-			t.Errorf("%s: got %q, want %v", mode, got, want)
+		if !strings.Contains(got, ": warning: ") || !strings.HasSuffix(got, `write "`+want.meant+"\"\n") {
+			t.Errorf("%s: got %q, want the advice %s", mode, got, want.meant)
+		}
+		if got := config(t, "{files: {/a: {content: x, mode: "+mode+"}}}").Files[0].Mode.V; got != want.read {
+			t.Errorf("%s was read as %o, want %o", mode, got, want.read)
 		}
 	}
 	for mode := range strings.FieldsSeq(`400 440 444 500 510 511 540 544 550 555 600 640 644 660 664 666 700 711 750
@@ -26,7 +32,7 @@ func TestModesInDecimal(t *testing.T) {
 			t.Errorf("%s: %s", mode, got)
 		}
 	}
-	if got := config(t, "{files: {/a: {content: x, mode: '256'}}}").Files[0].Mode.V; got != 0o256 {
-		t.Errorf("256 was read as %o", got)
+	if got := config(t, "{files: {/a: {content: x, mode: '000256'}}}").Files[0].Mode.V; got != 0o256 {
+		t.Errorf("000256 was read as %o", got)
 	}
 }

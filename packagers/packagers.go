@@ -15,6 +15,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/fetch"
 	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
 // Manager is one package manager.
@@ -35,8 +37,12 @@ type Host struct {
 	TempDir func() (string, error)
 	// Cache, if set, is a directory for the packages that come as files, from which a rollback can install them again.
 	Cache string
-	// Strict makes an rpm that can't be read an error.
+	// RPMSources, if set, remembers which packages each rpm's location has given.
+	RPMSources *stored.Table[state.RPMSource]
+	// Strict makes an rpm that can't be read an error, even if it is installed.
 	Strict bool
+	// StaleLists, if set, points to whether yum's lists have yet to be refreshed in this run.
+	StaleLists *bool
 }
 
 // New returns the manager that has the given key under "packages".

@@ -58,10 +58,11 @@ func (r *rpm) Missing(ctx context.Context, packages []initconfig.Package) ([]ini
 			err := r.addFiles(ctx, location.V, downloads, db)
 			switch {
 			case err == nil:
-			case r.Strict, ctx.Err() != nil, errors.Is(err, fetch.ErrChecksum), disk.IsFull(err):
+			case r.Strict, ctx.Err() != nil, errors.Is(err, fetch.ErrChecksum), disk.IsFull(err),
+				!r.canDoWithout(p.Name, location.V, db):
 				return nil, fmt.Errorf("%s: %w", p.Name, err)
 			default:
-				r.Log.Warnf("skipping the rpm %s (--strict makes this an error): %v", p.Name, err)
+				r.Log.Warnf("the rpm %s is installed, and stays as it is, since it can't be read now: %v", p.Name, err)
 			}
 		}
 		if len(r.files) > before {
@@ -77,6 +78,7 @@ func (r *rpm) addFiles(ctx context.Context, location string, downloads *fetch.Pr
 	if err != nil {
 		return err
 	}
+	var given rpmDatabase
 	for _, file := range files {
 		output, err := r.Runner.Query(ctx, "rpm", "-qp", "--nosignature", "--nomanifest", "--qf", rpmFormat, file)
 		found := parseRPMs(output)
@@ -84,11 +86,13 @@ func (r *rpm) addFiles(ctx context.Context, location string, downloads *fetch.Pr
 			return fmt.Errorf("%s is not an rpm package", weburl.Redact(location))
 		}
 		p := found[0]
+		given = append(given, p)
 		if !db.has(p.fullName()) {
 			r.files = append(r.files, file)
 		}
 		r.cacheFile("rpm", p.name+"."+p.arch, file, cacheName(p.fullName()), db.hasCached)
 	}
+	r.noteSource(location, given)
 	return nil
 }
 

@@ -51,6 +51,8 @@ func (p rpmPackage) fullName() string {
 	return p.name + "-" + p.version + "-" + p.release + "." + p.arch
 }
 
+func (p rpmPackage) fullVersion() string { return p.epoch + ":" + p.version + "-" + p.release }
+
 // listRPMs is [Reverter.Installed] for rpm, yum and zypper.
 func (h Host) listRPMs(ctx context.Context) ([]Installed, error) {
 	db, err := h.installedRPMs(ctx)
@@ -63,7 +65,7 @@ func (h Host) listRPMs(ctx context.Context) ([]Installed, error) {
 			return capability == "kernel" || capability == "multiversion(kernel)" ||
 				strings.HasPrefix(capability, "installonlypkg(")
 		})
-		version := strings.TrimPrefix(p.epoch+":", "0:") + p.version + "-" + p.release
+		version := strings.TrimPrefix(p.fullVersion(), "0:")
 		installed = append(installed, Installed{Name: p.name, Arch: p.arch, Version: version, Coexists: coexists})
 	}
 	return installed, err

@@ -89,6 +89,13 @@ func (y yum) Install(ctx context.Context, missing []initconfig.Package) error {
 	if !strings.HasPrefix(y.program, "dnf") {
 		install = func() error { return y.installWithYum3(ctx, missing) }
 	}
+	// An image's cache counts as current for up to two days, and would give an old version without any error.
+	if y.StaleLists != nil && *y.StaleLists {
+		*y.StaleLists = false
+		if err := y.warnOfRefresh(ctx, refresh()); err != nil {
+			return cannotInstall(specs, err)
+		}
+	}
 	return cannotInstall(specs, y.withRefresh(ctx, install, refresh))
 }
 

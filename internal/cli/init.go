@@ -72,7 +72,7 @@ func (c *initCommand) defineOriginalFlags() {
 	defineAWSFlags(c.Program, &c.aws)
 	c.BoolVarP(&c.verbose, "verbose", "v", false, "log in detail")
 	c.BoolVarP(&c.options.Strict, "strict", "t", false,
-		"fail on an rpm that can't be read; with --check, on any warning")
+		"fail on an rpm that can't be read, even if it is installed; with --check, on any warning")
 }
 
 func (c *initCommand) defineInspectionFlags() {

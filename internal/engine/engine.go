@@ -49,7 +49,7 @@ type Engine struct {
 	DryRun bool
 	// Diff adds diffs to a dry run's changes.
 	Diff bool
-	// Strict makes an rpm that can't be read an error.
+	// Strict makes an rpm that can't be read an error, even if it is installed.
 	Strict bool
 	// CommandTimeout limits each command, if it isn't zero.
 	CommandTimeout time.Duration
@@ -99,6 +99,8 @@ type run struct {
 	undo *undo.Recorder
 	// steps counts those that are behind the run, and savedSteps those that the journal has as done.
 	steps, savedSteps int
+	// staleLists tells that the run has yet to refresh yum's lists.
+	staleLists bool
 
 	// The rest is about the current config.
 	config    *initconfig.Config
@@ -147,6 +149,8 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		batch:    &atomicfile.Batch{Stage: e.State.Stage, Labeler: selinux.Detect(e.Runner), Halted: e.Owner.Halted},
 		created:  newCreated(job),
 		managers: services.Managers{},
+
+		staleLists: true,
 	}
 	if r.resumable() {
 		progress := e.Journal.Progress()
@@ -164,7 +168,9 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		return r.undo.Record(intents)
 	}
 	r.writer = files.NewWriter(r.accounts, r.batch, e.State.WritablePath("backup"), e.Log)
-	r.writer.Secrets = files.Secrets{Resolver: e.Secrets, Files: e.State.SecretFiles(), WarnState: e.WarnState}
+	secretFiles, err := e.State.SecretFiles()
+	e.WarnState(err)
+	r.writer.Secrets = files.Secrets{Resolver: e.Secrets, Files: secretFiles, WarnState: e.WarnState}
 	r.writer.Expect(job.Configs)
 	return r
 }

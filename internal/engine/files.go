@@ -62,11 +62,11 @@ func (s *fileStep) describe(r *run) Change {
 	return change
 }
 
-func (s *fileStep) apply(_ context.Context, r *run) (report.Status, error) {
+func (s *fileStep) apply(ctx context.Context, r *run) (report.Status, error) {
 	if err := r.noteFile(s.file.Name, s.difference); err != nil {
 		return "", err
 	}
-	return report.Changed, r.writer.Apply(s.difference)
+	return report.Changed, r.writer.Apply(ctx, s.difference)
 }
 
 func (s *fileStep) release() {

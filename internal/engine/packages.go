@@ -22,6 +22,7 @@ func (s *packagesStep) entry() (string, initconfig.Entry) { return "packages", s
 
 func (s *packagesStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	host := r.packageHost()
+	host.StaleLists = &r.staleLists
 	if r.undo != nil {
 		host.Runner = r.undo.TrackPackages(r.Runner)
 	}
@@ -81,7 +82,10 @@ func (s *packagesStep) installBetweenLists(ctx context.Context, r *run, lister p
 }
 
 func (e *Engine) packageHost() packagers.Host {
-	host := packagers.Host{Runner: e.Runner, Fetch: e.Fetch, Log: e.Log, TempDir: e.State.TempDir, Strict: e.Strict}
+	host := packagers.Host{
+		Runner: e.Runner, Fetch: e.Fetch, Log: e.Log, TempDir: e.State.TempDir,
+		RPMSources: new(e.State.RPMSources()), Strict: e.Strict,
+	}
 	if e.Journal != nil && e.Journal.Header.Rollback {
 		host.Cache = e.State.Path("packages")
 	}

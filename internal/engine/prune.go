@@ -16,6 +16,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 	"example.com/cfn-bootstrap/services"
 )
 
@@ -106,6 +107,10 @@ func (s *pruneStep) entry() (string, initconfig.Entry) {
 
 func (s *pruneStep) plan(_ context.Context, r *run) (plan, error) {
 	now, err := atomicfile.TakeFingerprint(s.path)
+	if errors.Is(err, safepath.ErrUntrusted) { // what is behind the link is not the file that we made
+		r.Log.Warnf("%s is no longer in the Metadata, but is not pruned: %v", s.path, err)
+		return plan{}, nil
+	}
 	if err != nil || now.Kind == atomicfile.Absent {
 		return plan{}, err
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/sys/lock"
-	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
 
 const (
@@ -70,7 +69,7 @@ func (f *File) append(p []byte) error {
 func (f *File) lock() (int64, error) {
 	for {
 		if f.file == nil {
-			file, err := sharedfile.Open(f.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+			file, err := openLog(f.Path)
 			if err != nil {
 				return 0, err
 			}
@@ -100,10 +99,18 @@ func (f *File) rotate() error {
 	if err := os.Rename(f.Path, f.Path); err != nil {
 		return err
 	}
-	for i := maxBackups - 1; i > 0; i-- {
-		_ = os.Rename(fmt.Sprintf("%s.%d", f.Path, i), fmt.Sprintf("%s.%d", f.Path, i+1)) // it may not exist yet
+	for n := maxBackups - 1; n > 0; n-- {
+		_ = os.Rename(rotatedName(f.Path, n), rotatedName(f.Path, n+1)) // it may not exist yet
 	}
-	return os.Rename(f.Path, f.Path+".1")
+	return os.Rename(f.Path, rotatedName(f.Path, 1))
+}
+
+// rotatedName returns a log's name after n rotations.
+func rotatedName(path string, n int) string {
+	if n == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s.%d", path, n)
 }
 
 func (f *File) close() {

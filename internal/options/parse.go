@@ -92,12 +92,12 @@ func (s *scanner) short(letters string) error {
 	letter, size := utf8.DecodeRuneInString(letters)
 	rest := letters[size:]
 	var f *pflag.Flag
-	if size == 1 {
+	if letter < utf8.RuneSelf { // pflag panics at any other
 		f = s.program.ShorthandLookup(string(letter))
 	}
 	switch {
 	case f == nil:
-		return fmt.Errorf("no such option: -%c", letter)
+		return fmt.Errorf("no such option: -%s", letters[:size])
 	case f.NoOptDefVal == "" && rest == "":
 		return s.setFromNext(f, "-"+f.Shorthand)
 	case f.NoOptDefVal == "":

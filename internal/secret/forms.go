@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -15,9 +16,10 @@ const minLength = 4
 
 // formsOf returns the ways in which programs commonly print a value, or a part of it.
 func formsOf(value string) []string {
-	forms := spellings(value)
+	forms := slices.Concat([]string{value}, shellForms(value), encodedForms(value))
 	for line := range strings.Lines(value) {
-		forms = append(forms, spellings(strings.TrimSpace(line))[:plainSpellings]...)
+		line = strings.TrimSpace(line)
+		forms = append(append(forms, line), shellForms(line)...)
 	}
 	if root, err := document.ParseJSON("", []byte(value)); err == nil {
 		for member := range pyvalue.Strings(root) {
@@ -27,20 +29,15 @@ func formsOf(value string) []string {
 	return forms
 }
 
-// plainSpellings counts the first of [spellings], which are worth looking for in each line of a long value too.
-const plainSpellings = 2
-
-func spellings(text string) []string {
-	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+// encodedForms returns text as it is in JSON, in a URL and in base64.
+func encodedForms(text string) []string {
 	byGo, _ := json.Marshal(text) // text can't fail
 	unescapeHTML := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 	query := url.QueryEscape(text)
 	forms := []string{
-		text,
-		strings.ReplaceAll(text, "'", `'\''`), // by bash -x
-		inner(pyvalue.JSON(&document.Node{Kind: document.String, Text: text})),
-		inner(string(byGo)),
-		inner(unescapeHTML.Replace(string(byGo))), // by jq
+		inPythonJSON(text),
+		unquoted(string(byGo)),
+		unquoted(unescapeHTML.Replace(string(byGo))), // by jq
 		query,
 		strings.ReplaceAll(query, "+", "%20"),
 	}
@@ -49,6 +46,13 @@ func spellings(text string) []string {
 	}
 	return append(forms, base64Forms(text)...)
 }
+
+// inPythonJSON returns text as it is inside a string of a file's JSON content.
+func inPythonJSON(text string) string {
+	return unquoted(pyvalue.JSON(&document.Node{Kind: document.String, Text: text}))
+}
+
+func unquoted(quoted string) string { return quoted[1 : len(quoted)-1] }
 
 // base64Forms returns the characters that text alone decides, at each of the three places
 // that it can have in longer data, such as user:password. They come in the lines of base64(1).

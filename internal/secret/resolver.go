@@ -22,6 +22,9 @@ type Source func(context.Context, []Object) (map[Object]Result, error)
 // Resolver reads each object once, and tells its redactor of every value before anyone else has it.
 // It is safe for concurrent use.
 type Resolver struct {
+	// OnRead, if set, hears of new values before anyone else has them.
+	OnRead func([]Value)
+
 	source   Source
 	redactor *Redactor
 
@@ -56,6 +59,7 @@ func (r *Resolver) Load(ctx context.Context, references []string) error {
 	if err := r.read(ctx, parsed); err != nil {
 		return fmt.Errorf("cannot read %s: %w", summarize(parsed), err)
 	}
+	var values []Value
 	var errs []error
 	for _, reference := range parsed {
 		value, err := r.objects[reference.Object].member(reference.Key)
@@ -65,6 +69,10 @@ func (r *Resolver) Load(ctx context.Context, references []string) error {
 		}
 		r.redactor.Add(value)
 		r.values[reference.Text] = value
+		values = append(values, value)
+	}
+	if len(values) > 0 && r.OnRead != nil {
+		r.OnRead(values)
 	}
 	return errors.Join(errs...)
 }
@@ -121,6 +129,20 @@ func (r Result) member(key string) (Value, error) {
 		text = string(member)
 	}
 	return NewValue(text), nil
+}
+
+// Values returns the value of each reference, reading any that aren't loaded.
+func (r *Resolver) Values(ctx context.Context, references []string) ([]Value, error) {
+	if err := r.Load(ctx, references); err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	values := make([]Value, len(references))
+	for i, reference := range references {
+		values[i] = r.values[reference]
+	}
+	return values, nil
 }
 
 // Expand returns text with a value for each reference, reading any that aren't loaded. Values are not searched.

@@ -1,53 +1,129 @@
 package state
 
 import (
+	"io"
+	"os"
 	"path/filepath"
+	"slices"
 
+	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// SecretFiles is the paths that have been given a secret. Metadata that no longer
-// refers to one doesn't tell that the file on the disk still holds it.
+// maxSearched is the size of the largest file that can be given a secret: a rendered template.
+const maxSearched = 32 << 20
+
+// SecretFiles is the paths that have ever been given a secret. None is forgotten when the Metadata drops its
+// secret, since a rollback or a person can bring the old content back. The zero SecretFiles is empty.
 type SecretFiles struct {
 	table stored.Table[secretFile]
-	// records holds the path of each record in the table.
-	records map[string]bool
+	// byName holds the records under their file's last name, as the rest of a path has many spellings.
+	byName map[string][]*secretFile
 }
 
 type secretFile struct {
 	Path string `json:"path"`
+	// Marks recognise the values that the file has been given.
+	Marks secret.Marks `json:"marks,omitempty"`
+	// Clean is the digest of the last content that the file was given, if that had no secret.
+	Clean string `json:"clean,omitempty"`
 }
 
-// SecretFiles returns those that are on record now.
-func (d *Dir) SecretFiles() SecretFiles {
-	s := SecretFiles{stored.NewTable[secretFile](d.store(), "secret-files", 1), map[string]bool{}}
-	for _, record := range s.table.Files() {
-		s.records[record.Path()] = true
+// SecretFiles returns those that are on record now. The error is that of the records which can't be read.
+func (d *Dir) SecretFiles() (SecretFiles, error) {
+	s := SecretFiles{stored.NewTable[secretFile](d.store(), "secret-files", 1), map[string][]*secretFile{}}
+	records, err := s.table.All()
+	for _, record := range records {
+		s.add(&record)
 	}
-	return s
+	return s, err
 }
 
-func (s SecretFiles) recordOf(path string) stored.File[secretFile] {
-	return s.table.At(paths.Key(filepath.Clean(path)))
+func nameOf(path string) string { return paths.Key(filepath.Base(path)) }
+
+func (s SecretFiles) add(record *secretFile) {
+	s.byName[nameOf(record.Path)] = append(s.byName[nameOf(record.Path)], record)
 }
 
-// Has reports whether the file at path may hold a secret.
-func (s SecretFiles) Has(path string) bool {
-	return len(s.records) > 0 && s.records[s.recordOf(path).Path()]
+// find returns a path's record, or nil.
+func (s SecretFiles) find(path string) *secretFile {
+	records := s.byName[nameOf(path)]
+	isSame := func(r *secretFile) bool { return paths.Key(paths.Real(r.Path)) == paths.Key(paths.Real(path)) }
+	if i := slices.IndexFunc(records, isSame); i >= 0 {
+		return records[i]
+	}
+	return nil
 }
 
-// Add records a path durably.
-func (s SecretFiles) Add(path string) error {
-	if s.Has(path) {
+func (s SecretFiles) save(record *secretFile) error {
+	return s.table.At(paths.Key(filepath.Clean(record.Path))).Save(*record)
+}
+
+// Lists reports whether path has ever been given a secret.
+func (s SecretFiles) Lists(path string) bool { return s.find(path) != nil }
+
+// MayHold reports whether path is listed, and now has other content than what it was last given without a secret.
+func (s SecretFiles) MayHold(path string) bool {
+	record := s.find(path)
+	if record == nil {
+		return false
+	}
+	now, err := atomicfile.TakeFingerprint(path)
+	return err != nil || now.Kind != atomicfile.Absent && now.Digest != record.Clean
+}
+
+// NoteSecrets records durably that path is about to be given the values.
+func (s SecretFiles) NoteSecrets(path string, values []secret.Value) error {
+	record := s.find(path)
+	isNew := record == nil
+	if isNew {
+		record = &secretFile{Path: path}
+		s.add(record)
+	}
+	marks, added := record.Marks.With(values)
+	if !isNew && !added && record.Clean == "" {
 		return nil
 	}
-	s.records[s.recordOf(path).Path()] = true
-	return s.recordOf(path).Save(secretFile{path})
+	record.Marks, record.Clean = marks, ""
+	return s.save(record)
 }
 
-// Remove forgets a path.
-func (s SecretFiles) Remove(path string) error {
-	delete(s.records, s.recordOf(path).Path())
-	return s.recordOf(path).Remove()
+// NoteClean records that a listed path is about to be given content without a secret.
+func (s SecretFiles) NoteClean(path, digest string) error {
+	record := s.find(path)
+	if record == nil || record.Clean == digest {
+		return nil
+	}
+	record.Clean = digest
+	return s.save(record)
+}
+
+// Values returns the secrets that are in the listed files and their backups now.
+func (s SecretFiles) Values() []secret.Value {
+	var values []secret.Value
+	for _, records := range s.byName {
+		for _, record := range records {
+			for _, path := range []string{record.Path, record.Path + ".bak"} {
+				values = append(values, record.Marks.Find(contentOf(path))...)
+			}
+		}
+	}
+	return values
+}
+
+// contentOf returns nothing for what is not a file that can be read.
+func contentOf(path string) []byte {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := atomicfile.OpenSame(path, info)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	content, _ := io.ReadAll(io.LimitReader(f, maxSearched))
+	return content
 }

@@ -7,10 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/net/http/httpproxy"
 )
+
+var errBadProxy = errors.New("must look like [scheme://][user:password@]host:port")
 
 // Proxies are the proxies given by flag or configuration. They win over the environment's.
 type Proxies struct{ HTTP, HTTPS string }
@@ -21,37 +24,90 @@ func (p Proxies) byScheme() (map[string]*url.URL, error) {
 		if proxy == "" {
 			continue
 		}
-		if !strings.Contains(proxy, "://") {
-			proxy = "http://" + proxy
-		}
-		u, err := url.Parse(proxy)
-		if err != nil || u.Hostname() == "" {
-			return nil, fmt.Errorf("the %s proxy must look like [scheme://][user:password@]host:port", scheme)
+		u, err := parseProxy(proxy)
+		if err != nil {
+			return nil, fmt.Errorf("the %s proxy %w", scheme, err)
 		}
 		parsed[scheme] = u
 	}
 	return parsed, nil
 }
 
-// proxy is [http.Transport.Proxy]. As with Python and curl, and unlike Go, lower case wins,
-// ALL_PROXY counts, and .example.com in NO_PROXY covers example.com too.
+// Passwords returns those of these proxies and of the environment's, both as written and as sent.
+func (p Proxies) Passwords() []string {
+	var passwords []string
+	for _, proxy := range []string{p.HTTP, p.HTTPS, environmentProxy("http"), environmentProxy("https")} {
+		_, userInfo, _ := splitProxy(proxy)
+		if _, password, _ := strings.Cut(userInfo, ":"); password != "" {
+			passwords = append(passwords, password, unescape(password))
+		}
+	}
+	return passwords
+}
+
+// parseProxy takes a password with any characters, escaped or not. Its error quotes nothing.
+func parseProxy(proxy string) (*url.URL, error) {
+	scheme, userInfo, address := splitProxy(proxy)
+	u, err := url.Parse(cmp.Or(scheme, "http://") + address)
+	if err != nil || u.Hostname() == "" {
+		return nil, errBadProxy
+	}
+	if user, password, hasPassword := strings.Cut(userInfo, ":"); hasPassword {
+		u.User = url.UserPassword(unescape(user), unescape(password))
+	} else if user != "" {
+		u.User = url.User(unescape(user))
+	}
+	return u, nil
+}
+
+// splitProxy cuts at the last @. A URL parser would end the password at a / ? or #, and take part of it for the host.
+func splitProxy(proxy string) (scheme, userInfo, address string) {
+	proxy = strings.TrimSpace(proxy)
+	scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*://`).FindString(proxy)
+	rest := proxy[len(scheme):]
+	at := strings.LastIndexByte(rest, '@')
+	return scheme, rest[:max(at, 0)], rest[at+1:]
+}
+
+// unescape leaves text as it is if a % in it starts no escape.
+func unescape(text string) string {
+	if unescaped, err := url.PathUnescape(text); err == nil {
+		return unescaped
+	}
+	return text
+}
+
+// getenv lets lower case win, as Python and curl do, and Go doesn't.
+func getenv(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))) }
+
+func environmentProxy(scheme string) string {
+	return cmp.Or(getenv(scheme+"_proxy"), getenv("all_proxy"))
+}
+
+// proxy is [http.Transport.Proxy].
 func (t *Transport) proxy(req *http.Request) (*url.URL, error) {
 	if proxy, given := t.proxies[req.URL.Scheme]; given {
 		return proxy, nil
 	}
-	get := func(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))) }
-	exempt := strings.Split(get("no_proxy"), ",")
+	text := environmentProxy(req.URL.Scheme)
+	if text == "" || isExempt(req.URL) {
+		return nil, nil //nolint:nilnil // net/http's way to say "no proxy"
+	}
+	proxy, err := parseProxy(text)
+	if err != nil {
+		return nil, fmt.Errorf("the %s proxy in the environment %w", req.URL.Scheme, err)
+	}
+	return proxy, nil
+}
+
+// isExempt reports whether u is on loopback or in NO_PROXY. As with Python, .example.com covers example.com too.
+func isExempt(u *url.URL) bool {
+	exempt := strings.Split(getenv("no_proxy"), ",")
 	for i, entry := range exempt {
 		exempt[i] = strings.TrimLeft(entry, " \t.")
 	}
-	config := httpproxy.Config{
-		HTTPProxy:  cmp.Or(get("http_proxy"), get("all_proxy")),
-		HTTPSProxy: cmp.Or(get("https_proxy"), get("all_proxy")),
-		NoProxy:    strings.Join(exempt, ","),
-	}
-	proxy, err := config.ProxyFunc()(req.URL)
-	if err != nil {
-		return nil, errors.New("the proxy in the environment is not a valid URL")
-	}
-	return proxy, nil
+	const anyProxy = "proxy.invalid"
+	config := httpproxy.Config{HTTPProxy: anyProxy, HTTPSProxy: anyProxy, NoProxy: strings.Join(exempt, ",")}
+	proxy, _ := config.ProxyFunc()(u) // it fails only for CGI programs
+	return proxy == nil
 }

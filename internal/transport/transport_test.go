@@ -207,3 +207,31 @@ func TestNothingWaitsIfOnlyAddressesWereDialled(t *testing.T) {
 		expectRequestTime(t, rt, "b.test", 0)
 	})
 }
+
+func TestAProxysPasswordMayHaveAnyCharacters(t *testing.T) {
+	clearEnvironment(t)
+	site := &http.Request{URL: &url.URL{Scheme: "https", Host: "a.test"}}
+	for written, want := range map[string]string{
+		"big@tiger#7": "big@tiger#7", "a/b?c": "a/b?c", "1#2": "1#2", "a:b c": "a:b c", "x://y": "x://y",
+		"p%40ss": "p@ss", "100%": "100%",
+	} {
+		for _, scheme := range []string{"", "http://"} {
+			text := scheme + "user:" + written + "@proxy.test:3128"
+			t.Setenv("https_proxy", "")
+			flagged, err := FromEnvironment().Via(Proxies{HTTPS: text})
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Setenv("https_proxy", text)
+			for _, rt := range []*Transport{flagged, FromEnvironment()} {
+				got, err := rt.proxy(site)
+				if err != nil || got.String() != "http://"+url.UserPassword("user", want).String()+"@proxy.test:3128" {
+					t.Errorf("%s: got %v, %v", text, got, err)
+				}
+			}
+			if got := (Proxies{}).Passwords(); !slices.Equal(got, []string{written, want}) {
+				t.Errorf("%s: the passwords to mask are %q", text, got)
+			}
+		}
+	}
+}

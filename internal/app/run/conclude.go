@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -77,12 +78,30 @@ func (r *run) finish(ctx context.Context, err error) (record *report.Run, delive
 	}
 	began := time.Now()
 	_, err = signaling.Notify(ctx, r.Session, r.Notify, record)
+	r.noteUndelivered(record, began, err)
+	if r.journal == nil || !r.Resumable {
+		return record, err == nil
+	}
+	leftErr := signaling.SendLeft(ctx, r.Session, r.journal, record, r.Notify)
+	r.noteUndelivered(record, began, leftErr)
+	return record, err == nil && leftErr == nil
+}
+
+// noteUndelivered fails a run whose success could not be told.
+func (r *run) noteUndelivered(record *report.Run, began time.Time, err error) {
 	r.LogError(err)
 	if err != nil && record.Status == report.Succeeded {
 		record.FailAt("sending the signal", began, err)
 		r.WarnState(r.state.SaveRun(record))
 	}
-	return record, err == nil
+}
+
+// failLeftSignals sends FAILURE for the signals that were left with a run which will never be resumed.
+func (h *host) failLeftSignals(ctx context.Context, j *journal.Journal, cause string) {
+	record := report.Start()
+	record.Stack, record.Resource = j.Header.Source.Stack, j.Header.Source.Resource
+	record.FailAt(rebootStep, record.Started, errors.New(cause))
+	h.LogError(signaling.SendLeft(ctx, h.Session, j, record, signaling.Recipients{}))
 }
 
 // leave lets go of the journal. If the shutdown has kept the signal from being sent, the next boot sends it.

@@ -34,6 +34,7 @@ func newHost(s *session.Session, dir *state.Dir) *host {
 // openHost opens the state, and has commands' output logged. With an error, the state can't be written.
 func openHost(s *session.Session) (*host, error) {
 	dir, err := state.Open(s.Paths)
+	s.RecallSecrets()
 	commandLog := &logging.File{Path: s.Paths.Log(session.CommandLog), Fallback: s.Progress}
 	s.Runner.Transcript = logging.NewTranscript(commandLog)
 	return newHost(s, dir), err

@@ -91,6 +91,7 @@ func (r *run) recoverFrom(ctx context.Context, entry journal.Entry) {
 		})
 		r.Log.Warn("the earlier run: " + strings.Join(outcome.Lines(), "\n"))
 	}
+	r.failLeftSignals(ctx, j, "a later run has taken its place")
 	r.WarnState(j.End())
 	r.release(j, outcome)
 }

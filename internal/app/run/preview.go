@@ -22,6 +22,7 @@ func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]e
 	if err != nil {
 		return nil, err
 	}
+	s.RecallSecrets()
 	h := newHost(s, state.OpenReadOnly(s.Paths))
 	defer h.state.Close()
 	job, err := h.newJob(o, selected)

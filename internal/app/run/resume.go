@@ -21,6 +21,9 @@ import (
 // maxIdleResumes is how many boots in a row may get a run no further.
 const maxIdleResumes = 5
 
+// rebootStep names, in a run's record, the wait for a reboot.
+const rebootStep = "waiting for the reboot"
+
 // becomeResumable stores how the run was started, and has the next boot take it up.
 func (r *run) becomeResumable() error {
 	dir, _ := os.Getwd() // a run can do without one
@@ -112,7 +115,7 @@ func (r *run) resumeEarlierRun(ctx context.Context) {
 func (r *run) awaitShutdown(ctx context.Context) error {
 	r.Log.Warn("waiting for the reboot, after which the run goes on")
 	r.recorder.Update(func(record *report.Run) { record.Suspended = true })
-	r.recorder.Begin(report.StepID{Name: "waiting for the reboot"})
+	r.recorder.Begin(report.StepID{Name: rebootStep})
 	r.turn.Yield()
 	<-ctx.Done()
 	if _, signalled := errors.AsType[signals.ReceivedError](context.Cause(ctx)); signalled {

@@ -77,6 +77,7 @@ func Undo(ctx context.Context, s *session.Session, dryRun bool) (undo.Result, er
 	h.WarnState(j.End())
 	h.checkHealth(ctx, j, &result)
 	h.Log.Info("By hand: " + strings.Join(result.Lines(), "\n"))
+	h.failLeftSignals(ctx, j, "it was rolled back by hand")
 	h.release(j, &result.Rollback)
 	h.noteRollback(result.Rollback)
 	return result, nil

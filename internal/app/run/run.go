@@ -27,7 +27,7 @@ import (
 type Options struct {
 	Source     metadata.Source
 	ConfigSets []string
-	// Strict makes an rpm that can't be read an error.
+	// Strict makes an rpm that can't be read an error, even if it is installed.
 	Strict bool
 	// Timeout limits the run up to its gate, and CommandTimeout each command. Zero is no limit.
 	Timeout, CommandTimeout time.Duration
@@ -150,6 +150,9 @@ func (r *run) execute(ctx context.Context) (ending, error) {
 	}
 	if err != nil {
 		return r.endingOf(ctx, err, failed), err
+	}
+	if r.Resume != nil {
+		r.Gate = signaling.WithLeftChecks(r.Gate, r.journal)
 	}
 	err = r.waitForHealth(ctx, r.work.Started)
 	return r.endingOf(ctx, err, unhealthy), err

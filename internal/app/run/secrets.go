@@ -57,6 +57,6 @@ func (h *host) reloadSecrets(ctx context.Context, j *journal.Journal, secrets *s
 	ctx, cancel := context.WithTimeoutCause(ctx, rollbackSecretsLimit, errors.New("the rollback can't wait longer"))
 	defer cancel()
 	if err := secrets.Load(ctx, j.Secrets().References); err != nil {
-		h.Log.Warnf("rolling back without some secrets, which won't be masked either: %v", err)
+		h.Log.Warnf("rolling back without some secrets: %v", err)
 	}
 }

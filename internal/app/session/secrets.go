@@ -13,7 +13,13 @@ func (s *Session) SecretsAs(o cfn.Options) *secret.Resolver {
 	read := func(ctx context.Context, objects []secret.Object) (map[secret.Object]secret.Result, error) {
 		return s.readSecretsAs(ctx, o, objects)
 	}
-	return secret.NewResolver(read, s.Redactor)
+	return s.newResolver(read)
+}
+
+func (s *Session) newResolver(source secret.Source) *secret.Resolver {
+	resolver := secret.NewResolver(source, s.Redactor)
+	resolver.OnRead = s.noteSecrets
+	return resolver
 }
 
 // readSecrets signs as the flags say, and reads in the stack's region.

@@ -71,10 +71,18 @@ func New(o Options) *Session {
 	}
 	s.Log = logging.NewLogger(s.LogFile, s.Progress, o.Program, o.Verbose)
 	logging.Redact(s.Log, s.Redactor)
-	s.Secrets = secret.NewResolver(s.readSecrets, s.Redactor)
+	s.Secrets = s.newResolver(s.readSecrets)
 	s.Runner = &proc.Runner{Log: s.Log, Redactor: s.Redactor, OnOutput: s.Progress.Alive}
 	s.IMDS = imds.New(s.Log)
 	return s
+}
+
+// As returns a session with the same logs and secrets, which reaches AWS as another command line has said.
+func (s *Session) As(aws AWS) *Session {
+	return &Session{
+		AWS: aws, Paths: s.Paths, Log: s.Log, LogFile: s.LogFile, Progress: s.Progress, Runner: s.Runner,
+		IMDS: s.IMDS, HTTP: s.HTTP, Secrets: s.Secrets, Redactor: s.Redactor,
+	}
 }
 
 // CloudFormation returns the client for the stack, the same one each time.

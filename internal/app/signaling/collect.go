@@ -33,24 +33,13 @@ func collectLogs(ctx context.Context, s *session.Session, to Recipients, run *re
 	}
 	// UserData that runs under set -x prints our own command line.
 	_, presignedQuery, _ := strings.Cut(to.Target.Handle, "?")
-	proxies := s.AWS.Proxies
-	for _, value := range []string{presignedQuery, s.AWS.SecretKey, password(proxies.HTTP), password(proxies.HTTPS)} {
+	for _, value := range append(s.AWS.Proxies.Passwords(), presignedQuery, s.AWS.SecretKey) {
 		s.Redactor.Add(secret.NewValue(value))
 	}
 	for name, text := range files {
 		files[name] = []byte(s.Redactor.Output(string(text)))
 	}
 	return files
-}
-
-// password returns that in [scheme://][user:password@]host:port.
-func password(proxy string) string {
-	userInfo := proxy[:max(strings.LastIndexByte(proxy, '@'), 0)]
-	if _, rest, hasScheme := strings.Cut(userInfo, "://"); hasScheme {
-		userInfo = rest
-	}
-	_, password, _ := strings.Cut(userInfo, ":")
-	return password
 }
 
 // journals returns this boot's last entries for the units that are under suspicion.

@@ -1,6 +1,7 @@
 package signaling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/aws/autoscaling"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/state"
 )
 
 const (
@@ -21,9 +23,13 @@ const (
 	// A quick boot can finish before the group has started its hooks.
 	hookStartTimeout = 2 * time.Minute
 	hookStartPause   = 2 * time.Second
+	// stateLag is how long the group may go on showing an instance as waiting after its hook has been answered.
+	stateLag = 6 * time.Second
 	// groupTimeout keeps throttling from holding up the stack's signal for ever.
 	groupTimeout = 5 * time.Minute
 )
+
+var errOtherHook = errors.New("another hook is waiting, and this one is not; check its name and its timeout")
 
 // Group says what the instance's Auto Scaling group is to hear. The zero Group is nothing.
 type Group struct {
@@ -136,7 +142,11 @@ func (g Group) tell(ctx context.Context, s *session.Session, failed bool) error 
 		return g.reject(ctx, client)
 	}
 	err = g.complete(ctx, client, autoscaling.Continue)
-	if nobodyListens(err) {
+	switch boot := state.ThisBoot(s.Paths); {
+	case err == nil:
+		boot.CompletedHooks = append(boot.CompletedHooks, g.LifecycleHook)
+		_ = boot.Save() // only root can; without it, a second answer may count as a wrong name
+	case nobodyListens(err), errors.Is(err, errOtherHook) && slices.Contains(boot.CompletedHooks, g.LifecycleHook):
 		s.Log.Warn(err)
 		return nil
 	}
@@ -170,16 +180,13 @@ func (g Group) reject(ctx context.Context, client *autoscaling.Client) error {
 
 func (g Group) complete(ctx context.Context, client *autoscaling.Client, result autoscaling.Result) error {
 	member, err := awaitHooks(ctx, client)
-	switch {
-	case err != nil:
-	case member.BeforeHooks():
-		err = fmt.Errorf("the instance is still %s after %v", member.State, hookStartTimeout)
-	case !member.AtHooks():
-		err = fmt.Errorf("%w, as the instance is %s", autoscaling.ErrNotWaiting, member.State)
-	default:
+	if err == nil {
+		err = checkAtHooks(member, result)
+	}
+	if err == nil {
 		err = client.Complete(ctx, member.Group, g.LifecycleHook, result)
 		if errors.Is(err, autoscaling.ErrNotWaiting) {
-			err = fmt.Errorf("%w, though a hook of group %s is; check the name", err, member.Group)
+			err = whyNotWaiting(ctx, client, result)
 		}
 	}
 	if err != nil {
@@ -191,6 +198,34 @@ func (g Group) complete(ctx context.Context, client *autoscaling.Client, result 
 			"and UserData will not run", g.LifecycleHook)
 	}
 	return nil
+}
+
+// checkAtHooks returns the reason why no launch hook can take a result, if there is one.
+func checkAtHooks(member autoscaling.Membership, result autoscaling.Result) error {
+	switch {
+	case member.AtHooks():
+		return nil
+	case member.BeforeHooks():
+		return fmt.Errorf("the instance is still %s after %v", member.State, hookStartTimeout)
+	case member.Ending() && result == autoscaling.Continue:
+		return fmt.Errorf("the instance is %s, and will never serve", member.State)
+	}
+	return fmt.Errorf("%w, as the instance is %s", autoscaling.ErrNotWaiting, member.State)
+}
+
+// whyNotWaiting tells a hook that has just been answered, perhaps by a request whose reply was lost,
+// from a wrong name. With a wrong name the instance goes on waiting, until the real hook times out.
+func whyNotWaiting(ctx context.Context, client *autoscaling.Client, result autoscaling.Result) error {
+	for deadline := time.Now().Add(stateLag); time.Now().Before(deadline); {
+		if err := retry.Sleep(ctx, hookStartPause); err != nil {
+			return err
+		}
+		member, err := client.Describe(ctx)
+		if err != nil || !member.AtHooks() {
+			return cmp.Or(err, checkAtHooks(member, result))
+		}
+	}
+	return errOtherHook
 }
 
 func markUnhealthy(ctx context.Context, client *autoscaling.Client) error {

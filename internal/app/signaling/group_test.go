@@ -95,13 +95,3 @@ func TestSuspects(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
-
-func TestPassword(t *testing.T) {
-	for proxy, want := range map[string]string{
-		"": "", "host:1": "", "http://user@host:1": "", "user:p@ss@host:1": "p@ss", "http://user:a:b@host:1": "a:b",
-	} {
-		if got := password(proxy); got != want {
-			t.Errorf("%s: got %q", proxy, got)
-		}
-	}
-}

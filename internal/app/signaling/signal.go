@@ -12,14 +12,10 @@ import (
 	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
-	"example.com/cfn-bootstrap/internal/sys/platform"
-	"example.com/cfn-bootstrap/internal/sys/power"
 )
 
 // callerStep names, in a run's record, a failure that cfn-signal was only told about.
 const callerStep = "the script that called cfn-signal"
-
-var errSuspended = errors.New("no signal is sent, as cfn-init has yet to finish after a reboot; give it --signal")
 
 // Request is one call of cfn-signal.
 type Request struct {
@@ -31,7 +27,8 @@ type Request struct {
 
 // Signal is cfn-signal. It logs its errors, and also returns them: a failed gate's, or an undelivered signal's.
 func Signal(ctx context.Context, s *session.Session, r Request) (Delivery, error) {
-	if err := checkSuspended(ctx, s, r.Failed); err != nil {
+	s.RecallSecrets()
+	if left, err := leaveWithRun(ctx, s, r); left {
 		s.LogError(err)
 		return Delivery{}, err
 	}
@@ -68,19 +65,6 @@ func (r Request) waitForHealth(ctx context.Context, s *session.Session) error {
 	stopHeartbeats := r.Group.SendHeartbeats(ctx, s)
 	defer stopHeartbeats()
 	return r.Gate.Wait(ctx, s)
-}
-
-// checkSuspended is for a script that goes on while the host shuts down, though its run has no result yet.
-func checkSuspended(ctx context.Context, s *session.Session, failed bool) error {
-	run, err := state.OpenReadOnly(s.Paths).LastRun()
-	switch suspended := err == nil && run.Suspended; {
-	case !suspended, failed && !power.ShuttingDown(ctx):
-		return nil
-	case platform.AlwaysResumes: // templates there may count on this very signal
-		s.Log.Warn("signalling although cfn-init has yet to finish after a reboot; give it --signal instead")
-		return nil
-	}
-	return errSuspended
 }
 
 // thisBootsRun returns cfn-init's last record. One from before the boot, as an image may have, says nothing now.

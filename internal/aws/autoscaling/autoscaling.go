@@ -47,6 +47,9 @@ type Membership struct {
 // Warming reports whether the instance is in a warm pool, or on its way into one.
 func (m Membership) Warming() bool { return strings.HasPrefix(m.State, "Warmed:") }
 
+// Ending reports whether the group is terminating the instance.
+func (m Membership) Ending() bool { return strings.Contains(m.State, "Terminat") }
+
 // BeforeHooks reports whether the instance is being launched, and its hooks have yet to start.
 func (m Membership) BeforeHooks() bool {
 	return m.State == "Pending" || m.State == "Warmed:Pending" || m.State == "ReplacingRootVolume"

@@ -152,7 +152,7 @@ func (p *Plan) visit(ctx context.Context, m member, prefix string) error {
 		return err
 	}
 	if p.top == nil {
-		p.top, err = p.tree.walk(nil, p.Dir, followAny)
+		p.top, err = p.tree.walk(nil, p.Dir)
 		if err != nil {
 			return err
 		}

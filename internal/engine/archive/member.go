@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // planMember compares one member with the host, stages it if need be, and reports whether it differs.
@@ -74,11 +75,11 @@ func (p *Plan) attributes(ctx context.Context, m member, at location) atomicfile
 }
 
 func (p *Plan) planDir(ctx context.Context, name string, m member) (bool, error) {
-	parent, err := p.tree.walk(p.top, path.Dir(name), followTrusted)
+	parent, err := p.tree.walk(p.top, path.Dir(name))
 	if err != nil {
 		return false, err
 	}
-	d, err := p.tree.enter(parent, path.Base(name), followTrusted, 0o700)
+	d, err := p.tree.enter(parent, path.Base(name), 0o700)
 	if err != nil {
 		return false, err
 	}
@@ -130,7 +131,7 @@ func (p *Plan) planSpecialAt(at location, m member, want atomicfile.Attributes) 
 		if err != nil || os.Geteuid() != 0 {
 			return err
 		}
-		return root.Lchown(name, want.UID, want.GID)
+		return safepath.Chown(filepath.Join(root.Name(), name), fs.ModeSymlink, want.UID, want.GID)
 	})
 }
 
@@ -150,8 +151,7 @@ func makeNode(root *os.Root, name string, m member, want atomicfile.Attributes) 
 		return err
 	}
 	return errors.Join(
-		root.Lchown(name, want.UID, want.GID),
-		root.Chmod(name, mode.Perm()),
+		want.SetOnSpecial(filepath.Join(root.Name(), name), mode),
 		root.Chtimes(name, m.modTime(), m.modTime()),
 	)
 }
@@ -193,7 +193,7 @@ func (p *Plan) planHardLinkAt(at, source location, m member) (bool, error) {
 	// A link that only follows its source's copy is no change of its own.
 	at.sameContent = os.SameFile(at.old, p.tree.copied[source.path()])
 	return !at.sameContent, p.tree.stage(at, func(root *os.Root, name string) error {
-		if err := os.Link(source.now, filepath.Join(at.dir.work, name)); err != nil {
+		if err := safepath.HardLink(source.now, filepath.Join(at.dir.work, name)); err != nil {
 			return err
 		}
 		made, err := root.Lstat(name)

@@ -9,6 +9,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 func (t *tree) makeDir(d *dir, at location, perm fs.FileMode) error {
@@ -89,8 +90,9 @@ func (t *tree) open(d *dir) (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := root.Stat(".")
-	if err != nil || !os.SameFile(info, d.info) {
+	opened, _ := root.Stat(".") // nil is the same as no file
+	trusted, _ := safepath.Lstat(d.work)
+	if !os.SameFile(opened, d.info) || !os.SameFile(opened, trusted) {
 		_ = root.Close()
 		return nil, fmt.Errorf("%s was replaced while it was being worked on", d.path)
 	}

@@ -11,9 +11,8 @@ import (
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
-
-const maxLinkHops = 40
 
 // dir is a directory as it will be after the commit.
 type dir struct {
@@ -70,14 +69,6 @@ type tree struct {
 	handleDir *dir
 }
 
-// linkPolicy says which of the host's links may be followed.
-type linkPolicy int
-
-const (
-	followTrusted linkPolicy = iota
-	followAny
-)
-
 func newTree(batch *atomicfile.Batch, earlier Members) *tree {
 	return &tree{
 		batch: batch, earlier: earlier, claimed: map[string]claim{},
@@ -116,14 +107,14 @@ func (t *tree) lookUp(d *dir, name string) (location, error) {
 }
 
 // walk returns the directory at path, staging any that are missing. A relative one starts at d.
-func (t *tree) walk(d *dir, path string, policy linkPolicy) (_ *dir, err error) {
+func (t *tree) walk(d *dir, path string) (_ *dir, err error) {
 	if filepath.IsAbs(path) {
 		if d, path, err = t.root(path); err != nil {
 			return nil, err
 		}
 	}
 	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
-		child, err := t.enter(d, name, policy, 0o777)
+		child, err := t.enter(d, name, 0o777)
 		if err != nil {
 			return nil, err
 		}
@@ -133,7 +124,7 @@ func (t *tree) walk(d *dir, path string, policy linkPolicy) (_ *dir, err error) 
 }
 
 // enter returns a subdirectory. If it is missing, it is staged with perm.
-func (t *tree) enter(d *dir, name string, policy linkPolicy, perm fs.FileMode) (*dir, error) {
+func (t *tree) enter(d *dir, name string, perm fs.FileMode) (*dir, error) {
 	if name == ".." && d.parent != nil {
 		return d.parent, nil
 	}
@@ -155,9 +146,11 @@ func (t *tree) enter(d *dir, name string, policy linkPolicy, perm fs.FileMode) (
 		child.info = nil
 		err = t.makeDir(child, at, perm)
 	case at.isLink():
-		err = t.follow(at, policy, func(target string) (err error) {
-			child, err = t.walk(d, target, policy)
-			return err
+		err = t.follow(at, func(target string) (reached string, err error) {
+			if child, err = t.walk(d, target); err != nil {
+				return "", err
+			}
+			return child.path, nil
 		})
 	case !at.old.IsDir():
 		err = fmt.Errorf("%s is a file, where a directory is needed", path)
@@ -173,34 +166,31 @@ func throughOwnLink(path string) error {
 	return fmt.Errorf("it would be written through %s, a link from the same archive", path)
 }
 
-// follow passes a host link's target to next. A link that an unprivileged
-// user could have planted must not lead root's writes to what that user doesn't own.
-func (t *tree) follow(link location, policy linkPolicy, next func(target string) error) error {
-	path := link.path()
-	target, err := os.Readlink(path)
+// follow passes the target of a host's link to next, which returns the path without links that it has reached.
+func (t *tree) follow(at location, next func(target string) (reached string, _ error)) error {
+	link, err := safepath.ReadLink(at.path())
 	if err != nil {
 		return err
 	}
-	owner := atomicfile.AttributesOf(link.old).UID
-	if policy == followTrusted && owner != 0 && owner != os.Geteuid() {
-		info, err := os.Stat(path)
-		if err != nil || atomicfile.AttributesOf(info).UID != owner {
-			return fmt.Errorf("the link %s is not followed: it belongs to uid %d, who doesn't own its target %s",
-				path, owner, target)
-		}
+	if err := link.Check(link.Path); err != nil { // before next stages any directory
+		return err
 	}
-	if t.hops == maxLinkHops {
-		return fmt.Errorf("the link %s leads in a circle", path)
+	if t.hops == safepath.MaxLinks {
+		return fmt.Errorf("the link %s leads in a circle", link.Path)
 	}
 	t.hops++
 	defer func() { t.hops-- }()
-	return next(target)
+	reached, err := next(link.Target)
+	if err != nil {
+		return err
+	}
+	return link.Check(reached) // the link's owner may have changed where it leads since the first look
 }
 
 // locateLink returns the location of path itself, even if that is a link.
 func (t *tree) locateLink(from *dir, path string) (location, error) {
 	parent, name := filepath.Split(strings.TrimRight(path, "/"))
-	d, err := t.walk(from, parent, followTrusted)
+	d, err := t.walk(from, parent)
 	if err != nil {
 		return location{}, err
 	}
@@ -220,12 +210,15 @@ func (t *tree) locate(from *dir, path string) (location, error) {
 		return at, nil
 	}
 	link := at.path()
-	err = t.follow(at, followTrusted, func(target string) (err error) {
+	err = t.follow(at, func(target string) (reached string, err error) {
 		at, err = t.locate(at.dir, target)
 		if t.isOwnLink(at) {
-			return cmp.Or(t.distrust(link), err)
+			err = cmp.Or(t.distrust(link), err)
 		}
-		return err
+		if err != nil {
+			return "", err
+		}
+		return at.path(), nil
 	})
 	at.via = link
 	return at, err

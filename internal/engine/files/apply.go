@@ -1,7 +1,7 @@
 package files
 
 import (
-	"fmt"
+	"context"
 	"os"
 	"path/filepath"
 
@@ -10,13 +10,12 @@ import (
 )
 
 // Apply changes attributes at once, and stages new content for [Writer.Commit].
-func (w *Writer) Apply(p *Plan) error {
+func (w *Writer) Apply(ctx context.Context, p *Plan) error {
 	if p.noAccount != nil {
 		return p.noAccount
 	}
-	w.trackSecret(p)
-	if p.Empty() {
-		return nil
+	if err := w.trackSecret(ctx, p); err != nil || p.Empty() {
+		return err
 	}
 	if !p.Rewrite && (p.file.Link || !atomicfile.HasOtherNames(p.old)) {
 		return w.batch.Change(atomicfile.Change{Path: w.realPath(p.file.Name), Old: p.old, Want: p.want})
@@ -73,32 +72,4 @@ func (w *Writer) stageFile(p *Plan, temp string) error {
 		return err
 	}
 	return w.batch.Written(f)
-}
-
-// stageLink also sets the target's mode. That comes first, since a link that is there is never looked at again.
-func (w *Writer) stageLink(p *Plan, temp string) error {
-	err := os.Symlink(p.file.Content.V, temp)
-	if err == nil && (p.file.Owner.Set || p.file.Group.Set) {
-		err = os.Lchown(temp, p.want.UID, p.want.GID)
-	}
-	if err != nil {
-		return atomicfile.WrapPathError(p.file.Name, err)
-	}
-	target := resolve(p.file.Name, p.file.Content.V)
-	info, err := os.Stat(target)
-	if err != nil || p.want.Mode == 0 || atomicfile.AttributesOf(info).Mode == p.want.Supported().Mode {
-		return nil //nolint:nilerr // the target need not exist
-	}
-	if info.Mode()&0o111 != 0 && p.want.Mode&0o111 == 0 {
-		w.log.Warnf("%s loses its x bit, since the mode of the link %s is set on its target; write 120755 to keep it",
-			target, p.file.Name)
-	}
-	if p.want.Mode&0o004 != 0 && w.Secrets.Files.Has(target) {
-		w.log.Warnf("every user can read the secret in %s, since the mode of the link %s is set on its target; "+
-			"write 120000 to leave it", target, p.file.Name)
-	}
-	if err := w.batch.Chmod(target, p.want.Mode); err != nil {
-		return fmt.Errorf("cannot set the mode of the link's target %s: %w", target, err)
-	}
-	return nil
 }

@@ -78,7 +78,7 @@ func run(t *testing.T, dir string, steps []step) {
 		}
 		p, err := w.Plan(t.Context(), s.file(dir), nil)
 		must(t, err)
-		must(t, w.Apply(p))
+		must(t, w.Apply(t.Context(), p))
 		must(t, w.Commit(t.Context()))
 	}
 }

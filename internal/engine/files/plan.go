@@ -11,6 +11,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Plan is the difference between one file and the host.
@@ -54,7 +55,7 @@ func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File)
 	if err != nil {
 		return nil, err
 	}
-	old, err := os.Lstat(f.Name)
+	old, err := safepath.Lstat(f.Name)
 	switch {
 	case atomicfile.IsNotDirectory(err):
 		return nil, errors.New("one of its parents is a file, not a directory")
@@ -62,7 +63,7 @@ func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File)
 		return nil, err
 	}
 	p := &Plan{New: err != nil, file: f, content: content, old: old}
-	p.secret = f.HasSecrets || w.Secrets.Files.Has(f.Name)
+	p.secret = f.HasSecrets || w.Secrets.Files.MayHold(f.Name)
 	if err := w.chooseAttributes(ctx, p); err != nil {
 		return nil, err
 	}
@@ -83,18 +84,6 @@ func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File)
 func (w *Writer) chooseAttributes(ctx context.Context, p *Plan) error {
 	f := p.file
 	p.want = atomicfile.NewOwner(w.realDir(f.Name).info)
-	p.want.Mode = f.Mode.V
-	if !f.Mode.Set && f.HasSecrets {
-		p.want.Mode = secretMode
-	} else if !f.Mode.Set {
-		p.want.Mode = 0o664 &^ w.umask
-		if current, err := os.Stat(f.Name); err == nil && current.Mode().IsRegular() {
-			p.want.Mode = atomicfile.AttributesOf(current).Mode
-		}
-	}
-	if !f.Link {
-		p.want = p.want.Supported()
-	}
 	var ownerErr, groupErr error
 	if f.Owner.Set {
 		p.want.UID, ownerErr = w.ids.UID(ctx, f.Owner.V)
@@ -109,7 +98,34 @@ func (w *Writer) chooseAttributes(ctx context.Context, p *Plan) error {
 			return err
 		}
 	}
+	p.want.Mode = w.chooseMode(p)
+	if !f.Link {
+		p.want = p.want.Supported()
+	}
 	return nil
+}
+
+// chooseMode returns a file's mode, once its owner and group have been chosen.
+func (w *Writer) chooseMode(p *Plan) uint32 {
+	switch {
+	case p.file.Mode.Set:
+		return p.file.Mode.V
+	case p.file.HasSecrets:
+		return secretMode
+	}
+	current := p.old
+	if current != nil && atomicfile.IsLink(current) {
+		target, _ := safepath.Resolve(p.file.Name) // a link that dangles, or is not trusted, gives no mode
+		current, _ = safepath.Lstat(target)
+	}
+	if current == nil || !current.Mode().IsRegular() {
+		return 0o664 &^ w.umask
+	}
+	have := atomicfile.AttributesOf(current)
+	if !have.SameOwner(p.want) { // or a user could leave a file there that makes root's setuid
+		have.Mode &^= 0o6000
+	}
+	return have.Mode
 }
 
 func (p *Plan) compareAttributes() {
@@ -132,25 +148,6 @@ func (p *Plan) compareAttributes() {
 	if have.Mode != p.want.Mode && !p.file.Link && p.old.Mode().IsRegular() {
 		p.Attributes = append(p.Attributes, fmt.Sprintf("mode %04o to %04o", have.Mode, p.want.Mode))
 	}
-}
-
-// leadsTo reports whether path is already a way to target. It may be so without being
-// a link: where /bin is /usr/bin, a link from /bin/x to /usr/bin/x would destroy the file.
-func leadsTo(path, target string) bool {
-	if have, err := os.Readlink(path); err == nil && have == target {
-		return true
-	}
-	from, fromErr := os.Stat(path)
-	to, toErr := os.Stat(resolve(path, target))
-	return fromErr == nil && toErr == nil && os.SameFile(from, to)
-}
-
-// resolve returns the path that a link at path would point to.
-func resolve(path, target string) string {
-	if filepath.IsAbs(target) {
-		return target
-	}
-	return parentOf(path) + target
 }
 
 // parentOf is filepath.Dir without the cleaning, which is wrong when ".." follows a link.

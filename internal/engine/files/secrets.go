@@ -43,16 +43,21 @@ func (w *Writer) expand(ctx context.Context, text string) (string, error) {
 	return value.Reveal(), err
 }
 
-// trackSecret records a secret before it is written. It forgets one only when a
-// later run finds the file without it, since until then a rollback may bring it back.
-func (w *Writer) trackSecret(p *Plan) {
+// trackSecret records what a file is given, before it is written: which secrets, or that it has none any longer.
+func (w *Writer) trackSecret(ctx context.Context, p *Plan) error {
 	switch name := p.file.Name; {
-	case !p.secret:
 	case p.file.HasSecrets:
-		w.Secrets.WarnState(w.Secrets.Files.Add(name))
-	case p.Rewrite:
-		w.cleared[name] = true
-	case !w.cleared[name]:
-		w.Secrets.WarnState(w.Secrets.Files.Remove(name))
+		values, err := w.Secrets.Resolver.Values(ctx, p.file.Secrets())
+		if err != nil {
+			return err
+		}
+		w.Secrets.WarnState(w.Secrets.Files.NoteSecrets(name, values))
+	case w.Secrets.Files.Lists(name):
+		clean, err := p.Fingerprint()
+		if err != nil {
+			return err
+		}
+		w.Secrets.WarnState(w.Secrets.Files.NoteClean(name, clean.Digest))
 	}
+	return nil
 }

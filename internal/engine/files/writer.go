@@ -16,6 +16,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Writer plans files, and stages them in a batch.
@@ -34,15 +35,13 @@ type Writer struct {
 	realDirs map[string]directory
 	// mustCommit tells that what is staged changes where later paths lead, or whom later names mean.
 	mustCommit bool
-	// cleared holds the files that had a secret until this run.
-	cleared map[string]bool
 }
 
 // NewWriter returns a writer. backups is for the backups that can't lie beside their file.
 func NewWriter(accounts *account.Database, batch *atomicfile.Batch, backups string, log logrus.FieldLogger) *Writer {
 	return &Writer{
 		ids: accounts.IDs(), batch: batch, backups: backups, log: log, umask: atomicfile.Umask(),
-		staged: map[string]bool{}, realDirs: map[string]directory{}, cleared: map[string]bool{},
+		staged: map[string]bool{}, realDirs: map[string]directory{},
 	}
 }
 
@@ -95,7 +94,7 @@ func (w *Writer) realDir(path string) directory {
 	if resolved, ok := w.realDirs[dir]; ok {
 		return resolved
 	}
-	resolved, err := filepath.EvalSymlinks(dir)
+	resolved, err := safepath.Resolve(dir)
 	if errors.Is(err, fs.ErrNotExist) && !isRoot(filepath.Clean(dir)) {
 		return w.realDir(paths.TrimSeparators(dir))
 	} else if err != nil {

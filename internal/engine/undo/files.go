@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -14,6 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 	"example.com/cfn-bootstrap/services"
 )
 
@@ -56,15 +56,17 @@ func (r *rollback) undoFile(c change) error {
 	path := string(c.Path)
 	now, err := atomicfile.Stat(path)
 	switch {
-	case err != nil || r.left[c.Path] != nil:
-		return cmp.Or(r.left[c.Path], err)
-	case c.Before.Kind == atomicfile.Absent && now.Kind == atomicfile.Absent:
+	case r.left[c.Path] != nil:
+		return r.left[c.Path]
+	case err == nil && c.Before.Kind == atomicfile.Absent && now.Kind == atomicfile.Absent:
 		return nil
 	case leadsElsewhere(filepath.Dir(path)):
 		if _, ours := r.latest[journal.Path(firstLinkIn(path))]; ours && c.Before.Kind == atomicfile.Absent {
 			return nil // the path goes when that link does
 		}
 		return errViaLink
+	case err != nil:
+		return err
 	case c.keepsContent():
 		return r.restoreAttributes(c, now)
 	case c.Saved != "":
@@ -98,7 +100,7 @@ func isAbsent(path string) bool {
 }
 
 func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	if err := safepath.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -106,7 +108,7 @@ func removeIfThere(path string) error {
 
 // removeDirectory removes one that the run made. If others have put files in it, it stays where they expect it.
 func (r *rollback) removeDirectory(path string) error {
-	err := r.act("remove "+path, func() error { return os.Remove(path) })
+	err := r.act("remove "+path, func() error { return safepath.Remove(path) })
 	if err == nil {
 		return nil
 	}
@@ -174,7 +176,7 @@ func (r *rollback) restoreAttributes(c change, now atomicfile.Fingerprint) error
 
 // setAttributes gives path the attributes of want, and checks that it has them: some file systems only pretend.
 func (r *rollback) setAttributes(path string, want atomicfile.Fingerprint, modTime time.Time) error {
-	info, err := os.Lstat(path)
+	info, err := safepath.Lstat(path)
 	if err != nil || atomicfile.AttributesOf(info) == want.Attributes && modTime.IsZero() {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/kept"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // This file holds the first rule of an update: a rollback deletes only bytes that the run wrote.
@@ -64,7 +65,7 @@ func (r *rollback) keepIfForeign(c change) error {
 	if err != nil || r.isReplaceable(c, now) || r.holdsOld(c) {
 		return err
 	}
-	if now.Kind == atomicfile.Directory && !r.DryRun && os.Remove(path) == nil { // it was empty
+	if now.Kind == atomicfile.Directory && !r.DryRun && safepath.Remove(path) == nil { // it was empty
 		return nil
 	}
 	return r.keep(path)

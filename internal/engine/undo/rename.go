@@ -3,10 +3,10 @@ package undo
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // undoRename moves back a directory or a backup that was in the run's way.
@@ -29,7 +29,7 @@ func (r *rollback) undoRename(index int) bool {
 				return err
 			}
 		}
-		return cmp.Or(os.Rename(to, from), atomicfile.SyncDir(filepath.Dir(from)))
+		return cmp.Or(safepath.Rename(to, from), atomicfile.SyncDir(filepath.Dir(from)))
 	})
 	if err != nil {
 		r.fail(from, r.keepOldAt(to, from, err))

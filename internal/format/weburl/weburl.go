@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -23,7 +24,7 @@ func IsHTTP(u *url.URL) bool {
 // Parse reads a download's URL. As a browser would, it escapes spaces and stray
 // percent signs. Its errors never quote the URL.
 func Parse(text string) (*url.URL, error) {
-	u, err := url.Parse(escapeStrays(strings.TrimSpace(text)))
+	u, err := url.Parse(escapeStrays(escapeUserInfo(strings.TrimSpace(text))))
 	switch {
 	case err != nil:
 		return nil, errors.New("not a valid URL")
@@ -38,6 +39,12 @@ func Parse(text string) (*url.URL, error) {
 		}
 	}
 	return u, nil
+}
+
+// escapeUserInfo escapes each # in a password. One would end the host's name, which would then be part of the password.
+func escapeUserInfo(text string) string {
+	withUser := regexp.MustCompile(`^[^/]*//[^/?#]*:[^/]*@`).FindString(text)
+	return strings.ReplaceAll(withUser, "#", "%23") + text[len(withUser):]
 }
 
 func escapeStrays(s string) string {
@@ -63,7 +70,7 @@ func Redact(location string) string {
 	if !Is(location) {
 		return location
 	}
-	scheme, rest, _ := strings.Cut(strings.TrimSpace(location), "://")
+	scheme, rest, _ := strings.Cut(escapeUserInfo(strings.TrimSpace(location)), "://")
 	// A password with an unescaped / ? or # makes the URL invalid, and the last @ our best guess.
 	end := len(rest)
 	if i := strings.IndexAny(rest, "/?#"); i >= 0 {

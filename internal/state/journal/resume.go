@@ -36,14 +36,20 @@ type Metadata struct {
 	Data    []byte          `json:"data"`
 }
 
+// Beside returns the place for records that go with the journal, and are not part of its log.
+func (j *Journal) Beside() stored.Store { return stored.Store{Dir: j.dir, Stage: j.stage} }
+
+// Beside is [Journal.Beside] for a journal that another process may have.
+func (e Entry) Beside() stored.Store { return stored.Store{Dir: e.dir, Stage: e.stage} }
+
 // Invocation returns the record that makes the run resumable.
 func (j *Journal) Invocation() stored.File[Invocation] {
-	return stored.NewFile[Invocation](stored.Store{Dir: j.dir, Stage: j.stage}, invocationName, 1)
+	return stored.NewFile[Invocation](j.Beside(), invocationName, 1)
 }
 
 // Metadata returns the record of the run's Metadata, since the stack's may have changed by the next boot.
 func (j *Journal) Metadata() stored.File[Metadata] {
-	return stored.NewFile[Metadata](stored.Store{Dir: j.dir, Stage: j.stage}, metadataName, 1)
+	return stored.NewFile[Metadata](j.Beside(), metadataName, 1)
 }
 
 // EndResuming records that the run is not to be resumed.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 const (
@@ -43,9 +44,9 @@ func (s Store) Add(source, belongsTo string, began time.Time) (string, error) {
 	case found:
 		return place, nil
 	case info.IsDir():
-		err = os.Rename(source, place)
+		err = safepath.Rename(source, place)
 	default:
-		err = atomicfile.HardLink(source, place)
+		err = safepath.HardLink(source, place)
 	}
 	if atomicfile.IsCrossDevice(err) {
 		return s.addBeside(source, name)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Anonymous returns a private file that has no name, so that nothing is left if we are killed.
@@ -45,7 +47,7 @@ func Adopt(f *os.File, path string, mustCopy bool) (*os.File, error) {
 		return nil, err
 	}
 	if !mustCopy {
-		if err := giveName(f, path); err == nil {
+		if err := safepath.GiveName(f, path); err == nil {
 			return OpenSame(path, info)
 		}
 	}

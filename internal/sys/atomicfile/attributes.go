@@ -4,8 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
+
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Attributes are a file's owner, group and mode, the last as chmod(2) takes it.
@@ -31,6 +32,11 @@ func (a Attributes) Set(f *os.File) error {
 		}
 	}
 	return fchmod(f, a.Mode)
+}
+
+// SetOnSpecial is [Attributes.Set] for a FIFO, a socket or a device of the given kind.
+func (a Attributes) SetOnSpecial(path string, kind fs.FileMode) error {
+	return errors.Join(safepath.Chown(path, kind, a.UID, a.GID), safepath.Chmod(path, kind, a.Mode))
 }
 
 // replace is Set for a file that has content: at no moment does the new owner or group have the old mode's rights.
@@ -63,13 +69,13 @@ func (b *Batch) Change(c Change) error {
 		}
 	}
 	if c.Old.Mode()&fs.ModeSymlink != 0 {
-		return WrapPathError(c.Path, os.Lchown(c.Path, c.Want.UID, c.Want.GID))
+		return WrapPathError(c.Path, safepath.Chown(c.Path, fs.ModeSymlink, c.Want.UID, c.Want.GID))
 	}
 	if err := b.restrictBackup(c.Path, c.Want); err != nil {
 		return err
 	}
 	if !c.Old.Mode().IsRegular() && !c.Old.IsDir() { // a socket can't be opened, and a device must not be
-		return errors.Join(os.Lchown(c.Path, c.Want.UID, c.Want.GID), chmod(c.Path, c.Want.Mode))
+		return c.Want.SetOnSpecial(c.Path, c.Old.Mode())
 	}
 	f, err := OpenSame(c.Path, c.Old)
 	if err != nil {
@@ -84,25 +90,4 @@ func (b *Batch) Change(c Change) error {
 		err = c.Want.replace(f, have)
 	}
 	return WrapPathError(c.Path, errors.Join(err, SetModTime(f, c.ModTime)))
-}
-
-// Chmod sets the mode of whatever path leads to, at once. That may be a socket or a device, so it is not opened.
-func (b *Batch) Chmod(path string, mode uint32) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Lstat(path)
-	if err != nil {
-		return err
-	}
-	want := AttributesOf(info)
-	want.Mode = mode
-	if err := b.announce(Intent{Op: SetAttributes, Path: path, Attributes: want}); err != nil {
-		return err
-	}
-	if err := b.restrictBackup(path, want); err != nil {
-		return err
-	}
-	return chmod(path, mode)
 }

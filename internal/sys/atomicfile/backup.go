@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/sys/acl"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 	"example.com/cfn-bootstrap/internal/sys/selinux"
 )
 
@@ -39,9 +40,17 @@ func (b *Batch) displacesDirectory(m Move) bool {
 	return m.Replaces.IsDir() || err == nil && earlier.IsDir()
 }
 
+// makeBackupDir makes the directory, in our own state, of a backup that doesn't lie beside its file.
+func (m Move) makeBackupDir() error {
+	if filepath.Dir(m.Backup) == filepath.Dir(m.Path) {
+		return nil
+	}
+	return os.MkdirAll(filepath.Dir(m.Backup), 0o700)
+}
+
 // makeWay renames what no move can replace: a directory, and a backup whose place one needs.
 func (b *Batch) makeWay(m Move) error {
-	if err := os.MkdirAll(filepath.Dir(m.Backup), 0o700); err != nil {
+	if err := m.makeBackupDir(); err != nil {
 		return err
 	}
 	if _, err := os.Lstat(m.Backup); err == nil {
@@ -76,7 +85,7 @@ func (b *Batch) backUp(m Move) error {
 	if m.Replaces.IsDir() {
 		return nil // it has been moved
 	}
-	if err := os.MkdirAll(filepath.Dir(m.Backup), 0o700); err != nil {
+	if err := m.makeBackupDir(); err != nil {
 		return err
 	}
 	return b.Restore(m.Path, m.Backup)
@@ -88,7 +97,7 @@ func (b *Batch) restrictBackup(path string, limit Attributes) error {
 	if backup == "" {
 		return nil
 	}
-	info, err := os.Lstat(backup)
+	info, err := safepath.Lstat(backup)
 	if err != nil {
 		return nil //nolint:nilerr // a command has removed it
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 	"example.com/cfn-bootstrap/internal/sys/selinux"
 )
 
@@ -21,7 +22,8 @@ const fewFiles = 64
 
 // Batch puts many files in place for the price of three trips to the disk: for where they are staged, for their
 // content, and for their names. A run has one, and changes the host's files only through [Batch.Commit],
-// [Batch.Change], [Batch.Chmod], [Batch.MkdirAll], [Batch.MoveAside] and [Batch.Remove].
+// [Batch.Change], [Batch.MkdirAll], [Batch.MoveAside] and [Batch.Remove].
+// None of these follows a link that [safepath] doesn't trust.
 type Batch struct {
 	*Stage
 	Labeler selinux.Labeler
@@ -90,7 +92,7 @@ func (b *Batch) MkdirAll(dir string) error {
 	if err := b.MkdirAll(parent); err != nil {
 		return err
 	}
-	parent, err := filepath.EvalSymlinks(parent)
+	parent, err := safepath.Resolve(parent)
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,7 @@ func (b *Batch) MkdirAll(dir string) error {
 	if err := b.announce(Intent{Op: MakeDir, Path: dir}); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o777); err != nil {
+	if err := safepath.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
 	b.newDirs = append(b.newDirs, dir)

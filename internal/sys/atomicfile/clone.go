@@ -7,15 +7,17 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Clone gives what is at path the further name to. Where it can't, it
 // makes a durable copy with the same attributes, time, label and ACL.
 func Clone(path, to string) (linked bool, _ error) {
-	if err := HardLink(path, to); err == nil {
+	if err := safepath.HardLink(path, to); err == nil {
 		return true, nil
 	}
-	info, err := os.Lstat(path)
+	info, err := safepath.Lstat(path)
 	if err != nil {
 		return false, err
 	}
@@ -86,9 +88,9 @@ func putInPlace(temp, path string) error {
 
 // duplicate copies a file or a symbolic link. The copy gets want, and the extended attributes that keep accepts.
 func duplicate(path, to string, info fs.FileInfo, want Attributes, keep func(name string) bool) error {
-	if target, err := os.Readlink(path); err == nil {
-		err = os.Symlink(target, to)
-		_ = os.Lchown(to, want.UID, want.GID) // without root, the copy stays ours
+	if link, err := safepath.ReadLink(path); err == nil {
+		err = safepath.Symlink(link.Target, to)
+		_ = safepath.Chown(to, fs.ModeSymlink, want.UID, want.GID) // without root, the copy stays ours
 		return err
 	}
 	if !info.Mode().IsRegular() {

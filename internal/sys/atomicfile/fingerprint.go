@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Kind is a kind of file.
@@ -48,7 +50,7 @@ func Stat(path string) (Fingerprint, error) {
 }
 
 func stat(path string) (Fingerprint, fs.FileInfo, error) {
-	info, err := os.Lstat(path)
+	info, err := safepath.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) || IsNotDirectory(err) {
 		return Fingerprint{}, nil, nil
 	}

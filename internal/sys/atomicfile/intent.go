@@ -2,9 +2,10 @@ package atomicfile
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"time"
+
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // Op is a kind of change.
@@ -93,12 +94,12 @@ func (b *Batch) rename(from, to string) error {
 	if err := b.announce(Intent{Op: Rename, Path: to, Source: from}); err != nil {
 		return err
 	}
-	return os.Rename(from, to)
+	return safepath.Rename(from, to)
 }
 
 // Remove removes a file or link at once, and durably.
 func (b *Batch) Remove(path string) error {
-	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+	dir, err := safepath.Resolve(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (b *Batch) Remove(path string) error {
 	if err := b.announce(Intent{Op: Remove, Path: path}); err != nil {
 		return err
 	}
-	if err := os.Remove(path); err != nil {
+	if err := safepath.Remove(path); err != nil {
 		return err
 	}
 	return SyncDir(dir)

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"os"
 
-	"example.com/cfn-bootstrap/internal/sys/sharedfile"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 // CreateFlags open a new file for writing.
@@ -14,7 +14,7 @@ const CreateFlags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | nonBlock
 
 // OpenSame opens the file or directory that info describes, and fails if path has come to name another.
 func OpenSame(path string, info fs.FileInfo) (*os.File, error) {
-	f, err := sharedfile.Open(path, os.O_RDONLY|noFollow|nonBlock, 0)
+	f, err := safepath.OpenFile(path, os.O_RDONLY|noFollow|nonBlock, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -28,12 +28,12 @@ func OpenSame(path string, info fs.FileInfo) (*os.File, error) {
 
 // overwrite gives path the content and attributes of temp, in place, and removes temp.
 func overwrite(path, temp string) error {
-	in, err := os.OpenFile(temp, os.O_RDONLY|noFollow, 0)
+	in, err := safepath.OpenFile(temp, os.O_RDONLY|noFollow, 0)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := os.OpenFile(path, os.O_WRONLY|noFollow, 0)
+	out, err := safepath.OpenFile(path, os.O_WRONLY|noFollow, 0)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,6 @@ func syncVolume(*os.File) error            { return unix.Sync() }
 func reserve(*os.File, int64) error        { return nil }
 func isInMemory(string) bool               { return false }
 func openUnnamed(string) (*os.File, error) { return nil, errors.ErrUnsupported }
-func giveName(*os.File, string) error      { return errors.ErrUnsupported }
 
 // SetModTime sets a file's times, unless t is zero.
 func SetModTime(f *os.File, t time.Time) error {

@@ -2,7 +2,6 @@ package atomicfile
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -27,11 +26,6 @@ func isInMemory(dir string) bool {
 
 func openUnnamed(dir string) (*os.File, error) {
 	return os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, 0o600)
-}
-
-func giveName(f *os.File, path string) error {
-	unnamed := fmt.Sprintf("/proc/self/fd/%d", f.Fd())
-	return unix.Linkat(unix.AT_FDCWD, unnamed, unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
 }
 
 // SetModTime sets a file's times, unless t is zero. unix.Futimes goes by way of /proc, which may not be mounted.

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
 const (
@@ -41,10 +43,15 @@ func CopyExtended(to *os.File, path string, keep func(name string) bool) {
 	if size <= 0 {
 		return
 	}
+	from, err := safepath.OpenFile(path, os.O_RDONLY|noFollow|nonBlock, 0)
+	if err != nil {
+		return
+	}
+	defer from.Close()
 	buffer := make([]byte, 64<<10) // the kernel's limit for the list, and for a value
-	size, _ = unix.Llistxattr(path, buffer)
+	size, _ = unix.Flistxattr(int(from.Fd()), buffer)
 	for name := range strings.SplitSeq(string(buffer[:max(size, 0)]), "\x00") {
-		if size, err := unix.Lgetxattr(path, name, buffer); err == nil && keep(name) {
+		if size, err := unix.Fgetxattr(int(from.Fd()), name, buffer); err == nil && keep(name) {
 			_ = unix.Fsetxattr(int(to.Fd()), name, buffer[:size], 0)
 		}
 	}
@@ -81,19 +88,11 @@ func deviceOf(f *os.File) (uint64, error) {
 	return uint64(stat.Dev), err //nolint:unconvert // its type differs by system
 }
 
-func chmod(path string, mode uint32) error { return unix.Chmod(path, mode) }
-
 func fchmod(f *os.File, mode uint32) error {
 	return os.NewSyscallError("chmod", unix.Fchmod(int(f.Fd()), mode))
 }
 
-// rename is os.Rename without its look at the destination.
-func rename(from, to string) error { return unix.Rename(from, to) }
-
-// HardLink gives what is at path the further name link. It doesn't follow a symbolic link at path.
-func HardLink(path, link string) error {
-	return unix.Linkat(unix.AT_FDCWD, path, unix.AT_FDCWD, link, 0)
-}
+func rename(from, to string) error { return safepath.Rename(from, to) }
 
 func lock(f *os.File) error    { return unix.Flock(int(f.Fd()), unix.LOCK_EX) }
 func tryLock(f *os.File) error { return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
@@ -108,11 +107,11 @@ func NewOwner(dir fs.FileInfo) Attributes {
 }
 
 // Create makes a new, private file.
-func Create(path string) (*os.File, error) { return os.OpenFile(path, CreateFlags, 0o600) }
+func Create(path string) (*os.File, error) { return safepath.OpenFile(path, CreateFlags, 0o600) }
 
 // SyncDir makes a directory's names durable.
 func SyncDir(dir string) error {
-	f, err := os.Open(dir)
+	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil // a directory can be writable and yet not readable
 	} else if err != nil {

@@ -156,9 +156,6 @@ func move(from, to string) error {
 	return windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
 }
 
-// HardLink gives the file at path the further name link.
-func HardLink(path, link string) error { return os.Link(path, link) }
-
 // IsCrossDevice reports whether err says that a link or a rename would lead to another volume.
 func IsCrossDevice(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
 
@@ -186,9 +183,7 @@ func tryLock(f *os.File) error {
 }
 
 func lock(f *os.File) error                { return tryLock(f) }
-func chmod(path string, mode uint32) error { return os.Chmod(path, fs.FileMode(mode)) }
-func fchmod(f *os.File, mode uint32) error { return chmod(f.Name(), mode) }
-func giveName(*os.File, string) error      { return errors.ErrUnsupported }
+func fchmod(f *os.File, mode uint32) error { return os.Chmod(f.Name(), fs.FileMode(mode)) }
 func reserve(*os.File, int64) error        { return nil }
 func hasACL(string) bool                   { return false }
 func isInMemory(string) bool               { return false }

@@ -1,0 +1,54 @@
+package session
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/internal/logging"
+	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/state"
+)
+
+// RecallSecrets has the values masked that other runs have read, and that this process or its commands could print:
+// those in its environment and on its command line, and those in the host's files, also from before a rotation.
+func (s *Session) RecallSecrets() {
+	given := strings.Join(slices.Concat(os.Args, os.Environ()), "\x00")
+	files, _ := state.OpenReadOnly(s.Paths).SecretFiles() // a run reports the records that can't be read
+	values := slices.Concat(state.ThisBoot(s.Paths).Secrets.Find([]byte(given)), files.Values())
+	for _, value := range values {
+		s.Redactor.Add(value)
+	}
+	if len(values) > 0 {
+		s.makeLogsPrivate()
+	}
+}
+
+// noteSecrets is called with values that have been read, before anything can print them.
+func (s *Session) noteSecrets(values []secret.Value) {
+	if s.LogFile == nil { // a dry run writes nothing
+		return
+	}
+	s.makeLogsPrivate()
+	boot := state.ThisBoot(s.Paths)
+	var added bool
+	if boot.Secrets, added = boot.Secrets.With(values); !added {
+		return
+	}
+	if err := boot.Save(); err != nil { // as it is for anyone but root, whose output the outer run masks
+		s.Log.Debugf("A cfn-init that a command starts will not know this run's secrets: %v", err)
+	}
+}
+
+// makeLogsPrivate closes the logs that hold commands' output to other users, since masking can never be complete.
+func (s *Session) makeLogsPrivate() {
+	if s.LogFile == nil {
+		return
+	}
+	for _, name := range []string{InitLog, CommandLog, HupLog} {
+		// A hook's cfn-init finds cfn-hup's log there already, so a host without cfn-hup needs none.
+		if err := logging.MakePrivate(s.Paths.Log(name), name != HupLog); err != nil {
+			s.Log.Warnf("other users can read a log in which a command may print a secret: %v", err)
+		}
+	}
+}

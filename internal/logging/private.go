@@ -1,0 +1,41 @@
+package logging
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"example.com/cfn-bootstrap/internal/sys/acl"
+	"example.com/cfn-bootstrap/internal/sys/safepath"
+)
+
+// MakePrivate closes a log and its rotated files to all but administrators. With create, it makes a log that is
+// missing. A log that this process can't write to is none of its business.
+func MakePrivate(path string, create bool) error {
+	var errs []error
+	for n := range maxBackups + 1 {
+		flags := os.O_WRONLY | os.O_APPEND
+		if n == 0 && create {
+			flags |= os.O_CREATE
+		}
+		if f, err := safepath.OpenFile(rotatedName(path, n), flags, privateMode); err == nil {
+			errs = append(errs, acl.RestrictLog(f), f.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+const (
+	publicMode  fs.FileMode = 0o644
+	privateMode fs.FileMode = 0o640
+)
+
+// openLog opens a log for appending. One that takes the place of a private log is private too, whoever makes it.
+func openLog(path string) (*os.File, error) {
+	if _, err := os.Stat(path); err != nil && acl.IsRestrictedLog(rotatedName(path, 1)) {
+		if err := MakePrivate(path, true); err != nil {
+			return nil, err
+		}
+	}
+	return safepath.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, publicMode)
+}

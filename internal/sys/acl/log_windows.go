@@ -1,0 +1,21 @@
+package acl
+
+import "os"
+
+// RestrictLog makes a log private, if every user can read it.
+func RestrictLog(f *os.File) error {
+	if !IsOpenToAll(f.Name()) {
+		return nil
+	}
+	private, err := Private()
+	if err != nil {
+		return err
+	}
+	return set(f.Name(), private.SecurityDescriptor, nil)
+}
+
+// IsRestrictedLog reports whether the log at path is as [RestrictLog] leaves it.
+func IsRestrictedLog(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil && !IsOpenToAll(path)
+}
