@@ -139,6 +139,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // [!] sh SCRIPT
 func shell(ts *testscript.TestScript, negated bool, args []string) {
+	ts.Check(checkCanFail(args[0]))
 	if err := ts.Exec("bash", "-ec", args[0]); (err != nil) != negated {
 		ts.Fatalf("unexpected result: %v", err)
 	}
@@ -146,6 +147,7 @@ func shell(ts *testscript.TestScript, negated bool, args []string) {
 
 // eventually SCRIPT
 func untilTrue(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(checkCanFail(args[0]))
 	deadline := time.Now().Add(time.Minute)
 	for time.Now().Before(deadline) {
 		if err := ts.Exec("bash", "-ec", "{ "+args[0]+"; } >/dev/null 2>&1"); err == nil {
