@@ -6,6 +6,7 @@ import (
 )
 
 // TestReboots shuts a host down twice under one run: where the run waits for it, and in the middle of a command.
+// During the first shutdown, its script goes on to repeat the run's own signal, and to send another.
 func TestReboots(t *testing.T) {
 	// The stand-in comes up only with each phase.
 	const await = "until [ -e /run/go ]; do sleep 0.1; done"
@@ -33,7 +34,8 @@ func TestReboots(t *testing.T) {
 			printf '[Service]\nType=oneshot\nExecStart=/bin/cp /etc/app.conf /var/loaded\n' \
 				>/etc/systemd/system/app.service
 			systemd-run --working-directory=/ -E AWS_EC2_METADATA_SERVICE_ENDPOINT \
-				/opt/aws/bin/cfn-init --resumable --signal ` + stackFlags)
+				bash -c 'trap : TERM; /opt/aws/bin/cfn-init --resumable --signal "$@"
+					/opt/aws/bin/cfn-signal -e $? "$@"; /opt/aws/bin/cfn-signal "$@" --id other' - ` + stackFlags)
 		w.eventually("cfn-bootstrap status | grep 'goes on after a reboot'")
 		w.expect("cat /var/steps; systemctl is-enabled cfn-init-resume", "a\nenabled")
 		noSignal(t, w)
@@ -50,8 +52,9 @@ func TestReboots(t *testing.T) {
 		w.eventually("[ $(systemctl is-enabled cfn-init-resume) = disabled ]")
 		w.expect("xargs </var/steps; cat /var/loaded", "a b b c\nnew")
 		w.sh("cfn-bootstrap status | grep succeeded; grep 'the host is shutting down' /var/log/cfn-init.log")
-		w.expect("grep -c 'Signaling resource' /var/log/cfn-init.log", "1")
-		if signals := w.Signals(); len(signals) != 1 || !strings.Contains(signals[0], "SUCCESS") {
+		w.expect("grep -c 'Signaling resource' /var/log/cfn-init.log", "2")
+		signals := w.Signals()
+		if len(signals) != 2 || strings.Count(strings.Join(signals, " "), "SUCCESS") != 2 {
 			t.Errorf("the signals are %q", signals)
 		}
 	}

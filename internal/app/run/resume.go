@@ -28,7 +28,8 @@ const rebootStep = "waiting for the reboot"
 func (r *run) becomeResumable() error {
 	dir, _ := os.Getwd() // a run can do without one
 	invocation := journal.Invocation{
-		Args: r.Args, Env: r.environment, Dir: dir, Umask: atomicfile.Umask(), Parent: r.findParent(),
+		Args: r.Args, Env: r.environment, Dir: dir, Umask: atomicfile.Umask(),
+		Secrets: r.GivenSecrets(), Parent: r.findParent(),
 	}
 	if err := r.journal.Invocation().Save(invocation); err != nil {
 		return err
@@ -56,6 +57,8 @@ func (h *host) disableResume() {
 func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
 	r.Log.Info(startBanner)
 	j := r.journal
+	invocation, _ := j.Invocation().Load() // it has just been read for the command line
+	r.MaskGiven(invocation.Secrets)
 	if earlier, err := r.state.LastRun(); err == nil && earlier.Started.Equal(r.started) {
 		r.recorder.Update(func(record *report.Run) { record.Continue(earlier, j.Failure() != "") })
 	}

@@ -13,9 +13,25 @@ import (
 // RecallSecrets has the values masked that other runs have read, and that this process or its commands could print:
 // those in its environment and on its command line, and those in the host's files, also from before a rotation.
 func (s *Session) RecallSecrets() {
-	given := strings.Join(slices.Concat(os.Args, os.Environ()), "\x00")
 	files, _ := state.OpenReadOnly(s.Paths).SecretFiles() // a run reports the records that can't be read
-	values := slices.Concat(state.ThisBoot(s.Paths).Secrets.Find([]byte(given)), files.Values())
+	s.mask(files.Values())
+	s.MaskGiven(state.ThisBoot(s.Paths).Secrets)
+}
+
+// MaskGiven has the marked values masked that are in this process's environment or on its command line.
+func (s *Session) MaskGiven(marks secret.Marks) { s.mask(findGiven(marks)) }
+
+// GivenSecrets returns marks for the secrets that another run has handed this process.
+func (s *Session) GivenSecrets() secret.Marks {
+	marks, _ := secret.Marks{}.With(findGiven(state.ThisBoot(s.Paths).Secrets))
+	return marks
+}
+
+func findGiven(marks secret.Marks) []secret.Value {
+	return marks.Find([]byte(strings.Join(slices.Concat(os.Args, os.Environ()), "\x00")))
+}
+
+func (s *Session) mask(values []secret.Value) {
 	for _, value := range values {
 		s.Redactor.Add(value)
 	}

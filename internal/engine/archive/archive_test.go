@@ -110,8 +110,8 @@ func TestUnpack(t *testing.T) {
 		{"adds and replaces", "a=old keep=1 d/", "a=new d/e/f=1 l->a h=>a", "a=new d/ d/e/ d/e/f=1 h=new keep=1 l->a"},
 		{"the later member wins", "a=2", "a=1 a=2 d/b=1 d/b=2 l->x l->y", "a=2 d/ d/b=2 l->y"},
 		{
-			"the host's links are followed", "real/f=old d->real f->real/f gone->made", "d/ d/g=1 f=new gone/x=1",
-			"d->real f->real/f gone->made made/ made/x=1 real/ real/f=new real/g=1",
+			"the host's links are followed", "real/f=old d->real f->real/f gone->made", "d/ d/g=1 f=new gone=1",
+			"d->real f->real/f gone->made made=1 real/ real/f=new real/g=1",
 		},
 		{"a link to a later member is replaced", "a=1 l->a", "l=2 a=1", "a=1 l=2"},
 		{"a link to an earlier member is replaced", "a=1 l->a m->a", "a=3 l=2 m=1", "a=3 l=2 m=1"},

@@ -55,7 +55,8 @@ type tree struct {
 	copied map[string]fs.FileInfo
 	moves  []atomicfile.Move
 	moved  map[string]int // path → index in moves
-	hops   int
+	// following holds the links whose targets are being looked up, the innermost last.
+	following []string
 
 	// earlier is what earlier versions of the archive have left, and members what this one leaves.
 	earlier, members Members
@@ -142,6 +143,8 @@ func (t *tree) enter(d *dir, name string, perm fs.FileMode) (*dir, error) {
 	child := &dir{parent: d, path: path, work: at.now, info: at.old}
 	switch {
 	case err != nil:
+	case at.old == nil && len(t.following) > 0: // it may be on a volume that has not been mounted
+		err = fmt.Errorf("the link %s leads nowhere: there is no directory %s", t.following[len(t.following)-1], path)
 	case at.old == nil, !at.old.IsDir() && t.isLeftOver(at):
 		child.info = nil
 		err = t.makeDir(child, at, perm)
@@ -172,14 +175,14 @@ func (t *tree) follow(at location, next func(target string) (reached string, _ e
 	if err != nil {
 		return err
 	}
-	if err := link.Check(link.Path); err != nil { // before next stages any directory
+	if err := link.Check(link.Path); err != nil {
 		return err
 	}
-	if t.hops == safepath.MaxLinks {
+	if len(t.following) == safepath.MaxLinks {
 		return fmt.Errorf("the link %s leads in a circle", link.Path)
 	}
-	t.hops++
-	defer func() { t.hops-- }()
+	t.following = append(t.following, link.Path)
+	defer func() { t.following = t.following[:len(t.following)-1] }()
 	reached, err := next(link.Target)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"sync"
@@ -10,12 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-const (
-	// copiesName is the journal's file of copies. One file for all costs far less than a file for each.
-	copiesName = "copies"
-	// maxCopied is the size up to which a file that gets a backup is copied there.
-	maxCopied = 1 << 20
-)
+// copiesName is the journal's file of copies. One file for all costs far less than a file for each.
+const copiesName = "copies"
 
 // copier guards old files against a command that overwrites their backups, which are the same files.
 // It does its best, and doesn't wait for the disk: a copy counts only if it has the right digest.
@@ -25,14 +20,13 @@ type copier struct {
 
 	mu   sync.Mutex
 	file *os.File
-	end  int64
 }
 
-// copyOld gives a change its digest, and a copy of the old file at saved if that is small.
-func (c *copier) copyOld(change *journal.FileChange, saved string) (err error) {
-	if change.Before.Kind != atomicfile.File || change.Before.Size > maxCopied {
-		old, err := atomicfile.TakeFingerprint(saved)
-		change.Before.Digest = old.Digest
+// copyOld gives a change its digest, and a copy of the old file at saved if there is room for one.
+func (c *copier) copyOld(change *journal.FileChange, saved string) error {
+	old, err := atomicfile.TakeFingerprint(saved)
+	change.Before.Digest = old.Digest
+	if err != nil || old.Kind != atomicfile.File {
 		return err
 	}
 	f, err := os.Open(saved)
@@ -40,15 +34,11 @@ func (c *copier) copyOld(change *journal.FileChange, saved string) (err error) {
 		return err
 	}
 	defer f.Close()
-	content := make([]byte, change.Before.Size)
-	n, _ := io.ReadFull(f, content) // if it is being written to, the digest won't match later
-	if change.Before.Digest, err = atomicfile.Digest(bytes.NewReader(content[:n])); err == nil {
-		change.CopyAt = c.add(content[:n])
-	}
-	return err
+	change.CopyAt = c.add(f, change.Before.Size) // if it is being written to, the digest won't match later
+	return nil
 }
 
-func (c *copier) add(content []byte) (offset *int64) {
+func (c *copier) add(content io.Reader, size int64) (offset *int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.file == nil {
@@ -56,15 +46,16 @@ func (c *copier) add(content []byte) (offset *int64) {
 		if c.file, err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 			return nil
 		}
-		c.end, _ = c.file.Seek(0, io.SeekEnd)
 	}
-	if _, err := c.file.WriteAt(content, c.end); err != nil {
-		_ = c.file.Truncate(c.end) // the room may be needed for the journal itself
+	start, err := c.file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return nil
 	}
-	offset = new(c.end)
-	c.end += int64(len(content))
-	return offset
+	if _, err := io.CopyN(c.file, content, size); err != nil {
+		_ = c.file.Truncate(start) // the room may be needed for the journal itself
+		return nil
+	}
+	return &start
 }
 
 func (c *copier) close() {
@@ -73,28 +64,34 @@ func (c *copier) close() {
 	}
 }
 
-// copyOf returns the copy of a change's old content, and whether there is one that is whole.
-func (r *rollback) copyOf(c change) (content []byte, whole bool) {
-	if c.CopyAt == nil {
-		return nil, false
-	}
-	f, err := os.Open(r.Journal.Path(copiesName))
+// hasCopy reports whether the journal has a whole copy of a change's old content.
+func (r *rollback) hasCopy(c change) bool {
+	return c.CopyAt != nil && hasOldContentAt(r.Journal.Path(copiesName), *c.CopyAt, c)
+}
+
+// hasOldContentAt reports whether a file holds a change's old content, from an offset on.
+func hasOldContentAt(path string, offset int64, c change) bool {
+	f, err := os.Open(path)
 	if err != nil {
-		return nil, false
+		return false
 	}
 	defer f.Close()
-	content = make([]byte, c.Before.Size)
-	_, _ = f.ReadAt(content, *c.CopyAt) // the digest tells
-	digest, _ := atomicfile.Digest(bytes.NewReader(content))
-	return content, digest == c.Before.Digest
+	digest, err := atomicfile.Digest(io.NewSectionReader(f, offset, c.Before.Size))
+	return err == nil && digest == c.Before.Digest
 }
 
 // recreate returns a file in the journal that is as a change's old file was, made from the copy of its content.
-func (r *rollback) recreate(c change, content []byte) (string, error) {
+func (r *rollback) recreate(c change) (string, error) {
 	path := r.Journal.Path(c.Saved + ".copy")
 	if now, _ := atomicfile.TakeFingerprint(path); now.SameContent(c.Before) || r.DryRun {
 		return path, nil
 	}
+	copies, err := os.Open(r.Journal.Path(copiesName))
+	if err != nil {
+		return "", err
+	}
+	defer copies.Close()
 	_ = os.Remove(path) // a kill may have left part of it
-	return path, atomicfile.Recreate(r.Journal.Path(c.Saved), path, bytes.NewReader(content), c.Before)
+	content := io.NewSectionReader(copies, *c.CopyAt, c.Before.Size)
+	return path, atomicfile.Recreate(r.Journal.Path(c.Saved), path, content, c.Before)
 }

@@ -1,12 +1,9 @@
 package undo
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/state/journal"
@@ -61,14 +58,14 @@ func (r *rollback) oldContent(c change) (string, error) {
 		return saved, err
 	}
 	hasRunsContent := r.written[contentOf(now)]
-	switch content, hasCopy := r.copyOf(c); {
+	switch hasCopy := r.hasCopy(c); {
 	case hasCopy && hasRunsContent:
-		return r.recreate(c, content)
-	case hasCopy && !startsWith(saved, content):
+		return r.recreate(c)
+	case hasCopy && !hasOldContentAt(saved, 0, c): // or it has only been added to
 		if err := r.keepOverwritten(saved, c); err != nil {
 			return "", err
 		}
-		return r.recreate(c, content)
+		return r.recreate(c)
 	case hasRunsContent:
 		return "", errOverwritten
 	}
@@ -99,15 +96,4 @@ func (r *rollback) keepOverwritten(old string, c change) error {
 	}
 	r.keptOld[c.Saved] = true
 	return r.keepAs(old, string(c.Path))
-}
-
-func startsWith(path string, want []byte) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	start := make([]byte, len(want))
-	_, err = io.ReadFull(f, start)
-	return err == nil && bytes.Equal(start, want)
 }

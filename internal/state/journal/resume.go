@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
@@ -23,6 +24,8 @@ type Invocation struct {
 	Env   []string `json:"env"`
 	Dir   string   `json:"dir"`
 	Umask uint32   `json:"umask"`
+	// Secrets recognise the values in Env that the run which started this one had read.
+	Secrets secret.Marks `json:"secrets,omitempty"`
 	// Parent names the journal of the resumable run whose command started this one, if any did.
 	Parent string `json:"parent,omitempty"`
 }
