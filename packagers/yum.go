@@ -85,18 +85,27 @@ func parseGroupTable(table string) []string {
 func (y yum) Install(ctx context.Context, missing []initconfig.Package) error {
 	specs := specsOf(missing, rpmSpec)
 	refresh := func() error { return y.run(ctx, "clean", "expire-cache") }
-	install := func() error { return y.run(ctx, append([]string{"--setopt=strict=1", "install"}, specs...)...) }
-	if !strings.HasPrefix(y.program, "dnf") {
-		install = func() error { return y.installWithYum3(ctx, missing) }
-	}
-	// An image's cache counts as current for up to two days, and would give an old version without any error.
-	if y.StaleLists != nil && *y.StaleLists {
-		*y.StaleLists = false
-		if err := y.warnOfRefresh(ctx, refresh()); err != nil {
-			return cannotInstall(specs, err)
+	install := func() error {
+		if !strings.HasPrefix(y.program, "dnf") {
+			return y.installWithYum3(ctx, missing, refresh)
 		}
+		args := []string{"--setopt=strict=1", "install"}
+		if y.claimRefresh() {
+			args = append(args, "--refresh")
+		}
+		return y.run(ctx, append(args, specs...)...)
 	}
 	return cannotInstall(specs, y.withRefresh(ctx, install, refresh))
+}
+
+// claimRefresh is true for a run's first install, which must refresh the lists.
+// An image's cache counts as current for up to two days, and would give an old version without any error.
+func (y yum) claimRefresh() bool {
+	if y.StaleLists == nil || !*y.StaleLists {
+		return false
+	}
+	*y.StaleLists = false
+	return true
 }
 
 func (y yum) Installed(ctx context.Context) ([]Installed, error) { return y.listRPMs(ctx) }
@@ -112,7 +121,12 @@ func (y yum) run(ctx context.Context, args ...string) error {
 
 // installWithYum3 makes up for two habits of yum 3: install never downgrades,
 // and it exits 0 after skipping a name that it doesn't know.
-func (y yum) installWithYum3(ctx context.Context, missing []initconfig.Package) error {
+func (y yum) installWithYum3(ctx context.Context, missing []initconfig.Package, refresh func() error) error {
+	if y.claimRefresh() { // it has no --refresh
+		if err := y.warnOfRefresh(ctx, refresh()); err != nil {
+			return err
+		}
+	}
 	db, err := y.installedRPMs(ctx)
 	if err != nil {
 		return err
