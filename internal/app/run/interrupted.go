@@ -14,6 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/turn"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
 // ErrNothingToResume means that no run has been cut short.
@@ -127,8 +128,9 @@ func openInterrupted(entry journal.Entry) (*Interrupted, journal.Invocation, err
 }
 
 func (h *host) adopt(invocation journal.Invocation) {
+	env := platform.ResumedEnvironment(invocation.Env)
 	os.Clearenv()
-	for _, variable := range invocation.Env {
+	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
 		_ = os.Setenv(name, value) // this fails only for cmd.exe's own, whose names start with "="
 	}

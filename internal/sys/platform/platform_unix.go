@@ -12,3 +12,6 @@ const (
 	// HasAccounts tells that programs can be run as other users, and that those have a HOME.
 	HasAccounts = true
 )
+
+// ResumedEnvironment returns the environment in which a run that was started with own goes on: the same.
+func ResumedEnvironment(own []string) []string { return own }
