@@ -15,11 +15,12 @@ import (
 
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
 const (
-	startWait = 30 * time.Second
-	stopWait  = 5 * time.Minute
+	poll     = 50 * time.Millisecond
+	stopWait = 5 * time.Minute
 )
 
 // controlManager is the Service Control Manager.
@@ -116,34 +117,76 @@ func (m controlManager) setStartType(name string, start uint32) error {
 	})
 }
 
-// start only warns of a service that doesn't come up: AWS's cfn-init never looks, so boots have survived that.
 func (m controlManager) start(ctx context.Context, name string) error {
 	return m.with(name, windows.SERVICE_START, func(s *mgr.Service) error {
-		if _, err := settle(ctx, s, startWait); err != nil {
+		waitsForUs := func(now svc.Status) bool {
+			return now.State == svc.StopPending && now.ProcessId != 0 && proc.DescendsFrom(int(now.ProcessId))
+		}
+		now, err := await(ctx, s, func(now svc.Status) bool {
+			return !isChanging(now) || now.State == svc.StartPending || waitsForUs(now)
+		})
+		if err != nil {
 			return err
+		}
+		if waitsForUs(now) {
+			m.log.Infof("%s is stopping, and waits for this run, so it is not started again", name)
+			return nil
 		}
 		if err := s.Start(); err != nil && !errors.Is(err, windows.ERROR_SERVICE_ALREADY_RUNNING) {
 			return err
 		}
-		now, err := settle(ctx, s, startWait)
-		if err == nil && now.State != svc.Running {
-			m.log.Warnf("the service %s was started, but is not running; "+
-				"--wait-for unit:%[1]s would make that a failure", name)
-		}
-		return err
+		return awaitRunning(ctx, s)
 	})
+}
+
+// awaitRunning waits for as long as a service that is starting makes progress.
+func awaitRunning(ctx context.Context, s *mgr.Service) error {
+	var progress platform.StartProgress
+	for {
+		now, err := query(s)
+		switch {
+		case err != nil, now.CurrentState == windows.SERVICE_RUNNING:
+			return err
+		case now.CurrentState == windows.SERVICE_STOPPED:
+			return whyStopped(now)
+		case now.CurrentState == windows.SERVICE_PAUSED:
+			return errors.New("it is paused")
+		case progress.Hangs(time.Now(), now.CheckPoint, time.Duration(now.WaitHint)*time.Millisecond):
+			return errors.New("it is not running, and has stopped making progress")
+		}
+		if err := retry.Sleep(ctx, poll); err != nil {
+			return err
+		}
+	}
+}
+
+// query is not [mgr.Service.Query], which leaves out the checkpoint and the wait hint.
+func query(s *mgr.Service) (status windows.SERVICE_STATUS, err error) {
+	err = windows.QueryServiceStatus(s.Handle, &status)
+	return status, err
+}
+
+func whyStopped(status windows.SERVICE_STATUS) error {
+	switch code := windows.Errno(status.Win32ExitCode); code {
+	case windows.ERROR_SUCCESS:
+		return errors.New("it started, and then stopped")
+	case windows.ERROR_SERVICE_SPECIFIC_ERROR:
+		return fmt.Errorf("it stopped with its own error code %d", status.ServiceSpecificExitCode)
+	default:
+		return fmt.Errorf("it stopped with error %d: %w", status.Win32ExitCode, code)
+	}
 }
 
 func (m controlManager) stop(ctx context.Context, name string) error {
 	return m.with(name, windows.SERVICE_STOP, func(s *mgr.Service) error {
-		now, err := settle(ctx, s, stopWait)
+		now, err := await(ctx, s, func(now svc.Status) bool { return !isChanging(now) })
 		if err != nil || now.State == svc.Stopped {
 			return err
 		}
 		if _, err := s.Control(svc.Stop); err != nil && !errors.Is(err, windows.ERROR_SERVICE_NOT_ACTIVE) {
 			return err
 		}
-		now, err = await(ctx, s, stopWait, func(now svc.Status) bool { return now.State == svc.Stopped })
+		now, err = await(ctx, s, func(now svc.Status) bool { return now.State == svc.Stopped })
 		if err == nil && now.State != svc.Stopped {
 			return fmt.Errorf("it has not stopped after %v", stopWait)
 		}
@@ -151,18 +194,14 @@ func (m controlManager) stop(ctx context.Context, name string) error {
 	})
 }
 
-func settle(ctx context.Context, s *mgr.Service, limit time.Duration) (svc.Status, error) {
-	return await(ctx, s, limit, func(now svc.Status) bool { return !isChanging(now) })
-}
-
-// await returns a service's status once it passes the test, or the limit is up.
-func await(ctx context.Context, s *mgr.Service, limit time.Duration, test func(svc.Status) bool) (svc.Status, error) {
-	for deadline := time.Now().Add(limit); ; {
+// await returns a service's status once it passes the test, or stopWait is up.
+func await(ctx context.Context, s *mgr.Service, test func(svc.Status) bool) (svc.Status, error) {
+	for deadline := time.Now().Add(stopWait); ; {
 		now, err := s.Query()
 		if err != nil || test(now) || time.Now().After(deadline) {
 			return now, err
 		}
-		if err := retry.Sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := retry.Sleep(ctx, poll); err != nil {
 			return now, err
 		}
 	}
