@@ -3,6 +3,7 @@ package msi
 
 import (
 	"errors"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -40,6 +41,9 @@ func IsInstalled(path string) (bool, error) {
 }
 
 func (l library) productCode(path string) (*uint16, error) {
+	// A handle must be closed by the thread that made it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
 		return nil, err
