@@ -9,6 +9,7 @@ import (
 	_ "embed"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/options"
@@ -48,7 +49,11 @@ func Files(prefix string, binary []byte, manuals []*options.Program) []File {
 		{Path: path.Join(bin, program), Mode: 0o755, Content: binary},
 		{Path: unitPath, Mode: 0o644, Content: []byte(unit)},
 		{Path: sharedInitScript(prefix), Mode: 0o755, Content: []byte(initScript)},
+		// These, and the links in bin beside them, are laid out as below apiToolsPath, which leads here.
+		{Path: path.Join(sharedDir(prefix), "init/redhat/cfn-hup"), Mode: 0o755, Content: []byte(initScript)},
+		{Path: path.Join(sharedDir(prefix), "init/systemd/cfn-hup.service"), Mode: 0o644, Content: []byte(unit)},
 	}
+	files = append(files, links(path.Join(sharedDir(prefix), "bin"), prefix)...)
 	files = append(files, links(bin, prefix)...)
 	files = append(files, links("/opt/aws/bin", prefix)...) // CDK has this written into it
 	for _, manual := range manuals {
@@ -57,15 +62,20 @@ func Files(prefix string, binary []byte, manuals []*options.Program) []File {
 	return files
 }
 
+// TarballFiles is [Files] without the unit, which tar would write over a template's own. [Installer.Install] adds it.
+func TarballFiles(prefix string, binary []byte, manuals []*options.Program) []File {
+	return slices.DeleteFunc(Files(prefix, binary, manuals), func(f File) bool { return f.Path == unitPath })
+}
+
 // HupService returns the systemd unit and the init script for a cfn-hup in the directory bin.
 func HupService(bin string) (unit, initScript string) {
 	inBin := strings.NewReplacer("/usr/bin/", bin+"/").Replace
 	return inBin(hupUnit), inBin(hupInitScript)
 }
 
-func sharedInitScript(prefix string) string {
-	return path.Join(prefix, "share", program, "init.d", "cfn-hup")
-}
+func sharedDir(prefix string) string { return path.Join(prefix, "share", program) }
+
+func sharedInitScript(prefix string) string { return path.Join(sharedDir(prefix), "init.d", "cfn-hup") }
 
 func links(dir, prefix string) []File {
 	var files []File

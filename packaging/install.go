@@ -58,16 +58,19 @@ func (in *Installer) files(binary []byte) (required, extras []File) {
 		outside := func(f File) bool { return !strings.HasPrefix(f.Path, in.Prefix+"/") }
 		return slices.DeleteFunc(required, outside), nil
 	}
+	// No package of ours lists this link: rpm can't put one where a directory is.
+	apiTools := File{Path: apiToolsPath, Target: sharedDir(in.Prefix)}
 	if in.Packaged {
-		// The scripts of AWS's rpm may take our links with them as it goes.
-		required = slices.DeleteFunc(required, func(f File) bool { return f.Target == "" })
-		return nil, slices.Concat(required, in.extras())
+		// The scripts of AWS's rpm may take our links and our unit with them as it goes.
+		required = slices.DeleteFunc(required, func(f File) bool { return f.Target == "" && f.Path != unitPath })
+		return []File{apiTools}, slices.Concat(required, in.extras())
 	}
-	return required, in.extras()
+	return append(required, apiTools), in.extras()
 }
 
 func (in *Installer) extras() []File {
-	extras := []File{{Path: initScriptPath, Target: sharedInitScript(in.Prefix)}}
+	script := sharedInitScript(in.Prefix)
+	extras := []File{{Path: initScriptPath, Target: script}, {Path: redHatInitScriptPath, Target: script}}
 	if in.Prefix != "/usr/local" { // where pip puts AWS's helpers, and so where templates look
 		extras = append(extras, links("/usr/local/bin", in.Prefix)...)
 	}
@@ -85,6 +88,7 @@ func (in *Installer) Install(ctx context.Context) error {
 	}
 	_, err = os.Lstat(filepath.Join(in.Root, in.Prefix, "bin", program))
 	upgrade := err == nil
+	before := in.findReplaced()
 	stage := atomicfile.NewStage("")
 	defer stage.Close()
 	required, extras := in.files(binary)
@@ -94,21 +98,18 @@ func (in *Installer) Install(ctx context.Context) error {
 		}
 	}
 	for _, f := range extras {
-		if f.Path == initScriptPath && !in.wantsInitScript() {
+		if f.Path == initScriptPath && !in.wantsInitScript() || f.Path == redHatInitScriptPath && !before.script {
 			continue
 		}
 		if _, err := os.Lstat(filepath.Join(in.Root, f.Path)); err != nil {
 			if err := in.put(stage, f, upgrade); err != nil {
 				in.Runner.Log.Warn(err)
 			}
-		} else if !in.isOurLink(f) && f.Path != initScriptPath {
+		} else if !in.isOurLink(f) && filepath.Base(f.Target) == program {
 			in.Runner.Log.Warnf("%s is another program, and is left as it is", f.Path)
 		}
 	}
-	if in.live() && !in.private() {
-		return in.restartHup(ctx)
-	}
-	return nil
+	return in.takeOver(ctx, before)
 }
 
 // binary returns this program, unless a package has brought it: an image is often built in a chroot without /proc.
@@ -125,7 +126,8 @@ func (in *Installer) binary() ([]byte, error) {
 
 func (in *Installer) wantsInitScript() bool {
 	// Templates for systemd hosts make this link themselves, and fail if it is there.
-	if in.live() && systemd.Booted() {
+	// Those for Amazon Linux count on the package to bring it.
+	if in.live() && systemd.Booted() && (!in.Packaged || !in.isAmazonLinux()) {
 		return false
 	}
 	// The directory is not ours to make: on RHEL 9 and later, chkconfig's package can't be installed over one.
@@ -267,13 +269,12 @@ func (in *Installer) remove(f File) error {
 
 // removeBootLinks removes what enabling cfn-hup made, which would be left dangling.
 func (in *Installer) removeBootLinks() {
-	patterns := []string{"etc/systemd/system/*.wants/cfn-hup.service"}
+	patterns := []string{wantedLinks}
 	if in.isOurLink(in.extras()[0]) {
 		patterns = append(patterns, "etc/rc?.d/[SK]??cfn-hup")
 	}
 	for _, pattern := range patterns {
-		found, _ := fs.Glob(os.DirFS(in.Root), pattern) // the patterns are valid
-		for _, link := range found {
+		for _, link := range in.glob(pattern) {
 			if path, err := in.resolve(link); err == nil {
 				_ = os.Remove(path)
 			}

@@ -63,3 +63,16 @@ func TestALinkOutOfTheRootIsRefused(t *testing.T) {
 		t.Errorf("wrote %v, %v", written, err)
 	}
 }
+
+func TestAnEnabledInitScriptBecomesAnEnabledUnit(t *testing.T) {
+	in := imageInstaller(t)
+	must(t, os.MkdirAll(in.Root+"/etc/rc3.d", 0o755), os.Symlink("../init.d/cfn-hup", in.Root+"/etc/rc3.d/S80cfn-hup"))
+	must(t, in.Install(t.Context()))
+	link := in.Root + "/etc/systemd/system/multi-user.target.wants/cfn-hup.service"
+	must(t, os.Remove(link))
+
+	must(t, in.Install(t.Context()))
+	if _, err := os.Lstat(link); err == nil {
+		t.Error("an upgrade enabled a unit that had been disabled")
+	}
+}

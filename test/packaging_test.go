@@ -91,13 +91,11 @@ func TestRelease(t *testing.T) {
 				"publish; yum install -y aws-cfn-bootstrap",
 			install: "yum install -y $dist/cfn-bootstrap-*." + rpmArch + ".rpm",
 			after: "yum install -y aws-cfn-bootstrap; yum update -y aws-cfn-bootstrap; " +
-				"yum update -y; rpm -V aws-cfn-bootstrap",
+				"yum update -y; rpm -V aws-cfn-bootstrap; ls /usr/lib/systemd/system/cfn-hup.service.before-*",
 			remove: "yum remove -y aws-cfn-bootstrap",
 		},
 		"tarball": {
-			install: "tar -C / -xzf $dist/cfn-bootstrap-*-linux-" + runtime.GOARCH + ".tar.gz",
-			// It has no scripts of its own, and so also replaces a template's unit.
-			upgrade: "cfn-bootstrap install",
+			install: "tar -C / -xzf $dist/cfn-bootstrap-*-linux-" + runtime.GOARCH + ".tar.gz; cfn-bootstrap install",
 			remove:  "cfn-bootstrap uninstall",
 		},
 		"binary": {
@@ -107,6 +105,11 @@ func TestRelease(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) { onReleaseHost(t, k.test) })
+	}
+	for name, theirs := range amazonPackages() {
+		t.Run(name, func(t *testing.T) {
+			onReleaseHost(t, func(t *testing.T) { theirs.testReplacing(t, rpmArch) })
+		})
 	}
 	t.Run("bridge", func(t *testing.T) {
 		onReleaseHost(t, func(t *testing.T) {
@@ -168,7 +171,7 @@ func inspectRelease(t *testing.T, dir string) {
 }
 
 // installKind is the scripts for one way to install.
-type installKind struct{ before, install, after, upgrade, remove string }
+type installKind struct{ before, install, after, remove string }
 
 func (k installKind) test(t *testing.T) {
 	w := newWorld(t)
@@ -181,7 +184,7 @@ func (k installKind) test(t *testing.T) {
 		install -Dm644 /dev/null tree/$3; TREE=tree mkpackage $1 2.0; }
 	` + k.before)
 	w.sh(release(1) + k.install + "\n" + k.after)
-	w.expect(`for dir in "" /opt/aws/bin/ /usr/local/bin/; do
+	w.expect(`for dir in "" /opt/aws/bin/ /usr/local/bin/ /opt/aws/apitools/cfn-init/bin/; do
 			setpriv --reuid nobody ${dir}cfn-hup --version
 		done | uniq
 		systemctl is-enabled cfn-hup || true
@@ -206,18 +209,95 @@ func (k installKind) test(t *testing.T) {
 
 	// An upgrade keeps the state and a template's own unit, and restarts the daemon.
 	const ownUnit = "/lib/systemd/system/cfn-hup.service"
-	if k.upgrade == "" {
-		w.sh(`printf '[Service]\nExecStart=/usr/local/bin/cfn-hup\n[Install]\nWantedBy=multi-user.target\n' >` +
-			ownUnit)
-	}
-	w.sh(release(2) + k.install + "\n" + k.upgrade)
+	w.sh(`printf '[Service]\nExecStart=/usr/local/bin/cfn-hup\n[Install]\nWantedBy=multi-user.target\n' >` + ownUnit)
+	w.sh(release(2) + k.install)
 	w.eventually("/proc/$(cat /run/cfn-hup.pid)/exe --version | grep 1.0.1; cfn-hup --status | grep unchanged")
 	w.expect("cat /ran", "ran")
-	if k.upgrade == "" {
-		w.expect("systemctl show -P Type cfn-hup", "simple")
-	}
+	w.expect("systemctl show -P Type cfn-hup", "simple")
 
 	w.sh(k.remove + "\nrm -f " + ownUnit + "*")
 	w.expect(`pgrep cfn-hup || true; find /etc /opt /usr -name '*cfn-*' ! -name 'aws-cfn-bootstrap.conf'
 		wc -l </var/lib/cfn-hup/data/metadata_db.json`, "/etc/cfn/cfn-hup.conf\n0")
+}
+
+// amazonPackage stands in for a release of Amazon Linux's rpm, by its scriptlets and how its cfn-hup is turned on.
+type amazonPackage struct{ scriptlets, enable string }
+
+func amazonPackages() map[string]amazonPackage {
+	const byUnit = "systemctl daemon-reload; systemctl enable --now cfn-hup"
+	return map[string]amazonPackage{
+		"over-an-init-script": {
+			enable: "ln -s ../init.d/cfn-hup /etc/rc3.d/S80cfn-hup; systemctl daemon-reload; systemctl start cfn-hup",
+		},
+		// Its removal does its worst, even in an upgrade.
+		"over-a-unit": {enable: byUnit, scriptlets: `%post
+cp /opt/aws/apitools/cfn-init/init/systemd/cfn-hup.service /usr/lib/systemd/system
+%preun
+systemctl disable --now cfn-hup
+%postun
+rm -f /usr/lib/systemd/system/cfn-hup.service /opt/aws/bin/cfn-*`},
+		"over-a-linked-unit": {enable: byUnit, scriptlets: `%post
+ln -s /opt/aws/apitools/cfn-init-2.0-29/init/systemd/cfn-hup.service /etc/systemd/system`},
+	}
+}
+
+// amazonLayout builds the package, with our earlier release for its programs, on a host laid out as Red Hat's are.
+const amazonLayout = `mkdir -p /etc/rc.d /etc/cfn; mv /etc/init.d /etc/rc.d; ln -s rc.d/init.d /etc/init.d
+printf '[main]\nstack=demo\n' >/etc/cfn/cfn-hup.conf
+printf '[a]\ntriggers=post.update\npath=Resources.Web.Metadata\naction=true\n' >/etc/cfn/hooks.conf
+top=tree/opt/aws/apitools/cfn-init-2.0-29
+mkdir -p $top/{bin,init/redhat,init/systemd} tree/opt/aws/bin tree/etc/rc.d/init.d
+ln -s ./cfn-init-2.0-29 tree/opt/aws/apitools/cfn-init
+ln -s ../../../opt/aws/apitools/cfn-init/init/redhat/cfn-hup tree/etc/rc.d/init.d
+for name in cfn-init cfn-hup; do
+	cp $theirs $top/bin/$name; ln -s ../apitools/cfn-init/bin/$name tree/opt/aws/bin
+done
+printf '%s\n' '#!/bin/sh' '# pidfile: /var/run/cfn-hup.pid' \
+	'### BEGIN INIT INFO' '# Provides: cfn-hup' '# Default-Start: 3' '### END INIT INFO' \
+	'[ "$1" != start ] || /opt/aws/bin/cfn-hup' | install /dev/stdin $top/init/redhat/cfn-hup
+printf '[Service]\nExecStart=/opt/aws/bin/cfn-hup\n[Install]\nWantedBy=multi-user.target\n' \
+	>$top/init/systemd/cfn-hup.service
+printf '%s\n' 'Name: aws-cfn-bootstrap' 'Version: 2.0' 'Release: 29' 'Summary: test' 'License: none' \
+	'AutoReqProv: no' %description %install "cp -a $PWD/tree/. %{buildroot}" %files /etc/rc.d/init.d/cfn-hup \
+	'/opt/aws/apitools/*' '/opt/aws/bin/*' "$(cat scriptlets)" >spec
+rpmbuild --quiet -bb -D "_topdir $PWD/build" -D '__os_install_post %{nil}' -D '_build_id_links none' \
+	-D '_binary_payload w0.ufdio' -D '_rpmfilename theirs.rpm' -D "_rpmdir $PWD" spec
+rpm -i --nodeps theirs.rpm
+`
+
+func (a amazonPackage) testReplacing(t *testing.T, rpmArch string) {
+	w := newWorld(t)
+	w.env = append(w.env, "PATH=/usr/sbin:/usr/bin:/sbin:/bin")
+	w.SetMetadata("Web", "{}")
+	dist := os.Getenv("CFN_TEST_DIST")
+	install := fmt.Sprintf("yum install -y %s/2/cfn-bootstrap-*.%s.rpm\n", dist, rpmArch)
+	check(t, os.WriteFile(w.dir+"/scriptlets", []byte(a.scriptlets), 0o644))
+	w.sh(fmt.Sprintf("theirs=%s/1/cfn-bootstrap-linux-%s\n", dist, runtime.GOARCH) + amazonLayout + a.enable)
+	w.eventually("/opt/aws/bin/cfn-hup --status --json | grep '\"running\": true'")
+
+	w.sh(install)
+	const supervised = `[ "$(systemctl show -P MainPID cfn-hup)" = "$(cat /run/cfn-hup.pid)" ]
+		/proc/$(cat /run/cfn-hup.pid)/exe --version | grep 1.0.1`
+	w.eventually(supervised)
+	w.expect(`systemctl is-enabled cfn-hup; systemctl show -P Type cfn-hup
+		for dir in /opt/aws/bin /opt/aws/apitools/cfn-init/bin; do $dir/cfn-init --version; done | uniq
+		cmp /opt/aws/apitools/cfn-init/init/systemd/cfn-hup.service /usr/lib/systemd/system/cfn-hup.service`,
+		"enabled\nnotify\ncfn-init 1.0.1 (cfn-bootstrap)")
+	for _, dir := range []string{"/etc/rc.d/init.d", "/etc/init.d", "/opt/aws/apitools/cfn-init/init/redhat"} {
+		w.expect(dir+"/cfn-hup stop; systemctl show -P SubState cfn-hup; pgrep cfn-hup || true", "dead")
+		w.sh(dir + "/cfn-hup start; " + dir + "/cfn-hup restart")
+		w.eventually(supervised)
+	}
+
+	// Nothing is left in the way of their package.
+	w.sh("yum remove -y aws-cfn-bootstrap")
+	const traces = "find /etc /opt /run/*.replaced /usr -name '*cfn-*' ! -name '*.conf' ! -name '*.before-*' 2>&-"
+	w.expect(traces+" || true", "")
+	w.sh("rpm -i --nodeps --noscripts theirs.rpm; rpm -e --noscripts aws-cfn-bootstrap")
+
+	// With none to replace, only Amazon Linux's templates expect the script. Others make that link themselves.
+	w.sh(install + `[ ! -L /etc/init.d/cfn-hup ]; yum remove -y aws-cfn-bootstrap
+		rm /etc/os-release; echo 'ID="amzn"' >/etc/os-release
+		` + install + "[ -x /etc/rc.d/init.d/cfn-hup ]")
+	w.expect("systemctl is-enabled cfn-hup || systemctl is-active cfn-hup || true", "disabled\ninactive")
 }

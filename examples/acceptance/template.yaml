@@ -186,9 +186,16 @@ Resources:
         Fn::Base64: !Sub |
           <powershell>
           $ProgressPreference = 'SilentlyContinue'
-          Get-Package -Name 'aws-cfn-bootstrap*' -ErrorAction SilentlyContinue | Uninstall-Package -Force
+          Get-Item "$env:ProgramData\Package Cache\*\aws-cfn-bootstrap*.exe" -ErrorAction SilentlyContinue |
+            ForEach-Object { Start-Process -Wait $_.FullName '/uninstall /quiet /norestart' }
+          Get-Package 'aws-cfn-bootstrap*' -ProviderName msi -ErrorAction SilentlyContinue | Uninstall-Package -Force
           Invoke-WebRequest -UseBasicParsing -OutFile C:\ours.msi '${MsiUrl}'
-          Start-Process -Wait msiexec '/i C:\ours.msi /qn'
+          $status = (Start-Process -Wait -PassThru msiexec '/i C:\ours.msi /qn /norestart /l* C:\ours.log').ExitCode
+          if ($status -notin 0, 3010) {
+            $failure = @{Status = 'FAILURE'; UniqueId = 'windows'; Data = ''; Reason = "msiexec exited with $status"}
+            Invoke-WebRequest -UseBasicParsing -Method Put -ContentType '' -Body (ConvertTo-Json $failure) '${Handle}'
+            exit 1
+          }
           & 'C:\Program Files\Amazon\cfn-bootstrap\cfn-init.exe' --stack ${AWS::StackId} --resource Windows `
             --configsets boot --timeout 10m '--signal=${Handle}' --report-to s3://${Bucket}/${Prefix}/reports/
           </powershell>

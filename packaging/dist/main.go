@@ -29,6 +29,8 @@ type release struct {
 	work    string
 	time    time.Time
 	written []string
+	// leftOut says of each file that this machine can't build why not.
+	leftOut []string
 }
 
 func main() {
@@ -41,6 +43,9 @@ func main() {
 	flag.Parse()
 	if err := r.run(strings.Fields(*targets)); err != nil {
 		log.Fatal(err)
+	}
+	for _, what := range r.leftOut {
+		fmt.Fprintln(os.Stderr, "Left out:", what)
 	}
 }
 
@@ -91,7 +96,7 @@ func (r *release) target(system, arch string) error {
 	if err != nil {
 		return err
 	}
-	tarball, err := r.tarball(packaging.Files("/usr/local", helpers, cli.Manuals()))
+	tarball, err := r.tarball(packaging.TarballFiles("/usr/local", helpers, cli.Manuals()))
 	if err != nil {
 		return err
 	}

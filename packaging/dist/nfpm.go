@@ -110,7 +110,7 @@ func (r *release) forDeb(p product, config *nfpmConfig, s *stager) []packaging.F
 		config.Conflicts = []string{p.debReplaces}
 		config.Replaces = config.Conflicts
 	}
-	s.script(config.Scripts, "preinstall", `[ "$1" = upgrade ]`, p.beforeUpgrade)
+	s.script(config.Scripts, "preinstall", `[ "$1" != abort-upgrade ]`, p.beforeInstall)
 	s.script(config.Scripts, "postinstall", `[ "$1" = configure ]`, p.afterInstall)
 	s.script(config.Scripts, "preremove", `[ "$1" = remove ]`, p.beforeRemoval)
 	if slices.ContainsFunc(p.files, func(f packaging.File) bool { return strings.HasPrefix(f.Path, "/opt/") }) {
@@ -142,7 +142,7 @@ func forRPM(p product, config *nfpmConfig, s *stager) []packaging.File {
 		config.Epoch = "1000"
 		config.Provides = []string{p.name + " = " + version.Number + "-1"}
 	}
-	s.script(config.Scripts, "preinstall", `[ "$1" -gt 1 ]`, p.beforeUpgrade)
+	s.script(config.Scripts, "preinstall", "true", p.beforeInstall)
 	s.script(config.RPM.Scripts, "posttrans", "true", p.afterInstall) // after the replaced package's scripts
 	s.script(config.Scripts, "preremove", `[ "$1" = 0 ]`, p.beforeRemoval)
 	license, err := os.ReadFile("LICENSE")
@@ -151,7 +151,9 @@ func forRPM(p product, config *nfpmConfig, s *stager) []packaging.File {
 	// rpm removes only the directories that a package lists.
 	for _, f := range slices.Clone(files) {
 		for dir := filepath.Dir(f.Path); strings.Contains(dir, p.name); dir = filepath.Dir(dir) {
-			files = append(files, packaging.File{Path: dir, Mode: os.ModeDir | 0o755})
+			if !slices.ContainsFunc(files, func(listed packaging.File) bool { return listed.Path == dir }) {
+				files = append(files, packaging.File{Path: dir, Mode: os.ModeDir | 0o755})
+			}
 		}
 	}
 	return files

@@ -15,8 +15,8 @@ var bridgeUnit []byte
 type product struct {
 	name, description string
 	files             []packaging.File
-	// The scripts: before an upgrade, after an install or upgrade, and before a removal.
-	beforeUpgrade, afterInstall, beforeRemoval string
+	// The scripts: before and after an install or upgrade, and before a removal.
+	beforeInstall, afterInstall, beforeRemoval string
 	// debReplaces and rpmReplaces are the packages that own our commands' names.
 	debReplaces, rpmReplaces string
 	// lintian lists the overrides, each under its reason.
@@ -38,9 +38,12 @@ func helpersProduct(binary []byte) product {
 			"cfn-init, cfn-signal, cfn-hup and cfn-get-metadata, as a drop-in\n" +
 			"replacement for the Python helpers in aws-cfn-bootstrap.",
 		files: packaging.Files("/usr", binary, cli.Manuals()),
-		// Templates write their own unit over ours, and an upgrade must not undo that.
-		beforeUpgrade: "[ ! -x /usr/bin/cfn-bootstrap ] || [ ! -f " + unit + " ] || " +
-			"grep -q '^# Installed with cfn-bootstrap' " + unit + " || cp -p " + unit + " " + kept,
+		// Templates write their own unit over ours, and an upgrade must not undo that. One from before us is set aside.
+		beforeInstall: "copy=" + kept + "\n" +
+			"if [ ! -x /usr/bin/cfn-bootstrap ]; then\n" +
+			"copy=" + unit + ".before-cfn-bootstrap\n" + packaging.NoteReplaced + "\nfi\n" +
+			"[ ! -f " + unit + " ] || grep -q '^# Installed with cfn-bootstrap' " + unit + " || " +
+			"cp -p " + unit + ` "$copy"`,
 		afterInstall: "[ ! -f " + kept + " ] || { cat " + kept + " >" + unit + " && rm " + kept + "; }\n" +
 			"cfn-bootstrap install --packaged --prefix /usr",
 		beforeRemoval: "cfn-bootstrap uninstall --packaged --prefix /usr",

@@ -33,7 +33,12 @@ type object = map[string]any
 
 func TestMain(m *testing.M) {
 	throwaway := flag.Bool("throwaway", false, "confirm that this host may be changed")
+	service := flag.String("service", "", "be the service of this name, for a test")
+	flag.String("earlier", "", "the MSI of an earlier release, to upgrade from")
 	flag.Parse()
+	if *service != "" {
+		os.Exit(serve(*service))
+	}
 	if !*throwaway {
 		fmt.Println("These tests install cfn-bootstrap and change this host. Run them as an administrator, with\n" +
 			"-throwaway -test.v, on one that you will throw away. Then reboot, and run them once more.")
@@ -52,13 +57,16 @@ func TestMain(m *testing.M) {
 }
 
 // msiexec installs or removes the MSI that was released with this program.
-func msiexec(verb string) error {
+func msiexec(verb string, args ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	msi := strings.TrimSuffix(self, "-test.exe") + ".msi"
-	if err := exec.Command("msiexec", verb, msi, "/qn").Run(); err != nil {
+	return msiexecOn(strings.TrimSuffix(self, "-test.exe")+".msi", verb, args...)
+}
+
+func msiexecOn(msi, verb string, args ...string) error {
+	if err := exec.Command("msiexec", append([]string{verb, msi, "/qn"}, args...)...).Run(); err != nil {
 		return fmt.Errorf("msiexec %s %s: %w", verb, msi, err)
 	}
 	return nil

@@ -16,14 +16,16 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// hupService returns the service's state and how it starts.
-func hupService() (status svc.Status, start uint32, err error) {
+const environmentKey = `SYSTEM\CurrentControlSet\Control\Session Manager\Environment`
+
+// queryService returns a service's state and how it starts.
+func queryService(name string) (status svc.Status, start uint32, err error) {
 	m, err := mgr.Connect()
 	if err != nil {
 		return status, 0, err
 	}
 	defer m.Disconnect() //nolint:errcheck // nothing was changed
-	s, err := m.OpenService("cfn-hup")
+	s, err := m.OpenService(name)
 	if err != nil {
 		return status, 0, err
 	}
@@ -39,7 +41,7 @@ func hupService() (status svc.Status, start uint32, err error) {
 
 func expectService(t *testing.T, state svc.State, start uint32) (pid uint32) {
 	t.Helper()
-	status, got, err := hupService()
+	status, got, err := queryService("cfn-hup")
 	check(t, err)
 	if status.State != state || got != start {
 		t.Fatalf("the service has state %d and start type %d, want %d and %d", status.State, got, state, start)
@@ -49,8 +51,7 @@ func expectService(t *testing.T, state svc.State, start uint32) (pid uint32) {
 
 func systemPath(t *testing.T) string {
 	t.Helper()
-	const name = `SYSTEM\CurrentControlSet\Control\Session Manager\Environment`
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, name, registry.QUERY_VALUE)
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, environmentKey, registry.QUERY_VALUE)
 	check(t, err)
 	defer key.Close()
 	path, _, err := key.GetStringValue("Path")
