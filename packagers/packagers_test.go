@@ -100,6 +100,7 @@ for arg; do
 	shift
 done
 verb=$1; shift
+echo "$verb" >>"$db.verbs"
 find() { printf 'a-1\na-2\nb-1\n' | grep -Ex "$1(-.)?" | tail -n 1; }
 for spec; do
 	[ "$(find "$spec")" ] || [ "$verb" = clean ] && continue
@@ -145,6 +146,25 @@ func TestYum3(t *testing.T) {
 		if after != c.after || (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) {
 			t.Errorf("%+v: got %q, %v", c, after, err)
 		}
+	}
+}
+
+func TestYum3RefreshesOnceInARun(t *testing.T) {
+	dir := t.TempDir()
+	err := errors.Join(os.WriteFile(dir+"/yum", []byte(fakeYum3), 0o755), os.Symlink("yum", dir+"/rpm"),
+		os.WriteFile(dir+"/db", nil, 0o644))
+	t.Setenv("PATH", dir)
+	host := quietHost()
+	host.StaleLists = new(true)
+	for _, name := range []string{"a", "b"} {
+		manager, newErr := New("yum", host)
+		if err != nil || newErr != nil {
+			t.Fatal(err, newErr)
+		}
+		err = manager.Install(t.Context(), packages(name))
+	}
+	if verbs, _ := os.ReadFile(dir + "/db.verbs"); err != nil || string(verbs) != "clean\ninstall\ninstall\n" {
+		t.Errorf("yum was told %q: %v", verbs, err)
 	}
 }
 

@@ -202,10 +202,29 @@ func TestSecrets(t *testing.T) {
 				t.Errorf("every user can open %s", private)
 			}
 		}
-		if !acl.IsOpenToAll(`C:\cfn\log\cfn-init.log`) {
-			t.Error("an ordinary file counts as private too, so this test shows nothing")
+		if acl.IsOpenToAll(`C:\cfn\log\cfn-init-cmd.log`) {
+			t.Error("every user can read what commands print")
+		}
+		if !acl.IsOpenToAll(`C:\cfn\log`) {
+			t.Error("an ordinary directory counts as private too, so this test shows nothing")
 		}
 	})
+}
+
+func TestASignalIsLeftWithTheRunThatWaitsForAReboot(t *testing.T) {
+	w := newWorld(t)
+	w.apply(0, object{"commands": object{
+		"1": object{"command": "echo reboot", "waitAfterCompletion": "forever"},
+		"2": command("exit 7"),
+	}})
+	w.run(0, "cfn-signal", "-e", "0", "--stack", "demo", "--resource", "Web")
+	if signals := w.Signals(); len(signals) > 0 {
+		t.Fatalf("signals before the end: %q", signals)
+	}
+	w.run(1, "cfn-init", "--resume")
+	if signals := w.Signals(); len(signals) != 1 || !strings.HasPrefix(signals[0], "Web FAILURE") {
+		t.Errorf("the signals are %q", signals)
+	}
 }
 
 func TestOtherHelpers(t *testing.T) {
