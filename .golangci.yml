@@ -30,6 +30,7 @@ linters:
         - (*os.File).Close
         - (*os.Root).Close
         - (net.Conn).Close
+        - golang.org/x/sys/unix.Close
         - golang.org/x/sys/windows.Close
         - (golang.org/x/sys/windows/registry.Key).Close
         - os.Remove

@@ -9,8 +9,8 @@ import (
 // before --signal, cfn-init must still read that, or it could not send FAILURE.
 func FuzzCommandLines(f *testing.F) {
 	for _, seed := range []string{
-		"-\x96v", "-v\xff", "-\xe2\x80\x93stack", "--\xc3", "-vsdemo\x00-rWeb", "--stack=\x00-e\x000x1", "-v=", "---", "-",
-		"--timeout\x00--wait-for", "--watch=1e999h", "--\x00-x",
+		"-\x96v", "-v\xff", "-\xe2\x80\x93stack", "--\xc3", "-vsdemo\x00-rWeb", "--stack=\x00-e\x000x1", "-v=",
+		"---", "-", "--timeout\x00--wait-for", "--watch=1e999h", "--\x00-x",
 	} {
 		f.Add(seed)
 	}

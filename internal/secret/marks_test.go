@@ -45,7 +45,8 @@ func TestTheOldestMarksGoFirst(t *testing.T) {
 	for i := range maxMarks + 1 {
 		marks, _ = marks.With([]Value{NewValue(fmt.Sprintf("<value %d>", i))})
 	}
-	if len(marks) != maxMarks || len(marks.Find([]byte("<value 0>"))) != 0 || len(marks.Find([]byte("<value 1>"))) != 1 {
+	oldest, next := marks.Find([]byte("<value 0>")), marks.Find([]byte("<value 1>"))
+	if len(marks) != maxMarks || len(oldest) != 0 || len(next) != 1 {
 		t.Errorf("%d marks, or the wrong ones", len(marks))
 	}
 }

@@ -48,7 +48,7 @@ func leftSignals(journal stored.Store) stored.Table[leftSignal] {
 func leaveWithRun(ctx context.Context, s *session.Session, r Request) (left bool, _ error) {
 	run, err := state.OpenReadOnly(s.Paths).LastRun()
 	if err != nil || !run.Suspended || r.Failed && !power.ShuttingDown(ctx) {
-		return false, nil //nolint:nilerr // without a record, no run is waiting
+		return false, nil
 	}
 	dir, _ := state.Open(s.Paths) // the write returns the same error
 	defer dir.Close()

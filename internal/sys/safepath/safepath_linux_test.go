@@ -29,7 +29,8 @@ func TestResolveAgreesWithTheStandardLibrary(t *testing.T) {
 	dir := inTree(t, `mkdir -p a/b; touch a/b/f; ln -s a/b rel; ln -s "$PWD/a" abs; ln -s rel/../b/f chain
 		ln -s nowhere dangling; ln -s loop loop`)
 	for _, path := range []string{
-		".", "a//b/", "rel", "rel/..", "rel/../b/f", "abs/b/f", "chain", "dangling", "dangling/x", "loop", "a/b/f/x", "x/y",
+		".", "a//b/", "rel", "rel/..", "rel/../b/f", "abs/b/f", "chain",
+		"dangling", "dangling/x", "loop", "a/b/f/x", "x/y",
 	} {
 		want, wantErr := filepath.EvalSymlinks(dir + "/" + path)
 		for _, spelling := range []string{path, dir + "/" + path} {
@@ -56,7 +57,8 @@ func TestBothWaysToOpenRefuseEveryLink(t *testing.T) {
 			if err == nil {
 				_ = unix.Close(fd)
 			}
-			if refused := errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR); opens && err != nil || !opens && !refused {
+			refused := errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR)
+			if opens && err != nil || !opens && !refused {
 				t.Errorf("%s, %s: got %v", name, path, err)
 			}
 		}
