@@ -18,8 +18,11 @@ Resources:
       GenerateSecretString:
         ExcludePunctuation: true
 
+  # A failure rolls the stack back, and its reports must outlast that. Delete the log group yourself.
   Reports:
     Type: AWS::Logs::LogGroup
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
     Properties:
       RetentionInDays: 30
 
@@ -72,7 +75,7 @@ Resources:
         SecurityGroupIds: [!Ref SecurityGroupId]
         MetadataOptions:
           HttpTokens: required
-          InstanceMetadataTags: enabled
+          InstanceMetadataTags: enabled  # then a tag key with a space or a slash fails the launch
         UserData:
           Fn::Base64: !Sub |
             #!/bin/bash

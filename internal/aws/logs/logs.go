@@ -43,7 +43,7 @@ const (
 )
 
 // Put writes an event for each line that isn't empty, making the group and the stream if need be.
-// It waits out throttling for as long as ctx lasts.
+// It waits out throttling, and others who are making the group, for as long as ctx lasts.
 func (s Stream) Put(ctx context.Context, rt http.RoundTripper, lines []string) error {
 	client := cloudwatchlogs.New(cloudwatchlogs.Options{
 		Region: s.Region, BaseEndpoint: sdkcall.Endpoint(EndpointVariable),
@@ -51,18 +51,31 @@ func (s Stream) Put(ctx context.Context, rt http.RoundTripper, lines []string) e
 		HTTPClient:  transport.Client(rt), Retryer: aws.NopRetryer{},
 	})
 	for _, events := range batches(lines) {
-		err := s.put(ctx, client, events)
-		if sdkcall.Code(err) == notFound {
-			err = s.create(ctx, client)
-			if err == nil {
-				err = s.put(ctx, client, events)
-			}
-		}
-		if err != nil {
+		if err := policy().Do(ctx, func() error { return s.createAndPut(ctx, client, events) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// policy keeps the waits short, since a caller has only seconds.
+func policy() retry.Policy {
+	return retry.Policy{Tries: 4, First: 200 * time.Millisecond, Max: time.Second}
+}
+
+// createAndPut asks for another try while the group is being made. When a fleet fails together, one instance makes
+// it and the others' calls are aborted; and what has just been made may not be found at first.
+func (s Stream) createAndPut(ctx context.Context, client *cloudwatchlogs.Client, events []types.InputLogEvent) error {
+	err := s.put(ctx, client, events)
+	if sdkcall.Code(err) == notFound {
+		if err = s.create(ctx, client); err == nil {
+			err = s.put(ctx, client, events)
+		}
+	}
+	if code := sdkcall.Code(err); code == notFound || code == "OperationAbortedException" {
+		return retry.Forever(err)
+	}
+	return err
 }
 
 // batches cuts lines to what an event may hold, and groups them into what a request may.
@@ -121,8 +134,7 @@ const notFound = "ResourceNotFoundException"
 
 // call forgives losing a race to create something.
 func call(ctx context.Context, action string, op func() error) error {
-	policy := retry.Policy{Tries: 4, First: 200 * time.Millisecond}
-	err := policy.Do(ctx, func() error { return sdkcall.Classify(op()) })
+	err := policy().Do(ctx, func() error { return sdkcall.Classify(op()) })
 	if err == nil || sdkcall.Code(err) == "ResourceAlreadyExistsException" {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/google/go-cmp/cmp"
+
+	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
 func TestPutMakesWhatIsMissing(t *testing.T) {
@@ -43,6 +46,27 @@ func TestPutMakesWhatIsMissing(t *testing.T) {
 		if diff := cmp.Diff(steps, got); diff != "" {
 			t.Error(diff)
 		}
+	}
+}
+
+func TestPutWaitsForAGroupThatAnotherHostIsMaking(t *testing.T) {
+	server, err := fakeaws.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	server.InjectFault("CreateLogStream", notFound, 4)
+	server.InjectFault("CreateLogGroup", "OperationAbortedException", 2)
+	server.InjectFault("CreateLogGroup", "ResourceAlreadyExistsException", 1)
+	t.Setenv(EndpointVariable, "http://logs.test")
+	proxied := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: server.Plain})}
+	keys := aws.Credentials{AccessKeyID: fakeaws.AccessKey, SecretAccessKey: fakeaws.SecretKey}
+	stream := Stream{"us-east-1", "group", "name", keys}
+	if err := stream.Put(t.Context(), proxied, []string{"a line"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := string(server.Stored("logs://")["logs://group/name"]); got != "a line\n" {
+		t.Errorf("the stream holds %q", got)
 	}
 }
 
