@@ -2,6 +2,7 @@ package packaging
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/sys/daemon"
+	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
@@ -101,7 +103,7 @@ func (in *Installer) stopHup(ctx context.Context) {
 		return
 	}
 	in.systemctl(ctx, "stop", in.unitOf(ctx, hup.ReadStatus(vars)))
-	if err := stopDaemon(ctx, vars); err != nil {
+	if err := errors.Join(stopDaemon(ctx, vars), needrestart.RemoveRule()); err != nil {
 		in.Runner.Log.Warn(err)
 	}
 }

@@ -1,0 +1,48 @@
+// Package needrestart keeps the program of that name from ending our work. After any apt run, even one that we have
+// started, it may restart each unit in which a process has an old library: a command's shell is enough.
+package needrestart
+
+import (
+	_ "embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/paths"
+)
+
+const rulePath = "/etc/needrestart/conf.d/cfn-bootstrap.conf"
+
+// rule is a file because NEEDRESTART_SUSPEND gets past neither a command's env nor sudo, and doesn't reach an
+// upgrade that something else has started.
+//
+//go:embed rule.conf
+var rule []byte
+
+// AddRule has needrestart spare any unit for as long as cfn-init or a hook is at work in it.
+// It does so on every host with apt, since needrestart may be yet to come.
+func AddRule() error {
+	if _, err := os.Stat("/etc/apt/apt.conf.d"); err == nil && os.Geteuid() == 0 && paths.FromEnvironment().IsSystem() {
+		return writeRule()
+	}
+	return nil
+}
+
+func writeRule() error {
+	if err := os.MkdirAll(filepath.Dir(rulePath), 0o755); err != nil {
+		return err
+	}
+	stage := atomicfile.NewStage("")
+	defer stage.Close()
+	return stage.WriteFile(rulePath, rule, 0o644)
+}
+
+// RemoveRule undoes [AddRule].
+func RemoveRule() error {
+	if err := os.Remove(rulePath); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
