@@ -4,16 +4,18 @@ package services
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/internal/proc"
 )
 
-// initScripts drives System V init scripts on a host without systemd.
+// initScripts drives System V init scripts on a host where systemd isn't running.
 type initScripts struct {
 	runner *proc.Runner
 	etc    string
@@ -28,6 +30,9 @@ func (s initScripts) exists(name string) bool {
 
 // enabled reports whether the script starts in a multi-user run level.
 func (s initScripts) enabled(name string) bool {
+	if s.lacksUnit(name) { // this systemd ignores run levels
+		return exists(s.generator(name)) && exists(s.bootLink(name))
+	}
 	startsIt := func(e os.DirEntry) bool { return len(e.Name()) > 3 && e.Name()[0] == 'S' && e.Name()[3:] == name }
 	for _, level := range []string{"rc2.d", "rc3.d", "rc5.d", "rcS.d"} {
 		entries, _ := os.ReadDir(filepath.Join(s.etc, level)) // no directory, no links
@@ -50,15 +55,29 @@ func (s initScripts) Status(ctx context.Context, name string) (Status, error) {
 	if !s.exists(name) {
 		return Status{Stopped: true, Disabled: true}, nil
 	}
-	_, err := s.runner.Query(ctx, s.call(name, "status")...)
+	said, err := s.runner.Query(ctx, s.call(name, "status")...)
 	if proc.Status(err) < 0 {
 		return Status{}, err
 	}
 	enabled := s.enabled(name)
-	return Status{
-		Running: err == nil, Stopped: err != nil, Enabled: enabled, Disabled: !enabled,
-		NoDaemon: !s.hasStatusVerb(name),
-	}, nil
+	status := Status{Enabled: enabled, Disabled: !enabled, NoDaemon: !s.hasStatusVerb(name)}
+	// Many scripts exit 0 or 1 for a verb that they don't know, and some exit 0 whatever they have found.
+	// Without a plain answer the service is neither running nor stopped, so that a start or a stop is not left out.
+	unknownVerb := status.NoDaemon && proc.Status(err) != notRunning &&
+		(strings.TrimSpace(said) == "" || strings.Contains(strings.ToLower(said), "usage"))
+	if unknownVerb || err == nil && saysStopped(said) {
+		status.NoDaemon = true
+	} else {
+		status.Running, status.Stopped = err == nil, err != nil
+	}
+	return status, nil
+}
+
+// notRunning is the LSB's exit status for that.
+const notRunning = 3
+
+func saysStopped(status string) bool {
+	return regexp.MustCompile(`(?i)\b(not running|not started|stopped|dead)\b`).MatchString(status)
 }
 
 func (s initScripts) hasStatusVerb(name string) bool {
@@ -81,13 +100,30 @@ func (s initScripts) Do(ctx context.Context, action Action, name string) error {
 }
 
 func (s initScripts) register(ctx context.Context, action Action, name string) error {
+	if !s.lacksUnit(name) {
+		return s.setRunLevels(ctx, action, name)
+	}
+	// The run levels no longer decide, but the host's own tools still show them.
+	if err := s.setRunLevels(ctx, action, name); err != nil && !errors.Is(err, errNoRunLevels) {
+		return err
+	}
+	if action == Enable {
+		if err := s.writeGenerator(name); err != nil {
+			return err
+		}
+	}
+	return s.setBootLink(action, name)
+}
+
+var errNoRunLevels = errors.New("this host has neither chkconfig nor update-rc.d")
+
+func (s initScripts) setRunLevels(ctx context.Context, action Action, name string) error {
 	if _, ok := proc.FindTool("chkconfig"); ok {
 		state := map[Action]string{Enable: "on", Disable: "off"}[action]
 		return s.runner.Run(ctx, proc.Tool("chkconfig", name, state))
 	}
 	if _, ok := proc.FindTool("update-rc.d"); !ok {
-		s.runner.Log.Warnf("cannot %s %s: this host has neither chkconfig nor update-rc.d", action, name)
-		return nil
+		return errNoRunLevels
 	}
 	// A new script has no links yet for enable to turn on.
 	if err := s.runner.Run(ctx, proc.Tool("update-rc.d", name, "defaults")); err != nil {

@@ -4,6 +4,7 @@ package services
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -56,10 +57,13 @@ func (s *systemdManager) checkResult(ctx context.Context, action Action, unit, r
 		reason := fmt.Errorf("ended with the result %q", result)
 		return &proc.Error{Name: "systemd's job", Status: 1, Err: reason, Output: s.lastLines(ctx, unit)}
 	}
-	// The job of a simple unit is done as soon as its process is forked.
-	if u, err := s.unit(ctx, unit); err == nil && u.active == "failed" && action != Stop {
-		lines := append([]string{scriptName(unit) + " started, but failed at once"}, s.lastLines(ctx, unit)...)
-		s.runner.Log.Warn(strings.Join(lines, "\n"))
+	// The job of a simple unit is done as soon as its process is forked, and a stop is done whatever its command says.
+	switch u, _ := s.unit(ctx, unit); { // without an answer, the job's result stands
+	case u.active != "failed":
+	case action != Stop:
+		return withLastLines(ctx, s, unit, errors.New("started, but failed at once"))
+	case s.scriptDaemon(ctx, u) == daemonOutside:
+		return withLastLines(ctx, s, unit, errors.New("is still running, as its init script has failed"))
 	}
 	return nil
 }

@@ -4,7 +4,8 @@ package services
 
 import (
 	"context"
-	"regexp"
+	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -29,6 +30,39 @@ func (s *systemdManager) isScript(u unit) bool {
 	return !u.native && s.scripts.exists(scriptName(u.id))
 }
 
+// supplyUnit makes sure that a script has a unit, on a host whose systemd makes none.
+func (s *systemdManager) supplyUnit(ctx context.Context, name string) error {
+	if err := s.scripts.writeGenerator(name); err != nil {
+		return err
+	}
+	if err := s.reload(ctx); err != nil {
+		return err
+	}
+	u, err := s.unit(ctx, name)
+	if err == nil && !u.found {
+		generator := s.scripts.generator(name)
+		err = fmt.Errorf("this systemd doesn't run init scripts, and %s has not given it a unit", generator)
+	}
+	return err
+}
+
+// withdrawUnit removes the unit that a script was given, once it is neither running nor enabled.
+// So a rollback or a prune leaves nothing behind.
+func (s *systemdManager) withdrawUnit(ctx context.Context, name string) error {
+	if !exists(s.scripts.generator(name)) || exists(s.scripts.bootLink(name)) {
+		return nil
+	}
+	u, err := s.unit(ctx, name)
+	if err != nil || u.hasJob || !u.status().Stopped {
+		return err
+	}
+	if err := os.Remove(s.scripts.generator(name)); err != nil {
+		return err
+	}
+	ForgetFailures(ctx, s, name)
+	return s.reload(ctx)
+}
+
 // scriptDaemon asks a unit's init script, if it has one. Only a plain answer counts against systemd's:
 // many scripts exit 0 for a verb that they don't know, or whatever they have found.
 func (s *systemdManager) scriptDaemon(ctx context.Context, u unit) daemonState {
@@ -43,12 +77,10 @@ func (s *systemdManager) scriptDaemon(ctx context.Context, u unit) daemonState {
 	ctx, cancel := context.WithTimeout(ctx, scriptStatusTimeout)
 	defer cancel()
 	said, err := s.runner.QueryCommand(ctx, s.scripts.direct(name, "status"))
-	saysStopped := regexp.MustCompile(`(?i)\b(not running|not started|stopped|dead)\b`).MatchString(said)
-	const notRunning = 3 // in the LSB
 	switch {
-	case status.Stopped && err == nil && !saysStopped:
+	case status.Stopped && err == nil && !saysStopped(said):
 		return daemonOutside
-	case status.Running && (proc.Status(err) == notRunning || proc.Status(err) > 0 && saysStopped):
+	case status.Running && (proc.Status(err) == notRunning || proc.Status(err) > 0 && saysStopped(said)):
 		return daemonLost
 	}
 	return daemonAgrees

@@ -61,6 +61,27 @@ func TestChkconfig(t *testing.T) {
 	}
 }
 
+func TestOnlyAPlainStatusCounts(t *testing.T) {
+	for body, want := range map[string]Status{
+		`case $1 in start) ;; esac`:                                {NoDaemon: true},
+		`case $1 in start) ;; *) echo "Usage: web"; exit 1;; esac`: {NoDaemon: true},
+		`case $1 in status) echo "web is not running";; esac`:      {NoDaemon: true},
+		`case $1 in status) exit 1;; esac`:                         {Stopped: true},
+		`case $1 in status) ;; esac`:                               {Running: true},
+		`echo "web is running"`:                                    {Running: true, NoDaemon: true},
+		`exit 3`:                                                   {Stopped: true, NoDaemon: true},
+	} {
+		etc := t.TempDir()
+		writeScripts(t, etc, map[string]string{"init.d/web": "#!/bin/sh\n" + body, "service": fakeService})
+		t.Setenv("PATH", etc)
+		want.Disabled = true
+		got, err := initScripts{&proc.Runner{Log: logrus.New()}, etc}.Status(t.Context(), "web")
+		if err != nil || got != want {
+			t.Errorf("%s: %+v, %v", body, got, err)
+		}
+	}
+}
+
 func TestDefinedBy(t *testing.T) {
 	for _, c := range []struct {
 		name, file string

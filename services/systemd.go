@@ -3,9 +3,11 @@
 package services
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +57,9 @@ func (s *systemdManager) Close() {
 type unit struct {
 	id, active, sub, fileState string
 	invocation                 string
-	hasJob                     bool
+	found, hasJob              bool
+	// pulledIn tells that another unit starts this one.
+	pulledIn bool
 	// native is false for a unit that is generated from an init script, or not loaded at all.
 	native bool
 }
@@ -68,9 +72,12 @@ func (s *systemdManager) unit(ctx context.Context, name string) (unit, error) {
 func parseUnit(p systemd.Properties) unit {
 	text := func(name string) string { return systemd.Get[string](p, name) }
 	job := systemd.Get[[]any](p, "Job") // its id and its path
+	lists := func(name string) bool { return len(systemd.Get[[]string](p, name)) > 0 }
 	return unit{
 		id: text("Id"), active: text("ActiveState"), sub: text("SubState"), fileState: text("UnitFileState"),
 		invocation: invocation(p),
+		found:      text("LoadState") != "not-found",
+		pulledIn:   slices.ContainsFunc([]string{"WantedBy", "RequiredBy", "BoundBy", "TriggeredBy"}, lists),
 		hasJob:     len(job) > 0 && job[0] != uint32(0),
 		native:     text("LoadState") != "not-found" && !strings.Contains(text("SourcePath"), "/init.d/"),
 	}
@@ -138,21 +145,49 @@ func (s *systemdManager) bootStatus(ctx context.Context, u unit) (enabled, disab
 	case u.fileState == "bad" || strings.Contains(u.id, "@"):
 		status, err := systemctl{s.runner}.Status(ctx, u.id)
 		return status.Enabled, status.Disabled, err
+	case s.isStranded(ctx, u):
+		return false, true, nil
 	}
 	enabled, disabled = bootStatus(u.fileState)
 	return enabled, disabled, nil
 }
 
 func (s *systemdManager) Do(ctx context.Context, action Action, name string) error {
+	do := s.setRunning
 	if action == Enable || action == Disable {
-		return s.setEnabled(ctx, action, name)
+		do = s.setEnabled
 	}
-	// An earlier step may have written a unit, a drop-in or an init script.
-	if !s.reloaded && action != Stop {
-		if err := s.conn.ReloadContext(ctx); err != nil {
-			return fmt.Errorf("daemon-reload: %w", err)
+	err := do(ctx, action, name)
+	if err != nil || action == Stop || action == Disable {
+		err = cmp.Or(err, s.withdrawUnit(ctx, scriptName(name)))
+	}
+	return err
+}
+
+func (s *systemdManager) reload(ctx context.Context) error {
+	if err := s.conn.ReloadContext(ctx); err != nil {
+		return fmt.Errorf("daemon-reload: %w", err)
+	}
+	s.reloaded = true
+	return nil
+}
+
+// prepareStart has systemd see any unit, drop-in or init script that an earlier step has written.
+func (s *systemdManager) prepareStart(ctx context.Context, name string) error {
+	if s.scripts.lacksUnit(scriptName(name)) {
+		return s.supplyUnit(ctx, scriptName(name))
+	}
+	if s.reloaded {
+		return nil
+	}
+	return s.reload(ctx)
+}
+
+func (s *systemdManager) setRunning(ctx context.Context, action Action, name string) error {
+	if action != Stop {
+		if err := s.prepareStart(ctx, name); err != nil {
+			return err
 		}
-		s.reloaded = true
 	}
 	u, err := s.unit(ctx, name)
 	if err != nil {
@@ -178,6 +213,12 @@ func (s *systemdManager) Do(ctx context.Context, action Action, name string) err
 
 func (s *systemdManager) setEnabled(ctx context.Context, action Action, name string) error {
 	s.reloaded = false
+	if script := scriptName(name); s.scripts.lacksUnit(script) {
+		if err := s.scripts.register(ctx, action, script); err != nil || action == Disable {
+			return err
+		}
+		return s.supplyUnit(ctx, script)
+	}
 	// Only systemctl knows how this distribution registers an init script.
 	if s.scripts.exists(scriptName(name)) || isTemplate(name) {
 		return systemctl{s.runner}.Do(ctx, action, name)
@@ -186,14 +227,16 @@ func (s *systemdManager) setEnabled(ctx context.Context, action Action, name str
 	if err != nil {
 		return err
 	}
-	if action == Enable {
-		_, _, err = s.conn.EnableUnitFilesContext(ctx, []string{u.id}, false, false)
-	} else {
+	switch {
+	case action == Disable:
 		_, err = s.conn.DisableUnitFilesContext(ctx, []string{u.id}, false)
+	case s.isStranded(ctx, u):
+		err = s.runner.Run(ctx, proc.Tool("systemctl", "add-wants", "--", "multi-user.target", u.id))
+	default:
+		_, _, err = s.conn.EnableUnitFilesContext(ctx, []string{u.id}, false, false)
 	}
-	if err == nil {
-		err = s.conn.ReloadContext(ctx)
+	if err != nil {
+		return err
 	}
-	s.reloaded = err == nil
-	return err
+	return s.reload(ctx)
 }

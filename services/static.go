@@ -1,0 +1,25 @@
+//go:build unix
+
+package services
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/internal/sys/systemd"
+)
+
+// isStranded reports whether a unit is a daemon without an [Install] section, which nothing else starts either.
+// systemctl enables such a unit without an error, and without any effect.
+func (s *systemdManager) isStranded(ctx context.Context, u unit) bool {
+	if u.fileState != "static" || u.pulledIn || !strings.HasSuffix(u.id, ".service") {
+		return false
+	}
+	for _, kind := range []string{".timer", ".socket", ".path"} { // systemd may not have loaded it yet
+		if slices.ContainsFunc(systemd.UnitPaths(scriptName(u.id)+kind), exists) {
+			return false
+		}
+	}
+	return !s.isOneshot(ctx, u)
+}
