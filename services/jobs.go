@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +39,9 @@ func (s *systemdManager) runJob(ctx context.Context, action Action, unit string)
 				"systemd will do it afterwards, and this run can't tell whether it works", action, unit, own)
 			return nil
 		}
+	}
+	if ctx.Err() != nil { // the connection ends with it
+		return context.Cause(ctx)
 	}
 	// systemd re-executed itself, as it does when it is upgraded. A second job merges with the first.
 	s.conn.Close()
@@ -80,7 +82,7 @@ func (s *systemdManager) lastLines(ctx context.Context, unit string) []string {
 
 // blocker returns the unit that keeps this one's job from running until this process has ended, or "".
 func (s *systemdManager) blocker(ctx context.Context, unit string) string {
-	own := systemd.ServiceOf(ctx, os.Getpid())
+	own := s.own()
 	if own == "" {
 		return ""
 	}

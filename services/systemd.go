@@ -7,8 +7,10 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
@@ -23,12 +25,15 @@ type systemdManager struct {
 	runner  *proc.Runner
 	scripts initScripts
 	conn    *dbus.Conn
+	// own returns the service that this process runs in, and asks only once.
+	own func() string
 	// reloaded tells that systemd has read its files since we last had reason to think them changed.
 	reloaded bool
 }
 
 func connectSystemd(ctx context.Context, runner *proc.Runner) (*systemdManager, error) {
 	s := &systemdManager{runner: runner, scripts: initScripts{runner, "/etc"}}
+	s.own = sync.OnceValue(func() string { return systemd.ServiceOf(ctx, os.Getpid()) })
 	return s, s.connect(ctx)
 }
 
