@@ -1,4 +1,5 @@
-# make build | test | test-quick | test-vm | compare | cover | lint | api | bench | fuzz | dist | install | clean
+# make build | test | test-quick | test-forky | test-vm | compare | cover | lint | api
+#      | bench | fuzz | dist | install | clean
 
 PREFIX ?= /usr/local
 MODULE := example.com/cfn-bootstrap
@@ -16,7 +17,7 @@ NFPM := $(TOOLS)/nfpm-v2.48.0/nfpm
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 
-.PHONY: build test test-quick test-vm compare cover lint api bench fuzz dist install uninstall clean
+.PHONY: build test test-quick test-forky test-vm compare cover lint api bench fuzz dist install uninstall clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/cfn-bootstrap ./cmd/cfn-resource-bridge ./cmd/cfn-rehearse
@@ -27,6 +28,9 @@ test:
 
 test-quick:
 	@test/run quick
+
+test-forky:
+	test/run forky
 
 test-vm:
 	$(MAKE) dist DIST=dist/vm TARGETS=linux/amd64

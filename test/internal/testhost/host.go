@@ -46,7 +46,7 @@ func Unavailable() error {
 type Options struct {
 	// Systemd boots the host. Without it, the host has no init system.
 	Systemd bool
-	// Root is the root file system's path below [Cache]; by default "root".
+	// Root is the root file system's path below [Cache]; by default $CFN_TEST_ROOT, or else "root".
 	Root string
 	// Shared lists directories that the host can read, at the same paths.
 	Shared []string
@@ -86,7 +86,7 @@ func Start(o Options) (*Host, error) {
 
 // nspawnCommand mounts the overlay and runs the host. The marker is a file that the host has once it is up.
 func (h *Host) nspawnCommand() (cmd *exec.Cmd, marker string) {
-	root := filepath.Join(Cache, cmp.Or(h.Root, "root"))
+	root := filepath.Join(Cache, cmp.Or(h.Root, os.Getenv("CFN_TEST_ROOT"), "root"))
 	layers := fmt.Sprintf("lowerdir=%s,upperdir=%s/changes,workdir=%[2]s/work", root, h.disk)
 	script := "mount --make-rprivate /; mount -t tmpfs none /run\n" +
 		"mount -t overlay none -o " + layers + " " + h.disk + "/merged\n"
