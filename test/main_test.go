@@ -119,6 +119,7 @@ func newWorldIn(t *testing.T, dir string) *world {
 
 // command returns a bash script's command.
 func (w *world) command(script string) *exec.Cmd {
+	check(w.t, checkCanFail(script))
 	cmd := exec.Command("bash", "-c", "set -eo pipefail; umask 022\n"+script)
 	cmd.Env = w.env
 	cmd.Dir = w.dir

@@ -15,6 +15,7 @@ import (
 // run runs a script on this machine, with its own environment, for building and inspecting files.
 func run(t *testing.T, dir, script string) string {
 	t.Helper()
+	check(t, checkCanFail(script))
 	cmd := exec.Command("bash", "-c", "set -eo pipefail; unset MAKEFLAGS MAKELEVEL\n"+script)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://127.0.0.1:9")

@@ -19,6 +19,7 @@ import (
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
@@ -66,6 +67,9 @@ func (p *Poller) runScript(ctx context.Context, c comparison, s script) error {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("it ran past its timeout of %v", s.timeout))
 		defer cancel()
+	}
+	if err := needrestart.AddRule(); err != nil {
+		p.log.Warnf("needrestart may restart cfn-hup while a hook runs: %v", err)
 	}
 	action, err := p.shellCommand(ctx, s.name, s.text, c.hook.RunAs)
 	if err != nil {

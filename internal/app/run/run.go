@@ -20,6 +20,7 @@ import (
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
@@ -166,6 +167,7 @@ func (r *run) BeforeChange() error {
 	if err := r.Halted(); err != nil {
 		return err
 	}
+	r.WarnState(needrestart.AddRule())
 	r.attempt.beforeChange()
 	return r.supersede(r.journal, r.name())
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
-	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -49,9 +48,6 @@ func Enable(stage *atomicfile.Stage, _ string) error {
 	}
 	command, err := Command()
 	if err != nil {
-		return err
-	}
-	if err := needrestart.AddRule(); err != nil {
 		return err
 	}
 	if err := stage.WriteFile(unitPath, []byte(unit(command)), 0o644); err != nil {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/proc"
-	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -22,7 +21,6 @@ const (
 
 // Supervision finds out from systemd what is expected of this process. Where
 // systemd can't be asked, a child of PID 1 stays in front, and any other detaches.
-// It also keeps needrestart from restarting the unit under a hook.
 func Supervision(ctx context.Context, runner *proc.Runner) Supervisor {
 	byParent := Supervisor{StayInFront: os.Getppid() == 1}
 	if !systemd.Booted() {
@@ -31,9 +29,6 @@ func Supervision(ctx context.Context, runner *proc.Runner) Supervisor {
 	unit := systemd.ServiceOf(ctx, os.Getpid())
 	if unit == "" {
 		return Supervisor{}
-	}
-	if err := needrestart.AddRule(); err != nil {
-		runner.Log.Warnf("needrestart may restart %s while a hook runs: %v", unit, err)
 	}
 	service, err := describe(ctx, unit)
 	if err != nil {

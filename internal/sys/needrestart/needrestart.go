@@ -22,17 +22,11 @@ const rulePath = "/etc/needrestart/conf.d/cfn-bootstrap.conf"
 var rule []byte
 
 // AddRule has needrestart spare any unit for as long as cfn-init or a hook is at work in it.
-// It does so on every host with apt, since needrestart may be yet to come.
+// It does nothing on a host without needrestart, so it must be called again after whatever may have installed that.
 func AddRule() error {
-	if _, err := os.Stat("/etc/apt/apt.conf.d"); err == nil && os.Geteuid() == 0 && paths.FromEnvironment().IsSystem() {
-		return writeRule()
-	}
-	return nil
-}
-
-func writeRule() error {
-	if err := os.MkdirAll(filepath.Dir(rulePath), 0o755); err != nil {
-		return err
+	_, err := os.Stat(filepath.Dir(rulePath))
+	if installed := err == nil; !installed || os.Geteuid() != 0 || !paths.FromEnvironment().IsSystem() {
+		return nil
 	}
 	stage := atomicfile.NewStage("")
 	defer stage.Close()
