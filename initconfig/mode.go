@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const typeBits, fileType, linkType = 0o170000, 0o100000, 0o120000
+
 func parseMode(v value) (mode Value[uint32], link bool) {
 	text := v.text()
 	if !text.Set {
@@ -18,7 +20,7 @@ func parseMode(v value) (mode Value[uint32], link bool) {
 	switch meant, isDecimal := modeInDecimal(written); {
 	case isDecimal && (!isOctal || isAbsurd(digits)):
 		v.report(Warning, "decimal-mode", v.Pos, "this is read as the mode %04[1]o. "+advice+`write "%06[1]o"`, meant)
-		return valueAt(uint32(meant), v.Pos), false
+		return valueAt(uint32(meant)&0o7777, v.Pos), meant&typeBits == linkType
 	case isDecimal:
 		v.report(Warning, "decimal-mode", v.Pos,
 			"this is read as the octal mode 0%[1]d. "+advice+`if that is the mode you mean, write "%06[1]o"`, meant)
@@ -26,7 +28,6 @@ func parseMode(v value) (mode Value[uint32], link bool) {
 		v.fail(`must be octal digits such as "000644", not %q`, text.V)
 		return mode, false
 	}
-	const typeBits, linkType = 0o170000, 0o120000
 	bits, _ := strconv.ParseUint(digits[max(len(digits)-6, 0):], 8, 32) // checked above
 	return valueAt(uint32(bits)&0o7777, v.Pos), bits&typeBits == linkType
 }
@@ -47,6 +48,9 @@ func modeInDecimal(text string) (mode int, ok bool) {
 		0o700, 0o701, 0o705, 0o710, 0o711, 0o740, 0o744, 0o750, 0o751, 0o754, 0o755, 0o760, 0o766,
 		0o770, 0o771, 0o774, 0o775,
 		0o1755, 0o1770, 0o1777, 0o2750, 0o2755, 0o2770, 0o2775, 0o4750, 0o4755, 0o6755,
+	}
+	for _, rights := range []int{0o400, 0o600, 0o644, 0o664, 0o700, 0o755, 0o777} {
+		usual = append(usual, fileType|rights, linkType|rights)
 	}
 	i := slices.IndexFunc(usual, func(mode int) bool { return strconv.Itoa(mode) == text })
 	if i < 0 {

@@ -16,6 +16,7 @@ func TestModesInDecimal(t *testing.T) {
 	}{
 		"'256'": {0o400, "000400"}, "416": {0o640, "000640"}, "420": {0o644, "000644"}, "365": {0o555, "000555"},
 		"384": {0o600, "000600"}, "448": {0o700, "000700"}, "493": {0o755, "000755"}, "1517": {0o2755, "002755"},
+		"33188": {0o644, "100644"}, "41453": {0o755, "120755"},
 		"504": {0o504, "000770"}, "2541": {0o2541, "004755"}, // as octal, these make sense too
 	} {
 		got := problem(mode)
@@ -25,6 +26,9 @@ func TestModesInDecimal(t *testing.T) {
 		if got := config(t, "{files: {/a: {content: x, mode: "+mode+"}}}").Files[0].Mode.V; got != want.read {
 			t.Errorf("%s was read as %o, want %o", mode, got, want.read)
 		}
+	}
+	if !config(t, "{files: {/a: {content: x, mode: 41453}}}").Files[0].Link {
+		t.Error("an unquoted 0120755 is no link")
 	}
 	for mode := range strings.FieldsSeq(`400 440 444 500 510 511 540 544 550 555 600 640 644 660 664 666 700 711 750
 		755 770 775 777 1777 2755 4755 120644 000400 '000256' '0420' 0o420`) {

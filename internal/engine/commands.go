@@ -56,7 +56,9 @@ func (s *commandStep) apply(ctx context.Context, r *run) (report.Status, error) 
 		return "", err
 	}
 	outcome := report.Changed
-	if err := runner.Run(limited, c); err != nil {
+	err = runner.Run(limited, c)
+	r.Owner.AfterCommand()
+	if err != nil {
 		if !c.IgnoreErrors.V || ctx.Err() != nil || r.checkShutdown(ctx) != nil {
 			return "", err
 		}

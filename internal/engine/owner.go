@@ -3,7 +3,7 @@ package engine
 import "context"
 
 // Owner is in charge of a run's life: its turn on the host, its records, and when it is given up.
-// The engine only tells the owner what is about to happen.
+// The engine only tells the owner what is happening.
 type Owner interface {
 	// BeforeConfig may wait for other runs.
 	BeforeConfig(ctx context.Context) error
@@ -11,6 +11,8 @@ type Owner interface {
 	BeforeService(name string)
 	// BeforeChange comes before each change to the host, and each command. An error prevents it.
 	BeforeChange() error
+	// AfterCommand comes after each command, which may have run cfn-init itself.
+	AfterCommand()
 	// Halted returns an error once the run has been given up. No file is changed after that.
 	// Unlike the end of the run's context, this also stops files that are being put in place.
 	Halted() error
@@ -27,6 +29,9 @@ func (NoOwner) BeforeService(string) {}
 
 // BeforeChange implements [Owner].
 func (NoOwner) BeforeChange() error { return nil }
+
+// AfterCommand implements [Owner].
+func (NoOwner) AfterCommand() {}
 
 // Halted implements [Owner].
 func (NoOwner) Halted() error { return nil }

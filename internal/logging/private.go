@@ -9,13 +9,13 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// MakePrivate closes a log and its rotated files to all but administrators. With create, it makes a log that is
-// missing. A log that this process can't write to is none of its business.
-func MakePrivate(path string, create bool) error {
+// MakePrivate closes a log and its rotated files to all but administrators. It makes a log that is missing, so that
+// whoever writes it first finds it private. A log that this process can't write to is none of its business.
+func MakePrivate(path string) error {
 	var errs []error
 	for n := range maxBackups + 1 {
 		flags := os.O_WRONLY | os.O_APPEND
-		if n == 0 && create {
+		if n == 0 {
 			flags |= os.O_CREATE
 		}
 		if f, err := safepath.OpenFile(rotatedName(path, n), flags, privateMode); err == nil {
@@ -33,7 +33,7 @@ const (
 // openLog opens a log for appending. One that takes the place of a private log is private too, whoever makes it.
 func openLog(path string) (*os.File, error) {
 	if _, err := os.Stat(path); err != nil && acl.IsRestrictedLog(rotatedName(path, 1)) {
-		if err := MakePrivate(path, true); err != nil {
+		if err := MakePrivate(path); err != nil {
 			return nil, err
 		}
 	}

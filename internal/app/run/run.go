@@ -100,7 +100,7 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	defer stopHeartbeats()
 
 	kind, err := r.execute(ctx)
-	err = s.Redactor.Error(err)
+	err = r.mask(err)
 	var rollback *report.Rollback
 	switch kind {
 	case awaitsReboot, shuttingDown: // the journal and the turn stay until the process ends

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/aws/cfn"
+	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/journal"
 )
@@ -35,6 +36,22 @@ func (r *run) loadSecrets(ctx context.Context, references []string) error {
 		}
 		return r.journal.Append(journal.Record{Secrets: &secrets})
 	})
+}
+
+// AfterCommand implements [engine.Owner]. A run that the command has started may have put secrets on the host.
+func (r *run) AfterCommand() { r.RecallSecrets() }
+
+// mask masks an error, and the output that comes with it. That may hold a value which was not known at the time.
+func (r *run) mask(err error) error {
+	if err == nil {
+		return nil
+	}
+	r.RecallSecrets()
+	output := proc.Output(err)
+	for i, line := range output {
+		output[i] = r.Redactor.Output(line)
+	}
+	return r.Redactor.Error(err)
 }
 
 // secretsOf returns a resolver that reads as a journal's run did. Key flags are not journalled, so it has ours.

@@ -10,6 +10,13 @@ import (
 	"example.com/cfn-bootstrap/internal/state"
 )
 
+// maskCredentials has the secret key and the proxies' passwords masked, in case a command prints them.
+func (s *Session) maskCredentials() {
+	for _, value := range append(s.AWS.Proxies.Passwords(), s.AWS.SecretKey) {
+		s.Redactor.Add(secret.NewValue(value))
+	}
+}
+
 // RecallSecrets has the values masked that other runs have read, and that this process or its commands could print:
 // those in its environment and on its command line, and those in the host's files, also from before a rotation.
 func (s *Session) RecallSecrets() {
@@ -62,8 +69,7 @@ func (s *Session) makeLogsPrivate() {
 		return
 	}
 	for _, name := range []string{InitLog, CommandLog, HupLog} {
-		// A hook's cfn-init finds cfn-hup's log there already, so a host without cfn-hup needs none.
-		if err := logging.MakePrivate(s.Paths.Log(name), name != HupLog); err != nil {
+		if err := logging.MakePrivate(s.Paths.Log(name)); err != nil {
 			s.Log.Warnf("other users can read a log in which a command may print a secret: %v", err)
 		}
 	}

@@ -74,15 +74,18 @@ func New(o Options) *Session {
 	s.Secrets = s.newResolver(s.readSecrets)
 	s.Runner = &proc.Runner{Log: s.Log, Redactor: s.Redactor, OnOutput: s.Progress.Alive}
 	s.IMDS = imds.New(s.Log)
+	s.maskCredentials()
 	return s
 }
 
 // As returns a session with the same logs and secrets, which reaches AWS as another command line has said.
 func (s *Session) As(aws AWS) *Session {
-	return &Session{
+	other := &Session{
 		AWS: aws, Paths: s.Paths, Log: s.Log, LogFile: s.LogFile, Progress: s.Progress, Runner: s.Runner,
 		IMDS: s.IMDS, HTTP: s.HTTP, Secrets: s.Secrets, Redactor: s.Redactor,
 	}
+	other.maskCredentials()
+	return other
 }
 
 // CloudFormation returns the client for the stack, the same one each time.

@@ -33,9 +33,7 @@ func collectLogs(ctx context.Context, s *session.Session, to Recipients, run *re
 	}
 	// UserData that runs under set -x prints our own command line.
 	_, presignedQuery, _ := strings.Cut(to.Target.Handle, "?")
-	for _, value := range append(s.AWS.Proxies.Passwords(), presignedQuery, s.AWS.SecretKey) {
-		s.Redactor.Add(secret.NewValue(value))
-	}
+	s.Redactor.Add(secret.NewValue(presignedQuery))
 	for name, text := range files {
 		files[name] = []byte(s.Redactor.Output(string(text)))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -32,11 +33,14 @@ type leftSignal struct {
 	HTTPSProxy     string `json:"httpsProxy,omitempty"`
 
 	// To is stored without its ID, Reason and Data.
-	To     Recipients  `json:"to"`
-	ID     string      `json:"id,omitempty"`
-	Reason string      `json:"reason,omitempty"`
-	Data   string      `json:"data,omitempty"`
-	Gate   health.Gate `json:"gate"`
+	To     Recipients `json:"to"`
+	ID     string     `json:"id,omitempty"`
+	Reason string     `json:"reason,omitempty"`
+	Data   string     `json:"data,omitempty"`
+
+	Checks       stored.Strings `json:"checks,omitempty"`
+	CheckTimeout time.Duration  `json:"checkTimeout,omitempty"`
+	CheckSettle  time.Duration  `json:"checkSettle,omitempty"`
 }
 
 func leftSignals(journal stored.Store) stored.Table[leftSignal] {
@@ -75,7 +79,8 @@ func newLeftSignal(a session.AWS, r Request) leftSignal {
 		Stack: a.Stack, Region: a.Region, URL: a.URL,
 		CredentialFile: a.CredentialFile, Role: a.Role, AccessKey: a.AccessKey, SecretKey: a.SecretKey,
 		HTTPProxy: a.Proxies.HTTP, HTTPSProxy: a.Proxies.HTTPS,
-		To: r.Recipients, ID: r.ID, Reason: r.Reason, Data: r.Data, Gate: r.Gate,
+		To: r.Recipients, ID: r.ID, Reason: r.Reason, Data: r.Data,
+		Checks: r.Gate.Checks, CheckTimeout: r.Gate.Timeout, CheckSettle: r.Gate.Settle,
 	}
 }
 
@@ -93,15 +98,15 @@ func (l leftSignal) aws() session.AWS {
 func WithLeftChecks(gate health.Gate, j *journal.Journal) health.Gate {
 	signals, _ := leftSignals(j.Beside()).All() // sending them reports an error
 	for _, signal := range signals {
-		switch left := signal.Gate; {
-		case len(left.Checks) == 0:
-		case len(gate.Checks) == 0:
-			gate = left
-		default:
-			gate = health.Gate{
-				Checks:  slices.Concat(gate.Checks, left.Checks),
-				Timeout: max(gate.Timeout, left.Timeout), Settle: max(gate.Settle, left.Settle),
-			}
+		if len(signal.Checks) == 0 {
+			continue
+		}
+		if len(gate.Checks) == 0 { // its times are only defaults
+			gate = health.Gate{}
+		}
+		gate = health.Gate{
+			Checks:  slices.Concat(gate.Checks, []string(signal.Checks)),
+			Timeout: max(gate.Timeout, signal.CheckTimeout), Settle: max(gate.Settle, signal.CheckSettle),
 		}
 	}
 	return gate

@@ -8,6 +8,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/manifest"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
@@ -25,9 +26,9 @@ type Header struct {
 	// Source is what the run applies.
 	Source manifest.Key `json:"source,omitzero"`
 	// Checks, CheckTimeout and CheckSettle are the run's health gate.
-	Checks       []string      `json:"checks,omitempty"`
-	CheckTimeout time.Duration `json:"checkTimeout,omitempty"`
-	CheckSettle  time.Duration `json:"checkSettle,omitempty"`
+	Checks       stored.Strings `json:"checks,omitempty"`
+	CheckTimeout time.Duration  `json:"checkTimeout,omitempty"`
+	CheckSettle  time.Duration  `json:"checkSettle,omitempty"`
 }
 
 // Record is any later line. It has one of its fields, but Left goes with Undone.

@@ -20,10 +20,10 @@ const (
 
 // Invocation is how a resumable run was started.
 type Invocation struct {
-	Args  []string `json:"args"`
-	Env   []string `json:"env"`
-	Dir   string   `json:"dir"`
-	Umask uint32   `json:"umask"`
+	Args  stored.Strings `json:"args"`
+	Env   stored.Strings `json:"env"`
+	Dir   string         `json:"dir"`
+	Umask uint32         `json:"umask"`
 	// Secrets recognise the values in Env that the run which started this one had read.
 	Secrets secret.Marks `json:"secrets,omitempty"`
 	// Parent names the journal of the resumable run whose command started this one, if any did.
