@@ -46,7 +46,7 @@ func TestWine(t *testing.T) {
 // buildWithoutWixl expects all but the MSI, and the same bytes as in dist.
 func buildWithoutWixl(t *testing.T, dist string) {
 	said := run(t, t.TempDir(), fmt.Sprintf(`mkdir bin; ln -s $(command -v go git make) bin
-		PATH=$PWD/bin make -C %s dist DIST=$PWD/out TARGETS=windows/amd64
+		CGO_ENABLED=0 PATH=$PWD/bin make -C %s dist DIST=$PWD/out TARGETS=windows/amd64
 		grep -v msi %s/SHA256SUMS | diff - out/SHA256SUMS`, repository(t), dist))
 	if !strings.Contains(said, "Left out: cfn-bootstrap-") || !strings.Contains(said, ".msi, for want of wixl") {
 		t.Errorf("make said:\n%s", said)
