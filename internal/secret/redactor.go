@@ -25,6 +25,9 @@ type pattern struct {
 // Add has a value masked from now on, in all of its common forms.
 func (r *Redactor) Add(value Value) {
 	text := value.Reveal()
+	if text == "" {
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if trimmed := strings.TrimSpace(text); trimmed != "" && len(trimmed) < minLength {

@@ -37,6 +37,9 @@ func (p Proxies) byScheme() (map[string]*url.URL, error) {
 func (p Proxies) Passwords() []string {
 	var passwords []string
 	for _, proxy := range []string{p.HTTP, p.HTTPS, environmentProxy("http"), environmentProxy("https")} {
+		if proxy == "" {
+			continue
+		}
 		_, userInfo, _ := splitProxy(proxy)
 		if _, password, _ := strings.Cut(userInfo, ":"); password != "" {
 			passwords = append(passwords, password, unescape(password))
