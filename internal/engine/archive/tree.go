@@ -175,6 +175,7 @@ func (t *tree) follow(at location, next func(target string) (reached string, _ e
 	if err != nil {
 		return err
 	}
+	// Look before following too, so that a user's link to nothing is refused as untrusted.
 	if err := link.Check(link.Path); err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (r *rollback) oldContent(c change) (string, error) {
 	switch hasCopy := r.hasCopy(c); {
 	case hasCopy && hasRunsContent:
 		return r.recreate(c)
-	case hasCopy && !hasOldContentAt(saved, 0, c): // or it has only been added to
+	case hasCopy && !hasOldContentAt(saved, 0, c): // a file that still starts with its old content was only added to
 		if err := r.keepOverwritten(saved, c); err != nil {
 			return "", err
 		}

@@ -41,7 +41,8 @@ func Parse(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// escapeUserInfo escapes each # in a password. One would end the host's name, which would then be part of the password.
+// escapeUserInfo escapes each # in a password. Left as it is, a # would start the URL's fragment, and what stands
+// before it would be read as a host and a port.
 func escapeUserInfo(text string) string {
 	withUser := regexp.MustCompile(`^[^/]*//[^/?#]*:[^/]*@`).FindString(text)
 	return strings.ReplaceAll(withUser, "#", "%23") + text[len(withUser):]
