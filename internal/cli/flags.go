@@ -27,12 +27,12 @@ func defineAWSFlags(p *options.Program, a *session.AWS) {
 }
 
 // defineResultFlags adds the flags that cfn-init and cfn-signal share: what counts as success, and who hears of it.
-func defineResultFlags(p *options.Program, envPrefix string, gate *health.Gate, to *signaling.Recipients) {
-	p.StringArrayVar(&gate.Checks, "wait-for", nil,
+func defineResultFlags(p *options.Program, envPrefix string, checks *health.Checks, to *signaling.Recipients) {
+	p.StringArrayVar(&checks.List, "wait-for", nil,
 		"succeed only once `CHECK` passes: an http(s) URL, tcp://HOST:PORT, unit:NAME or cmd:COMMAND; may be repeated")
-	p.DurationVar(&gate.Timeout, "wait-timeout", 5*time.Minute,
+	p.DurationVar(&checks.Timeout, "wait-timeout", 5*time.Minute,
 		"fail if the checks haven't begun to pass in this `DURATION` (default 5m)")
-	p.DurationVar(&gate.Settle, "wait-settle", 3*time.Second,
+	p.DurationVar(&checks.Settle, "wait-settle", 3*time.Second,
 		"the checks must keep passing for this `DURATION` (default 3s)")
 	p.StringVar(&to.ReportTo, "report-to", "",
 		"on failure, first send the run's record and the logs' ends to `PLACE`: s3://BUCKET/PREFIX/ or logs://GROUP")

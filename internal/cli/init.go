@@ -12,6 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
 	"example.com/cfn-bootstrap/internal/aws/presigned"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/options"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
@@ -94,7 +95,7 @@ func (c *initCommand) defineRunFlags() {
 	c.DurationVar(&o.Timeout, "timeout", 0, "fail if the run takes longer than `DURATION`, such as 20m")
 	c.DurationVar(&o.CommandTimeout, "command-timeout", 0, "fail a command that takes longer than `DURATION`")
 	c.AllowEnv("CFN_INIT", "signal", "timeout", "command-timeout")
-	defineResultFlags(c.Program, "CFN_INIT", &o.Gate, &o.Notify)
+	defineResultFlags(c.Program, "CFN_INIT", &o.Health, &o.Notify)
 	defineTagsFlag(c.Program, "CFN_INIT", &c.fromTags)
 }
 
@@ -138,7 +139,13 @@ func (c *initCommand) run(ctx context.Context) error {
 }
 
 func (c *initCommand) previews() bool { return c.dryRun || c.drift }
-func (c *initCommand) inspects() bool { return c.check || c.print || c.previews() }
+func (c *initCommand) inspects() bool { return slices.ContainsFunc(flagrole.Inspects.Flags(), c.isOn) }
+
+// isOn reports whether a flag has another value than its default.
+func (c *initCommand) isOn(name string) bool {
+	flag := c.Lookup(name)
+	return flag.Value.String() != flag.DefValue
+}
 
 func (c *initCommand) newSession(logName string) *session.Session {
 	return session.New(session.Options{Program: c.Name, LogName: logName, Verbose: c.verbose, AWS: c.aws})
@@ -152,7 +159,7 @@ func (c *initCommand) apply(ctx context.Context) (run.Result, error) {
 	targetErr := c.resolveSignalTarget(s)
 	watchErr := c.resolveWatch(s)
 	o := c.runOptions()
-	err := cmp.Or(c.checkCombination(), tagsErr, targetErr, c.checkSource(), watchErr, o.Gate.Validate())
+	err := cmp.Or(c.checkCombination(), tagsErr, targetErr, c.checkSource(), watchErr, o.Health.Validate())
 	if err != nil {
 		run.Reject(ctx, s, o, err)
 		return run.Result{}, err

@@ -34,7 +34,8 @@ func newReportsCommand() Command {
 		Summary: "group a fleet's failures by step and cause",
 		Usage:   []string{"[options] s3://BUCKET/PREFIX|FOLDER"},
 		Description: "Reads the reports that --report-to has left, groups them by step and cause with the newest\n" +
-			"first, and shows the newest of all. It signs as the AWS CLI would.\n\n" +
+			"first, and shows the newest of all. It leaves out the failures from which a host has recovered.\n" +
+			"It signs as the AWS CLI would.\n\n" +
 			"Exits 0 whatever the reports say, and 1 if any could not be read.",
 		Example: "cfn-bootstrap reports s3://my-bucket/boots/demo\n" +
 			"cfn-bootstrap reports s3://my-bucket/boots --instance i-0123456789abcdef0 --full",
@@ -67,7 +68,10 @@ func (c *reportsCommand) run(ctx context.Context) error {
 	if c.json {
 		return cmp.Or(printJSON(summary), incomplete)
 	}
-	say("%s in %s", count(summary.Read, "failure"), count(len(summary.Groups), "group"))
+	say("%s in %s", count(summary.Read-len(summary.Recovered), "failure"), count(len(summary.Groups), "group"))
+	if n := len(summary.Recovered); n > 0 {
+		say("Left out, as their hosts have recovered: %s. See --json, or --instance.", count(n, "earlier failure"))
+	}
 	if summary.Found > c.query.Limit {
 		say("These are the newest of %d reports; see --limit.", summary.Found)
 	}

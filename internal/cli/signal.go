@@ -11,6 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
 	"example.com/cfn-bootstrap/internal/aws/presigned"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/options"
 )
 
@@ -48,7 +49,7 @@ func Signal() Command {
 	c.StringVar(&c.request.Target.Resource, "resource", "", "the logical `ID` of the resource to signal")
 	defineAWSFlags(c.Program, &c.aws)
 	c.Freeze()
-	defineResultFlags(c.Program, "CFN_SIGNAL", &c.request.Gate, &c.request.Recipients)
+	defineResultFlags(c.Program, "CFN_SIGNAL", &c.request.Health, &c.request.Recipients)
 	defineTagsFlag(c.Program, "CFN_SIGNAL", &c.fromTags)
 	return Command{c.Program, c.run}
 }
@@ -89,7 +90,8 @@ func (c *signalCommand) run(ctx context.Context) error {
 func (c *signalCommand) ignoreInheritedGroup(s *session.Session) {
 	inherited := groupFromEnv(c.Program, c.request.Group)
 	if inherited != (signaling.Group{}) && hup.MayBeUnderHook(s.Paths) {
-		s.Log.Info("Ignoring CFN_SIGNAL_LIFECYCLE_HOOK and CFN_SIGNAL_MARK_UNHEALTHY, as a hook started this")
+		s.Log.Infof("Ignoring %s, as a hook started this",
+			strings.Join(flagrole.TellsGroup.Variables("CFN_SIGNAL"), " and "))
 		c.request.Group = c.request.Group.Without(inherited)
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -11,6 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/watch"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/format/ini"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
@@ -42,15 +42,11 @@ func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 // repeatedFlags returns the flags for each update, in a form that gives itself again when it is parsed.
 // The daemon lacks the boot's variables, so they become flags; its own stay variables.
 func (c *initCommand) repeatedFlags(underHook bool) []string {
-	leftOut := []string{
-		"signal", "lifecycle-hook", "mark-unhealthy", "resumable", // for the first boot only
-		"dry-run", "drift", "diff", "json",
-		"from-tags", "access-key", "secret-key", // other flags have taken their place
-	}
+	const leftOut = flagrole.FirstBoot | flagrole.Inspects | flagrole.Output | flagrole.Resolved
 	var args []string
 	c.VisitAll(func(f *pflag.Flag) {
 		given := f.Changed || f.Value.String() != f.DefValue
-		if !given || slices.Contains(leftOut, f.Name) || underHook && c.FromEnv(f.Name) {
+		if !given || leftOut.Of(f.Name) || underHook && c.FromEnv(f.Name) {
 			return
 		}
 		values := []string{f.Value.String()}

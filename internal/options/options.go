@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 )
 
 // Program is a command line's definition.
@@ -58,7 +60,7 @@ func (p *Program) Freeze() {
 // AllowEnv lets flags be set by variables: PREFIX_FLAG_NAME.
 func (p *Program) AllowEnv(prefix string, flags ...string) {
 	for _, name := range flags {
-		p.variables[name] = prefix + "_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		p.variables[name] = flagrole.Variable(prefix, name)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/format/printable"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
@@ -122,12 +123,12 @@ func (p *Poller) shellCommand(ctx context.Context, name, text, runAs string) (pr
 
 // inheritable is our environment, without what would mislead an action.
 func inheritable() []string {
+	forFirstBoot := slices.Concat(flagrole.FirstBoot.Variables("CFN_INIT"), flagrole.FirstBoot.Variables("CFN_SIGNAL"))
 	return slices.DeleteFunc(proc.Environment(), func(variable string) bool {
-		return slices.ContainsFunc([]string{
-			"CFN_OLD_", "CFN_NEW_", "CFN_HOOK_", "CFN_INIT_SIGNAL=",
-			"CFN_INIT_LIFECYCLE_HOOK=", "CFN_INIT_MARK_UNHEALTHY=",
-			"CFN_SIGNAL_LIFECYCLE_HOOK=", "CFN_SIGNAL_MARK_UNHEALTHY=",
-		}, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+		name, _, _ := strings.Cut(variable, "=")
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		return slices.Contains(forFirstBoot, name) ||
+			slices.ContainsFunc([]string{"CFN_OLD_", "CFN_NEW_", "CFN_HOOK_"}, hasPrefix)
 	})
 }
 

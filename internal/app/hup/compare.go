@@ -5,6 +5,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/cfn"
 	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
@@ -28,7 +29,7 @@ type comparison struct {
 func keyOf(h hupconf.Hook) string { return h.Name + "|" + h.Path.Text }
 
 func (p *Poller) compare(hook hupconf.Hook, r cfn.Resource) comparison {
-	c := comparison{hook: hook, new: watched(hook, r), waiting: strings.HasSuffix(r.Status, "_IN_PROGRESS")}
+	c := comparison{hook: hook, new: watched(hook, r), waiting: metadata.UpdateOf(r).InProgress()}
 	_, known := p.settled.get(keyOf(hook))
 	onlyUpdates := hook.Part == hupconf.Metadata && hook.Has(hupconf.Update) && !hook.Has(hupconf.Add)
 	if hook.ConfigSets != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/format/shell"
 	"example.com/cfn-bootstrap/internal/options"
 )
@@ -88,7 +89,7 @@ func (c *call) isOpen() bool {
 
 // applies reports whether it is a cfn-init that changes the host.
 func (c *call) applies() bool {
-	return c.Program() == "cfn-init" && !slices.ContainsFunc([]string{"check", "dry-run", "drift", "print"}, c.has)
+	return c.Program() == "cfn-init" && !slices.ContainsFunc(flagrole.Inspects.Flags(), c.has)
 }
 
 func (c *call) signals() bool { return c.Program() == "cfn-signal" || c.applies() && c.has("signal") }

@@ -20,6 +20,9 @@ import (
 // TimeLayout is that of the last part of a report's name.
 const TimeLayout = "20060102T150405Z"
 
+// RecoveredName is the file that a host adds to its last report, once a later run has succeeded.
+const RecoveredName = "recovered"
+
 const parallel = 16
 
 // Query says which reports to read.
@@ -34,14 +37,16 @@ type Query struct {
 
 // Summary is what the reports say.
 type Summary struct {
-	// Found counts the reports, and Read those that are in Groups.
+	// Found counts the reports, and Read those that are in Groups or Recovered.
 	Found int `json:"found"`
 	Read  int `json:"read"`
 	// Unreadable says why others within the limit are not.
 	Unreadable []string `json:"unreadable,omitempty"`
 	// Groups has the one with the newest report first.
 	Groups []Group `json:"groups"`
-	// Newest is nil if no report was read.
+	// Recovered has the reports of failures that a later run has mended. They are in no group.
+	Recovered []Report `json:"recovered"`
+	// Newest is the newest report in Groups, or with Query.Instance the newest of all. It is nil if there is none.
 	Newest *Detail `json:"newest,omitempty"`
 }
 
@@ -94,11 +99,37 @@ func Summarize(ctx context.Context, s *session.Session, q Query) (Summary, error
 	}
 	slices.SortStableFunc(read, newestFirst)
 	summary.Read = len(read)
-	summary.Groups = group(read)
+	failing, recovered := st.splitRecovered(read)
+	summary.Groups, summary.Recovered = group(failing), recovered
+	if q.Instance == "" {
+		read = failing
+	}
 	if len(read) > 0 {
 		summary.Newest = st.readDetail(ctx, read[0])
 	}
 	return summary, nil
+}
+
+// splitRecovered takes reports with the newest first. A mark on one covers its host's earlier reports too.
+func (st store) splitRecovered(reports []Report) (failing, recovered []Report) {
+	marked := map[string]bool{}
+	for _, name := range st.names {
+		if path.Base(name) == RecoveredName {
+			marked[path.Dir(name)] = true
+		}
+	}
+	recovered = []Report{}
+	isOver := map[string]bool{}
+	for _, r := range reports {
+		job := r.Instance + " " + r.run.Subject()
+		isOver[job] = isOver[job] || marked[r.folder]
+		if isOver[job] {
+			recovered = append(recovered, r)
+		} else {
+			failing = append(failing, r)
+		}
+	}
+	return failing, recovered
 }
 
 func newestFirst(a, b Report) int { return b.Time.Compare(a.Time) }

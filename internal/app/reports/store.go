@@ -6,14 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path"
-	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
-	sdkimds "github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/aws/s3"
@@ -32,10 +26,8 @@ func open(ctx context.Context, s *session.Session, location string) (store, erro
 	if !weburl.Is(location) {
 		return openFolder(location)
 	}
-	if u, err := url.Parse(location); err == nil {
-		if prefix, ok := s3.Parse(u); ok && prefix.Bucket != "" {
-			return openBucket(ctx, s, prefix)
-		}
+	if folder, ok := s3.ParseFolder(location); ok {
+		return openBucket(ctx, s, folder)
 	}
 	return store{}, errors.New("reports are read from s3://bucket/prefix or from a folder")
 }
@@ -56,51 +48,18 @@ func openFolder(dir string) (store, error) {
 	return st, err
 }
 
-func openBucket(ctx context.Context, s *session.Session, prefix s3.Object) (store, error) {
-	keys, region, err := readersKeys(ctx, s)
+func openBucket(ctx context.Context, s *session.Session, folder s3.Object) (store, error) {
+	signer, err := s.PersonsSigner(ctx)
 	if err != nil {
 		return store{}, err
 	}
-	prefix.Region = cmp.Or(prefix.Region, s.AWS.Region, region)
-	folder := strings.Trim(prefix.Key, "/")
-	prefix.Key = strings.TrimPrefix(folder+"/", "/")
-	st := store{location: "s3://" + path.Join(prefix.Bucket, folder)}
-	client := s3.Client{Transport: s.HTTP, Keys: keys}
-	objects, err := client.List(ctx, prefix)
-	if err != nil {
-		return st, fmt.Errorf("cannot list %s, which takes s3:ListBucket: %w", st.location, err)
+	folder.Region = cmp.Or(folder.Region, signer.Region)
+	client := &s3.Client{Transport: s.HTTP, Credentials: signer.Credentials}
+	st := store{location: folder.Location()}
+	st.read = func(ctx context.Context, name string) ([]byte, error) {
+		content, err := client.Get(ctx, folder.Below(name))
+		return content.Body, err
 	}
-	byName := map[string]s3.Object{}
-	for _, object := range objects {
-		name := strings.TrimPrefix(object.Key, prefix.Key)
-		st.names = append(st.names, name)
-		byName[name] = object
-	}
-	st.read = func(ctx context.Context, name string) ([]byte, error) { return client.Get(ctx, byName[name]) }
-	return st, nil
-}
-
-// readersKeys returns a person's credentials and region, as the AWS CLI finds them: the instance's come last.
-func readersKeys(ctx context.Context, s *session.Session) (aws.Credentials, string, error) {
-	profile, err := config.LoadDefaultConfig(ctx, config.WithEC2IMDSClientEnableState(sdkimds.ClientDisabled))
-	if err != nil {
-		return aws.Credentials{}, "", err
-	}
-	keys, err := profile.Credentials.Retrieve(ctx)
-	if err == nil {
-		keys.Source = "the environment's or profile's credentials"
-		return keys, profile.Region, nil
-	}
-	if os.Getenv("AWS_PROFILE") != "" {
-		return keys, "", fmt.Errorf("the profile gives no credentials: %w", err)
-	}
-	identity, instanceErr := s.IMDS.Identity(ctx)
-	if instanceErr == nil {
-		keys, instanceErr = s.IMDS.Role(ctx, "")
-	}
-	if instanceErr != nil {
-		return keys, "", fmt.Errorf("%w, and neither the environment nor a profile has credentials: %w",
-			instanceErr, err)
-	}
-	return keys, cmp.Or(profile.Region, identity.Region), nil
+	st.names, err = client.List(ctx, folder)
+	return st, err
 }

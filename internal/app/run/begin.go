@@ -2,12 +2,14 @@ package run
 
 import (
 	"os"
+	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
 	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/platform"
@@ -23,8 +25,8 @@ func begin(s *session.Session, o Options) *run {
 	r := &run{host: h, Options: o, attempt: &attempt{host: h}, started: time.Now(), environment: proc.Environment()}
 	r.sparesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
-	unsetenv("CFN_INIT_SIGNAL", "CFN_INIT_LIFECYCLE_HOOK", "CFN_INIT_MARK_UNHEALTHY",
-		"CFN_INIT_WAIT_FOR", "CFN_INIT_RESUMABLE", hup.SpareRejectedVariable)
+	unsetVariables(flagrole.FirstBoot | flagrole.WholeRun)
+	_ = os.Unsetenv(hup.SpareRejectedVariable) // it can't fail for a valid name
 	if o.Resume != nil {
 		r.useTurn(o.Resume.turn)
 		r.journal = o.Resume.journal
@@ -46,21 +48,24 @@ func begin(s *session.Session, o Options) *run {
 func (h *host) recipients(o Options) signaling.Recipients {
 	to := o.Notify
 	if o.SignalFromEnv && (h.hasCompany() || hup.UnderHook(h.Paths)) {
-		h.Log.Info("Ignoring CFN_INIT_SIGNAL, as this run is part of another run or of a hook")
+		h.ignoreVariables(flagrole.TellsStack)
 		to.Target = signaling.Target{}
-		unsetenv("CFN_INIT_SIGNAL")
 	}
 	if o.GroupFromEnv != (signaling.Group{}) && (h.hasCompany() || hup.MayBeUnderHook(h.Paths)) {
-		h.Log.Info("Ignoring CFN_INIT_LIFECYCLE_HOOK and CFN_INIT_MARK_UNHEALTHY, " +
-			"as this run is part of another run or of a hook")
+		h.ignoreVariables(flagrole.TellsGroup)
 		to.Group = to.Group.Without(o.GroupFromEnv)
-		unsetenv("CFN_INIT_LIFECYCLE_HOOK", "CFN_INIT_MARK_UNHEALTHY")
 	}
 	return to
 }
 
-func unsetenv(names ...string) {
-	for _, name := range names {
-		_ = os.Unsetenv(name) // it can't fail for these
+func (h *host) ignoreVariables(role flagrole.Role) {
+	h.Log.Infof("Ignoring %s, as this run is part of another run or of a hook",
+		strings.Join(role.Variables("CFN_INIT"), " and "))
+	unsetVariables(role)
+}
+
+func unsetVariables(role flagrole.Role) {
+	for _, name := range role.Variables("CFN_INIT") {
+		_ = os.Unsetenv(name) // it can't fail for a valid name
 	}
 }

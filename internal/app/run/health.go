@@ -24,15 +24,15 @@ func (r *run) waitForHealth(ctx context.Context, started []initconfig.Service) e
 	if !r.Rollback {
 		started = nil
 	}
-	if len(r.Gate.Checks) == 0 && len(started) == 0 {
+	if len(r.Health.List) == 0 && len(started) == 0 {
 		return nil
 	}
-	r.yieldTo(r.Gate)
+	r.yieldTo(r.Health)
 	return r.step(health.Step, func() error {
 		group, groupCtx := errgroup.WithContext(ctx)
-		group.Go(func() error { return r.Gate.Wait(groupCtx, r.Session) })
-		r.watchServices(groupCtx, group, started, r.Gate.Settle)
-		if err := group.Wait(); err != nil || len(r.Gate.Checks) == 0 {
+		group.Go(func() error { return r.Health.Wait(groupCtx, r.Session) })
+		r.watchServices(groupCtx, group, started, r.Health.Settle)
+		if err := group.Wait(); err != nil || len(r.Health.List) == 0 {
 			return err
 		}
 		var lastLook errgroup.Group // the checks may have taken longer than the settle period
@@ -54,8 +54,8 @@ func (r *run) watchServices(ctx context.Context, g *errgroup.Group, all []initco
 }
 
 // yieldTo lets other runs go ahead, since what the checks wait for may run cfn-init.
-func (h *host) yieldTo(gate health.Gate) {
-	for _, unit := range gate.Units() {
+func (h *host) yieldTo(checks health.Checks) {
+	for _, unit := range checks.Units() {
 		h.turn.NoteService(unit)
 	}
 	h.turn.Yield()
@@ -63,15 +63,15 @@ func (h *host) yieldTo(gate health.Gate) {
 
 // checkHealth runs the checks of a journal's run on the host as a rollback has left it.
 func (h *host) checkHealth(ctx context.Context, j *journal.Journal, result *undo.Result) {
-	gate := health.Gate{Checks: j.Header.Checks, Timeout: j.Header.CheckTimeout, Settle: j.Header.CheckSettle}
-	if len(gate.Checks) == 0 || ctx.Err() != nil || result.Health == report.Unhealthy {
+	checks := health.Checks{List: j.Header.Checks, Timeout: j.Header.CheckTimeout, Settle: j.Header.CheckSettle}
+	if len(checks.List) == 0 || ctx.Err() != nil || result.Health == report.Unhealthy {
 		return
 	}
-	if !result.Started && (gate.Timeout <= 0 || gate.Timeout > quickCheck) {
-		gate.Timeout = quickCheck
+	if !result.Started && (checks.Timeout <= 0 || checks.Timeout > quickCheck) {
+		checks.Timeout = quickCheck
 	}
-	h.yieldTo(gate)
-	switch err := gate.Wait(ctx, h.Session); {
+	h.yieldTo(checks)
+	switch err := checks.Wait(ctx, h.Session); {
 	case err == nil:
 		result.Health = report.Healthy
 	case ctx.Err() == nil:

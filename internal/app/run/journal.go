@@ -54,7 +54,7 @@ func (r *run) createJournal() (err error) {
 	r.journal, err = r.state.Journals().Create(journal.Header{
 		Process: proc.Self(), Started: r.started, Source: r.sourceKey(r.Options),
 		Rollback: r.Rollback, Prune: r.Prune, Resumable: r.Resumable,
-		Checks: r.Gate.Checks, CheckTimeout: r.Gate.Timeout, CheckSettle: r.Gate.Settle,
+		Checks: r.Health.List, CheckTimeout: r.Health.Timeout, CheckSettle: r.Health.Settle,
 	})
 	if err != nil || !r.Resumable {
 		return err

@@ -30,7 +30,7 @@ type Options struct {
 	ConfigSets []string
 	// Strict makes an rpm that can't be read an error, even if it is installed.
 	Strict bool
-	// Timeout limits the run up to its gate, and CommandTimeout each command. Zero is no limit.
+	// Timeout limits the run up to its health checks, and CommandTimeout each command. Zero is no limit.
 	Timeout, CommandTimeout time.Duration
 	// Rollback undoes a run that fails, Prune removes the files that were dropped, and Resumable outlasts reboots.
 	Rollback, Prune, Resumable bool
@@ -38,7 +38,7 @@ type Options struct {
 	Args   []string
 	Resume *Interrupted
 
-	Gate   health.Gate
+	Health health.Checks
 	Notify signaling.Recipients
 	// SignalFromEnv tells that only CFN_INIT_SIGNAL asked for the signal, which is meant for the boot's own run.
 	SignalFromEnv bool
@@ -153,7 +153,7 @@ func (r *run) execute(ctx context.Context) (ending, error) {
 		return r.endingOf(ctx, err, failed), err
 	}
 	if r.Resume != nil {
-		r.Gate = signaling.WithLeftChecks(r.Gate, r.journal)
+		r.Health = signaling.WithLeftChecks(r.Health, r.journal)
 	}
 	err = r.waitForHealth(ctx, r.work.Started)
 	return r.endingOf(ctx, err, unhealthy), err

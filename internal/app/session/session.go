@@ -2,11 +2,14 @@
 package session
 
 import (
+	"context"
 	"os"
 	"sync"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/sirupsen/logrus"
 
+	"example.com/cfn-bootstrap/internal/aws/autoscaling"
 	"example.com/cfn-bootstrap/internal/aws/cfn"
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/logging"
@@ -103,6 +106,22 @@ func (s *Session) CloudFormation() (*cfn.Client, error) {
 	}
 	s.stack = client
 	return client, nil
+}
+
+// AutoScaling returns a client that signs as the flags say, or else with the instance's role.
+func (s *Session) AutoScaling() (*autoscaling.Client, error) {
+	rt, err := s.HTTP.Via(s.AWS.Proxies)
+	if err != nil {
+		return nil, err
+	}
+	credentials := func(ctx context.Context) (aws.Credentials, error) {
+		signer, err := s.AWS.Signer(ctx, s.IMDS)
+		if err != nil {
+			return aws.Credentials{}, err
+		}
+		return signer.Credentials(ctx)
+	}
+	return &autoscaling.Client{Instance: s.IMDS, Credentials: credentials, Transport: rt, Log: s.Log}, nil
 }
 
 // Region returns the stack's region, as far as it is known without asking.

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/aws/autoscaling"
 	"example.com/cfn-bootstrap/internal/retry"
@@ -48,21 +46,6 @@ func (g Group) Without(other Group) Group {
 	return g
 }
 
-func groupClient(s *session.Session) (*autoscaling.Client, error) {
-	rt, err := s.HTTP.Via(s.AWS.Proxies)
-	if err != nil {
-		return nil, err
-	}
-	credentials := func(ctx context.Context) (aws.Credentials, error) {
-		signer, err := s.AWS.Signer(ctx, s.IMDS)
-		if err != nil {
-			return aws.Credentials{}, err
-		}
-		return signer.Credentials(ctx)
-	}
-	return &autoscaling.Client{Instance: s.IMDS, Credentials: credentials, Transport: rt, Log: s.Log}, nil
-}
-
 // SendHeartbeats keeps the lifecycle hook, if there is one, from timing out until stop is called.
 func (g Group) SendHeartbeats(ctx context.Context, s *session.Session) (stop func()) {
 	if g.LifecycleHook == "" {
@@ -71,7 +54,7 @@ func (g Group) SendHeartbeats(ctx context.Context, s *session.Session) (stop fun
 	ctx, cancel := context.WithCancel(ctx)
 	var sending sync.WaitGroup
 	sending.Go(func() {
-		if client, err := groupClient(s); err == nil { // or else the result will meet that error too
+		if client, err := s.AutoScaling(); err == nil { // or else the result will meet that error too
 			g.sendHeartbeats(ctx, client)
 		}
 	})
@@ -130,7 +113,7 @@ func (g Group) tell(ctx context.Context, s *session.Session, failed bool) error 
 	if g.LifecycleHook == "" && !marks {
 		return nil
 	}
-	client, err := groupClient(s)
+	client, err := s.AutoScaling()
 	if err != nil {
 		return err
 	}

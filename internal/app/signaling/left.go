@@ -80,7 +80,7 @@ func newLeftSignal(a session.AWS, r Request) leftSignal {
 		CredentialFile: a.CredentialFile, Role: a.Role, AccessKey: a.AccessKey, SecretKey: a.SecretKey,
 		HTTPProxy: a.Proxies.HTTP, HTTPSProxy: a.Proxies.HTTPS,
 		To: r.Recipients, ID: r.ID, Reason: r.Reason, Data: r.Data,
-		Checks: r.Gate.Checks, CheckTimeout: r.Gate.Timeout, CheckSettle: r.Gate.Settle,
+		Checks: r.Health.List, CheckTimeout: r.Health.Timeout, CheckSettle: r.Health.Settle,
 	}
 }
 
@@ -94,22 +94,22 @@ func (l leftSignal) aws() session.AWS {
 	}
 }
 
-// WithLeftChecks adds to a run's gate the checks of the signals that were left with its journal.
-func WithLeftChecks(gate health.Gate, j *journal.Journal) health.Gate {
+// WithLeftChecks adds to a run's health checks those of the signals that were left with its journal.
+func WithLeftChecks(checks health.Checks, j *journal.Journal) health.Checks {
 	signals, _ := leftSignals(j.Beside()).All() // sending them reports an error
 	for _, signal := range signals {
 		if len(signal.Checks) == 0 {
 			continue
 		}
-		if len(gate.Checks) == 0 { // its times are only defaults
-			gate = health.Gate{}
+		if len(checks.List) == 0 { // its times are only defaults
+			checks = health.Checks{}
 		}
-		gate = health.Gate{
-			Checks:  slices.Concat(gate.Checks, []string(signal.Checks)),
-			Timeout: max(gate.Timeout, signal.CheckTimeout), Settle: max(gate.Settle, signal.CheckSettle),
+		checks = health.Checks{
+			List:    slices.Concat(checks.List, []string(signal.Checks)),
+			Timeout: max(checks.Timeout, signal.CheckTimeout), Settle: max(checks.Settle, signal.CheckSettle),
 		}
 	}
-	return gate
+	return checks
 }
 
 // SendLeft sends the signals that were left with a journal's run, with the run's result.

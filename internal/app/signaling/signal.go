@@ -20,12 +20,12 @@ const callerStep = "the script that called cfn-signal"
 // Request is one call of cfn-signal.
 type Request struct {
 	Recipients
-	Gate health.Gate
-	// Failed tells that the caller reports a failure, which doesn't wait for the gate.
+	Health health.Checks
+	// Failed tells that the caller reports a failure, which doesn't wait for the checks.
 	Failed bool
 }
 
-// Signal is cfn-signal. It logs its errors, and also returns them: a failed gate's, or an undelivered signal's.
+// Signal is cfn-signal. It logs its errors, and also returns them: a failed check's, or an undelivered signal's.
 func Signal(ctx context.Context, s *session.Session, r Request) (Delivery, error) {
 	s.RecallSecrets()
 	if left, err := leaveWithRun(ctx, s, r); left {
@@ -33,38 +33,40 @@ func Signal(ctx context.Context, s *session.Session, r Request) (Delivery, error
 		return Delivery{}, err
 	}
 	began := time.Now()
-	var gateErr error
+	var healthErr error
 	if !r.Failed {
-		gateErr = r.waitForHealth(ctx, s)
-		s.LogError(gateErr)
+		healthErr = r.waitForHealth(ctx, s)
+		s.LogError(healthErr)
 	}
 	run := thisBootsRun(s)
 	switch {
-	case gateErr != nil:
+	case healthErr != nil:
 		r.Reason = report.ReasonAt(report.StepID{Name: health.Step})
-		recordFailure(s, run, health.Step, began, gateErr)
+		recordFailure(s, run, health.Step, began, healthErr)
 	case r.Failed:
 		r.Reason = cmp.Or(r.Reason, initReason(run))
 		recordFailure(s, run, callerStep, began, errors.New("cfn-signal was told to send FAILURE"))
 	default:
-		reconcileSuccess(s, run, r.Gate)
-		run = report.Start()
-		run.Status = report.Succeeded
+		reconcileSuccess(s, run, r.Health)
+		if run.Status != report.Succeeded { // the signal says nothing about that run, and mends no failure of it
+			run = report.Start()
+			run.Status = report.Succeeded
+		}
 	}
 	run.Stack = cmp.Or(awsname.StackName(s.AWS.Stack), run.Stack)
 	run.Resource = cmp.Or(run.Resource, r.Target.Resource)
 	delivery, err := Notify(ctx, s, r.Recipients, run)
 	s.LogError(err)
-	return delivery, errors.Join(gateErr, err)
+	return delivery, errors.Join(healthErr, err)
 }
 
 func (r Request) waitForHealth(ctx context.Context, s *session.Session) error {
-	if len(r.Gate.Checks) == 0 {
+	if len(r.Health.List) == 0 {
 		return nil
 	}
 	stopHeartbeats := r.Group.SendHeartbeats(ctx, s)
 	defer stopHeartbeats()
-	return r.Gate.Wait(ctx, s)
+	return r.Health.Wait(ctx, s)
 }
 
 // thisBootsRun returns cfn-init's last record. One from before the boot, as an image may have, says nothing now.
@@ -105,7 +107,7 @@ func recordFailure(s *session.Session, run *report.Run, step string, began time.
 }
 
 // reconcileSuccess takes an earlier cfn-signal's failure off the record, and warns of one that still stands.
-func reconcileSuccess(s *session.Session, run *report.Run, passed health.Gate) {
+func reconcileSuccess(s *session.Session, run *report.Run, passed health.Checks) {
 	if run.Status != report.Failed {
 		return
 	}
@@ -114,7 +116,7 @@ func reconcileSuccess(s *session.Session, run *report.Run, passed health.Gate) {
 	case !run.FailedInSignal:
 		s.Log.Warnf("sending SUCCESS although the last cfn-init of this boot failed; "+
 			"pass its exit status with -e, or see cfn-bootstrap status. %s", run.Reason())
-	case step.Name == health.Step && len(passed.Checks) == 0:
+	case step.Name == health.Step && len(passed.List) == 0:
 		s.Log.Warn("sending SUCCESS although the last health check of this boot failed; see cfn-bootstrap status")
 	default:
 		run.ClearSignalFailure()

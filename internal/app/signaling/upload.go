@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -16,9 +16,11 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/reports"
 	"example.com/cfn-bootstrap/internal/app/session"
+	"example.com/cfn-bootstrap/internal/aws/cfn"
 	"example.com/cfn-bootstrap/internal/aws/logs"
 	"example.com/cfn-bootstrap/internal/aws/s3"
 	"example.com/cfn-bootstrap/internal/guard"
+	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
@@ -34,15 +36,14 @@ func parseDestination(text string) (destination, error) {
 	if group, ok := strings.CutPrefix(text, "logs://"); ok && logs.IsGroupName(group) {
 		return destination{logGroup: group}, nil
 	}
-	if u, err := url.Parse(text); err == nil {
-		if folder, ok := s3.Parse(u); ok && folder.Bucket != "" {
-			return destination{folder: folder}, nil
-		}
+	if folder, ok := s3.ParseFolder(text); ok {
+		return destination{folder: folder}, nil
 	}
 	return destination{}, errors.New("must look like s3://bucket/prefix/ or logs://group")
 }
 
-// uploadReport only warns of its own trouble, as a report never stands in the way of a boot.
+// uploadReport uploads a failed run's report, or marks the last one as over if the run has mended that failure.
+// It only warns of its own trouble, as a report never stands in the way of a boot.
 // It checks the destination even after a success, so that a mistake shows before it matters.
 func uploadReport(ctx context.Context, s *session.Session, to Recipients, run *report.Run) {
 	if to.ReportTo == "" {
@@ -51,66 +52,124 @@ func uploadReport(ctx context.Context, s *session.Session, to Recipients, run *r
 	where, err := parseDestination(to.ReportTo)
 	if err != nil {
 		s.Log.Warnf("no report will be uploaded: --report-to %v", err)
-	}
-	if err != nil || run.Status == report.Succeeded {
 		return
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, uploadTimeout, errors.New("no time left for the upload"))
 	defer cancel()
-	err = guard.Call(func() error { return upload(ctx, s, where, *run, collectLogs(ctx, s, to, run)) })
-	if err != nil {
+	u := uploader{Session: s, to: where, run: *run}
+	if run.Status == report.Succeeded {
+		if err := guard.Call(func() error { return u.markRecovered(ctx) }); err != nil {
+			s.Log.Warnf("the last failure's report will not show that this host has recovered: %v", err)
+		}
+		return
+	}
+	if err := guard.Call(func() error { return u.upload(ctx, collectLogs(ctx, s, to, run)) }); err != nil {
 		s.Log.Warnf("cannot upload the failure's report: %v", err)
 	}
 }
 
-// upload stores a run's record and its logs, signed with the instance's role.
-func upload(ctx context.Context, s *session.Session, to destination, run report.Run, files map[string][]byte) error {
-	rt, err := s.HTTP.Via(s.AWS.Proxies)
+// uploader stores what there is to say about one run, signed with the instance's role.
+type uploader struct {
+	*session.Session
+	to  destination
+	run report.Run
+}
+
+// upload stores the run's record and its logs.
+func (u uploader) upload(ctx context.Context, files map[string][]byte) error {
+	identity, err := u.IMDS.Identity(ctx)
 	if err != nil {
 		return err
 	}
-	identity, err := s.IMDS.Identity(ctx)
-	if err != nil {
+	u.run.Instance = identity.InstanceID
+	if u.to.logGroup != "" {
+		return u.putEvents(ctx, identity.Region, files)
+	}
+	// Readers order reports by their names, so each must come after the last, whatever the clock does.
+	at := time.Now().Truncate(time.Second)
+	if last := u.lastUpload(); !at.After(last.Time) {
+		at = last.Time.Add(time.Second)
+	}
+	u.saveUpload(state.Upload{Time: at, Instance: identity.InstanceID})
+	files[report.FileName], _ = json.MarshalIndent(u.run, "", "  ") // plain fields can't fail
+	if err := u.putFiles(ctx, u.nameAt(at), files); err != nil {
 		return err
 	}
-	keys, err := s.IMDS.Role(ctx, "")
-	if err != nil {
-		return err
-	}
-	run.Instance = identity.InstanceID
-	name := reportName(run)
-	if to.logGroup != "" {
-		stream := logs.Stream{Region: identity.Region, Group: to.logGroup, Name: name, Credentials: keys}
-		if err := stream.Put(ctx, rt, logEvents(run, files)); err != nil {
-			return err
-		}
-		s.Log.Warnf("the failure's report is in log group %s, stream %s", to.logGroup, name)
-		return nil
-	}
-	folder := to.folder
-	folder.Region = cmp.Or(folder.Region, identity.Region)
-	folder.Key = strings.TrimPrefix(path.Join(folder.Key, name), "/")
-	files[report.FileName], _ = json.MarshalIndent(run, "", "  ") // plain fields can't fail
-	if err := putFiles(ctx, s3.Client{Transport: rt, Keys: keys}, folder, files); err != nil {
-		return err
-	}
-	s.Log.Warnf("the failure's report is at s3://%s/%s/", folder.Bucket, folder.Key)
+	u.Log.Warnf("the failure's report is at %s/", u.to.folder.Below(u.nameAt(at)).Location())
 	return nil
 }
 
-func reportName(run report.Run) string {
-	now := time.Now().UTC().Format(reports.TimeLayout)
-	return path.Join(cmp.Or(run.Stack, "no-stack"), cmp.Or(run.Resource, "no-resource"), run.Instance, now)
+// markRecovered adds a mark to the last report of runs like this one. It makes no request unless that lacks the mark.
+func (u uploader) markRecovered(ctx context.Context) error {
+	last := u.lastUpload()
+	if last.Time.IsZero() || last.Recovered {
+		return nil
+	}
+	if id, err := u.IMDS.ID(ctx); err != nil || id != last.Instance { // an image may have been made of that instance
+		return err
+	}
+	u.run.Instance = last.Instance
+	mark := fmt.Appendln(nil, time.Now().UTC().Format(time.RFC3339))
+	if err := u.putFiles(ctx, u.nameAt(last.Time), map[string][]byte{reports.RecoveredName: mark}); err != nil {
+		return err
+	}
+	last.Recovered = true
+	u.saveUpload(last)
+	return nil
 }
 
-func putFiles(ctx context.Context, client s3.Client, folder s3.Object, files map[string][]byte) error {
+func (u uploader) lastUpload() state.Upload {
+	last, _ := state.OpenReadOnly(u.Paths).LastUpload(u.to.folder.Location(), &u.run).Load() // or there is none
+	return last
+}
+
+func (u uploader) saveUpload(upload state.Upload) {
+	dir, _ := state.Open(u.Paths) // the write returns the same error
+	defer dir.Close()
+	u.WarnState(dir.LastUpload(u.to.folder.Location(), &u.run).Save(upload))
+}
+
+func (u uploader) nameAt(t time.Time) string {
+	stack, resource := cmp.Or(u.run.Stack, "no-stack"), cmp.Or(u.run.Resource, "no-resource")
+	return path.Join(stack, resource, u.run.Instance, t.UTC().Format(reports.TimeLayout))
+}
+
+func (u uploader) putFiles(ctx context.Context, name string, files map[string][]byte) error {
+	rt, err := u.HTTP.Via(u.AWS.Proxies)
+	if err != nil {
+		return err
+	}
+	identity, err := u.IMDS.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	folder := u.to.folder.Below(name)
+	folder.Region = cmp.Or(folder.Region, identity.Region)
+	client := &s3.Client{Transport: rt, Credentials: cfn.RoleSigner(u.IMDS, "", identity.Region).Credentials}
 	var group errgroup.Group
-	for name, content := range files {
-		object := folder
-		object.Key += "/" + name
-		group.Go(func() error { return guard.Call(func() error { return client.Put(ctx, object, content) }) })
+	for file, content := range files {
+		group.Go(func() error {
+			return guard.Call(func() error { return client.Put(ctx, folder.Below(file), content) })
+		})
 	}
 	return group.Wait()
+}
+
+func (u uploader) putEvents(ctx context.Context, region string, files map[string][]byte) error {
+	rt, err := u.HTTP.Via(u.AWS.Proxies)
+	if err != nil {
+		return err
+	}
+	keys, err := u.IMDS.Role(ctx, "")
+	if err != nil {
+		return err
+	}
+	stream := logs.Stream{Region: region, Group: u.to.logGroup, Name: u.nameAt(time.Now()), Credentials: keys}
+	if err := stream.Put(ctx, rt, logEvents(u.run, files)); err != nil {
+		return err
+	}
+	u.Log.Warnf("the failure's report is in log group %s, stream %s", stream.Group, stream.Name)
+	return nil
 }
 
 // logEvents returns the record as one event, and then each line of the logs after its file's name.

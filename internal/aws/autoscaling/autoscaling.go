@@ -1,4 +1,4 @@
-// Package autoscaling talks to EC2 Auto Scaling about one instance.
+// Package autoscaling talks to EC2 Auto Scaling about one instance, or about one group.
 package autoscaling
 
 import (
@@ -84,6 +84,30 @@ func (c *Client) Describe(ctx context.Context) (Membership, error) {
 	return m, err
 }
 
+// Members returns the ids of a group's instances, but for those that it is terminating.
+// A group that doesn't exist has none. Unlike the other calls, it can be made from any machine.
+func (c *Client) Members(ctx context.Context, region, group string) (ids []string, err error) {
+	err = c.callIn(ctx, region, "DescribeAutoScalingGroups", func(api *sdk.Client) error {
+		input := &sdk.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{group}}
+		output, err := api.DescribeAutoScalingGroups(ctx, input)
+		switch {
+		case err != nil:
+			return err
+		case output.AutoScalingGroups == nil:
+			return sdkcall.ErrGarbled
+		}
+		for _, found := range output.AutoScalingGroups {
+			for _, instance := range found.Instances {
+				if !(Membership{State: string(instance.LifecycleState)}).Ending() {
+					ids = append(ids, aws.ToString(instance.InstanceId))
+				}
+			}
+		}
+		return nil
+	})
+	return ids, err
+}
+
 // Heartbeat restarts a hook's timeout, or returns [ErrNotWaiting].
 func (c *Client) Heartbeat(ctx context.Context, group, hook string) error {
 	return c.call(ctx, "RecordLifecycleActionHeartbeat", func(api *sdk.Client, id string) error {
@@ -129,18 +153,22 @@ func (c *Client) call(ctx context.Context, action string, op func(api *sdk.Clien
 	if err != nil {
 		return err
 	}
+	return c.callIn(ctx, identity.Region, action, func(api *sdk.Client) error { return op(api, identity.InstanceID) })
+}
+
+func (c *Client) callIn(ctx context.Context, region, action string, op func(api *sdk.Client) error) error {
 	policy := retry.Policy{Tries: 6, First: 500 * time.Millisecond, Notify: retry.Log(c.Log, action)}
-	err = policy.Do(ctx, func() error {
+	err := policy.Do(ctx, func() error {
 		keys, err := c.Credentials(ctx)
 		if err != nil {
 			return err
 		}
 		api := sdk.New(sdk.Options{
-			Region: identity.Region, BaseEndpoint: sdkcall.Endpoint(EndpointVariable),
+			Region: region, BaseEndpoint: sdkcall.Endpoint(EndpointVariable),
 			Credentials: credentials.StaticCredentialsProvider{Value: keys},
 			HTTPClient:  transport.Client(c.Transport), Retryer: aws.NopRetryer{},
 		})
-		err = sdkcall.Classify(op(api, identity.InstanceID))
+		err = sdkcall.Classify(op(api))
 		if sdkcall.Stale(err) {
 			c.Instance.ForgetRoles()
 		}
@@ -152,5 +180,5 @@ func (c *Client) call(ctx context.Context, action string, op func(api *sdk.Clien
 	case sdkcall.Code(err) == "ValidationError" && strings.Contains(err.Error(), "No active Lifecycle Action"):
 		return ErrNotWaiting
 	}
-	return fmt.Errorf("autoscaling:%s in %s: %w", action, identity.Region, err)
+	return fmt.Errorf("autoscaling:%s in %s: %w", action, region, err)
 }

@@ -62,6 +62,9 @@ func New(o Options, rt http.RoundTripper, imds *imds.Client, log logrus.FieldLog
 	return c, c.useGivenCredentials()
 }
 
+// SignWith has the client sign as the signer, in the signer's region.
+func (c *Client) SignWith(signer Signer) { c.caller = c.newCaller(signer) }
+
 // Region returns the stack's region, as far as it is known yet.
 func (c *Client) Region() string {
 	if c.caller != nil {
@@ -121,6 +124,12 @@ func (c *Client) describeID(id string) string {
 type UnneededError struct{ Message string }
 
 func (e *UnneededError) Error() string { return e.Message }
+
+// IsNoSuchResource reports whether err says that the stack has no resource with the logical id that was asked for.
+func IsNoSuchResource(err error) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && strings.Contains(r.message, "does not exist") && !strings.HasPrefix(r.message, "Stack")
+}
 
 // Signal tells a resource of the stack that the sender, known as uniqueID, succeeded or failed.
 func (c *Client) Signal(ctx context.Context, id, uniqueID string, success bool) error {

@@ -64,13 +64,13 @@ func (c *Client) useGivenCredentials() error {
 }
 
 func (c *Client) roleCaller(role, region string) *caller {
-	return c.newCaller(roleSigner(c.instance, role, region))
+	return c.newCaller(RoleSigner(c.instance, role, region))
 }
 
 func (c *Client) defaultCaller(ctx context.Context) (*caller, error) {
 	identity, err := c.instance.Identity(ctx)
 	if errors.Is(err, imds.ErrNotEC2) {
-		profile, err := profileSigner(ctx, c.options.Region)
+		profile, err := lastResort(ctx, c.options.Region)
 		if err != nil {
 			return nil, err
 		}

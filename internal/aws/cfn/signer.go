@@ -33,9 +33,9 @@ func (o Options) Signer(ctx context.Context, instance *imds.Client) (Signer, err
 	case errors.Is(err, imds.ErrNotEC2) && given:
 		err = nil
 	case errors.Is(err, imds.ErrNotEC2):
-		signer, err = profileSigner(ctx, o.Region)
+		signer, err = lastResort(ctx, o.Region)
 	case !given:
-		signer = roleSigner(instance, "", o.Region)
+		signer = RoleSigner(instance, "", o.Region)
 	}
 	signer.Region = cmp.Or(signer.Region, identity.Region, defaultRegion)
 	return signer, err
@@ -48,7 +48,7 @@ func (o Options) givenSigner(instance *imds.Client) (Signer, error) {
 		keys, err := readCredentialFile(o.CredentialFile)
 		return Signer{"the keys in " + o.CredentialFile, o.Region, fixed(keys)}, err
 	case o.Role != "":
-		return roleSigner(instance, o.Role, o.Region), nil
+		return RoleSigner(instance, o.Role, o.Region), nil
 	case o.AccessKey != "" && o.SecretKey != "":
 		keys := aws.Credentials{AccessKeyID: o.AccessKey, SecretAccessKey: o.SecretKey}
 		return Signer{"the given keys", o.Region, fixed(keys)}, nil
@@ -60,21 +60,35 @@ func fixed(keys aws.Credentials) aws.CredentialsProviderFunc {
 	return func(context.Context) (aws.Credentials, error) { return keys, nil }
 }
 
-func roleSigner(instance *imds.Client, role, region string) Signer {
+// RoleSigner signs with the named role of the instance, or with whichever it has if the name is empty.
+func RoleSigner(instance *imds.Client, role, region string) Signer {
 	credentials := func(ctx context.Context) (aws.Credentials, error) { return instance.Role(ctx, role) }
 	return Signer{"the instance's role", region, credentials}
 }
 
-// profileSigner is the last resort, since on EC2 the SDK's chain would prefer the role to the identity.
-func profileSigner(ctx context.Context, region string) (Signer, error) {
-	profile, err := config.LoadDefaultConfig(ctx, config.WithEC2IMDSClientEnableState(sdkimds.ClientDisabled))
-	if err == nil {
-		_, err = profile.Credentials.Retrieve(ctx)
-	}
+// lastResort is the profile. It comes last, since on EC2 the SDK's chain would prefer the role to the identity.
+func lastResort(ctx context.Context, region string) (Signer, error) {
+	signer, err := ProfileSigner(ctx, region)
 	if err != nil {
 		return Signer{}, fmt.Errorf("%w, and neither a flag, the environment nor a profile has credentials: %w",
 			imds.ErrNotEC2, err)
 	}
+	return signer, nil
+}
+
+// ProfileSigner signs with the environment's or the profile's credentials. If there are none,
+// it returns an error, and still the region: the given one, or else the profile's.
+func ProfileSigner(ctx context.Context, region string) (Signer, error) {
 	const name = "the environment's or profile's credentials"
-	return Signer{name, cmp.Or(region, profile.Region), profile.Credentials.Retrieve}, nil
+	profile, err := config.LoadDefaultConfig(ctx, config.WithEC2IMDSClientEnableState(sdkimds.ClientDisabled))
+	if err != nil {
+		return Signer{Region: region}, err
+	}
+	credentials := func(ctx context.Context) (aws.Credentials, error) {
+		keys, err := profile.Credentials.Retrieve(ctx)
+		keys.Source = name
+		return keys, err
+	}
+	_, err = credentials(ctx)
+	return Signer{name, cmp.Or(region, profile.Region), credentials}, err
 }

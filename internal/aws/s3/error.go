@@ -3,6 +3,7 @@ package s3
 import (
 	"cmp"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,6 +32,14 @@ func ReadError(resp *http.Response) *Error {
 		e.Region = ""
 	}
 	return e
+}
+
+// StatusOf returns the HTTP status of the [Error] in err, or 0 if there is none.
+func StatusOf(err error) int {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Status
+	}
+	return 0
 }
 
 func (e *Error) Error() string {

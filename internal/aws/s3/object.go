@@ -24,6 +24,7 @@ type Object struct {
 	query     string
 	service   string // the endpoint's labels before the region: s3, s3-fips.dualstack, ...
 	pathStyle bool
+	condition struct{ header, value string }
 }
 
 // Parse returns the object that u names, if u is s3:// or its host is S3's. It is
@@ -84,6 +85,29 @@ func Parse(u *url.URL) (Object, bool) {
 	o.locate(u, strings.Join(labels, "."))
 	return o, true
 }
+
+// ParseFolder returns the folder that text names, such as s3://bucket/prefix/. Its Key has no slash at either end.
+func ParseFolder(text string) (Object, bool) {
+	u, err := url.Parse(text)
+	if err != nil {
+		return Object{}, false
+	}
+	folder, ok := Parse(u)
+	folder.Key = strings.Trim(folder.Key, "/")
+	return folder, ok && folder.Bucket != ""
+}
+
+// Below returns the object with a name in the folder o. An empty name gives the prefix of all that is in it.
+func (o Object) Below(name string) Object {
+	if o.Key != "" {
+		o.Key += "/"
+	}
+	o.Key += name
+	return o
+}
+
+// Location returns the object's name as s3://bucket/key.
+func (o Object) Location() string { return strings.TrimSuffix("s3://"+o.Bucket+"/"+o.Key, "/") }
 
 // locate sets what an http or https URL's path and query say. Without a bucket in the host, the path starts with one.
 func (o *Object) locate(u *url.URL, hostBucket string) {

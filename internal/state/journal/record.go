@@ -25,7 +25,7 @@ type Header struct {
 	Prune bool `json:"prune,omitempty"`
 	// Source is what the run applies.
 	Source manifest.Key `json:"source,omitzero"`
-	// Checks, CheckTimeout and CheckSettle are the run's health gate.
+	// Checks, CheckTimeout and CheckSettle are the run's health checks.
 	Checks       stored.Strings `json:"checks,omitempty"`
 	CheckTimeout time.Duration  `json:"checkTimeout,omitempty"`
 	CheckSettle  time.Duration  `json:"checkSettle,omitempty"`

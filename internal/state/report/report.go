@@ -47,7 +47,9 @@ type Run struct {
 	File       string   `json:"file,omitempty"`
 	ConfigSets []string `json:"configSets"`
 	// Revision identifies the Metadata, once the run has read that.
-	Revision string        `json:"revision,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Refresh tells that the run only refreshes the secrets of that revision.
+	Refresh  bool          `json:"refresh,omitempty"`
 	PID      int           `json:"pid"`
 	Process  proc.Identity `json:"process,omitzero"`
 	Started  time.Time     `json:"started"`
@@ -162,6 +164,11 @@ func (r *Run) StoppedAt() (Step, bool) {
 		return Step{}, false
 	}
 	return r.Steps[i], true
+}
+
+// Subject is the same for runs that do the same job, so that the success of one mends the failure of another.
+func (r *Run) Subject() string {
+	return fmt.Sprintf("%q %q %q %q %v", r.Stack, r.Resource, r.File, r.ConfigSets, r.Refresh)
 }
 
 // InThisBoot reports whether the run began since the host last booted.

@@ -34,12 +34,15 @@ type Update struct {
 	Status string    `json:"status"`
 }
 
+// InProgress reports whether the operation has yet to end. Its end has another time.
+func (u Update) InProgress() bool { return strings.HasSuffix(u.Status, "_IN_PROGRESS") }
+
 // Follows reports whether u is a later stack update than earlier, and not merely the end of the same one.
 func (u Update) Follows(earlier Update) bool {
 	switch {
 	case earlier.Status == "CREATE_IN_PROGRESS":
 		return strings.HasPrefix(u.Status, "UPDATE_")
-	case strings.HasSuffix(earlier.Status, "_IN_PROGRESS"): // its end has a new time too
+	case earlier.InProgress():
 		return false
 	}
 	return !u.Time.Equal(earlier.Time)

@@ -43,7 +43,7 @@ func TestWait(t *testing.T) {
 				log, _ := test.NewNullLogger()
 				start := time.Now()
 				w := waiter{
-					Gate: Gate{Timeout: 5 * s, Settle: c.settle}, checks: []check{{shown: "unit:app"}}, log: log,
+					Checks: Checks{Timeout: 5 * s, Settle: c.settle}, parsed: []check{{shown: "unit:app"}}, log: log,
 					probe: func(context.Context, check) (string, error) { return c.unit(time.Since(start)) },
 				}
 				err := w.wait(t.Context())
@@ -64,7 +64,7 @@ func TestValidate(t *testing.T) {
 		"http://localhost/health": true, "tcp://[::1]:80": true, "unit:nginx": true, "cmd:true": true,
 		"localhost:80": false, "tcp://host": false, "unit:": false, "http://": false,
 	} {
-		if err := (Gate{Checks: []string{text}}).Validate(); (err == nil) != valid {
+		if err := (Checks{List: []string{text}}).Validate(); (err == nil) != valid {
 			t.Errorf("%s: %v", text, err)
 		}
 	}

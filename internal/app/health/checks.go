@@ -25,59 +25,60 @@ const (
 
 var errRestarted = errors.New("it was started again while it should have been steady")
 
-// Gate is the checks that a host must pass. One without any is always open.
-type Gate struct {
-	Checks []string `json:"checks,omitempty"`
+// Checks are what a host must pass. Without any, it always does.
+type Checks struct {
+	// List has the values of --wait-for.
+	List []string
 	// Timeout, if positive, is how long they have to start passing.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Timeout time.Duration
 	// Settle is how long they must then keep passing.
-	Settle time.Duration `json:"settle,omitempty"`
+	Settle time.Duration
 }
 
 // Validate reports a check that can't be read.
-func (g Gate) Validate() error {
-	_, err := g.parse()
+func (c Checks) Validate() error {
+	_, err := c.parse()
 	return err
 }
 
 // Units returns the services that the checks wait for.
-func (g Gate) Units() []string {
+func (c Checks) Units() []string {
 	var units []string
-	for _, text := range g.Checks {
-		if c, err := parseCheck(text); err == nil && c.kind == "unit" {
-			units = append(units, c.target)
+	for _, text := range c.List {
+		if parsed, err := parseCheck(text); err == nil && parsed.kind == "unit" {
+			units = append(units, parsed.target)
 		}
 	}
 	return units
 }
 
-func (g Gate) parse() ([]check, error) {
+func (c Checks) parse() ([]check, error) {
 	var checks []check
-	for _, text := range g.Checks {
-		c, err := parseCheck(text)
+	for _, text := range c.List {
+		parsed, err := parseCheck(text)
 		if err != nil {
 			return nil, fmt.Errorf("--wait-for: %w", err)
 		}
-		checks = append(checks, c)
+		checks = append(checks, parsed)
 	}
 	return checks, nil
 }
 
 // Wait returns once all the checks have held for the settle period. When the time is up, it returns the last error.
-func (g Gate) Wait(ctx context.Context, s *session.Session) error {
-	checks, err := g.parse()
+func (c Checks) Wait(ctx context.Context, s *session.Session) error {
+	checks, err := c.parse()
 	if err != nil || len(checks) == 0 {
 		return err
 	}
 	runner := *s.Runner
 	runner.Transcript = nil // a check that fails for minutes would flood it
-	w := waiter{Gate: g, checks: checks, log: s.Log, probe: prober{s.HTTP, &runner, g.Settle > 0}.probe}
+	w := waiter{Checks: c, parsed: checks, log: s.Log, probe: prober{s.HTTP, &runner, c.Settle > 0}.probe}
 	return guard.Call(func() error { return w.wait(ctx) })
 }
 
 type waiter struct {
-	Gate
-	checks []check
+	Checks
+	parsed []check
 	log    logrus.FieldLogger
 	probe  func(context.Context, check) (invocation string, err error)
 
@@ -135,7 +136,7 @@ func (w *waiter) limitedRound(ctx context.Context, invocations map[check]string)
 
 // round reports whether every check passes, and with the invocation that it had before, if any.
 func (w *waiter) round(ctx context.Context, invocations map[check]string) bool {
-	for _, c := range w.checks {
+	for _, c := range w.parsed {
 		invocation, err := w.probe(ctx, c)
 		if before, seen := invocations[c]; err == nil && seen && invocation != before {
 			err = errRestarted

@@ -1,0 +1,133 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/state/revision"
+)
+
+// State is how far a rollout has got.
+type State string
+
+// The states.
+const (
+	InProgress State = "in-progress"
+	Halted     State = "halted"
+	// Finished is a rollout at which every host that has a record has succeeded or failed.
+	Finished State = "finished"
+)
+
+// Updating is the status of a host in its turn. No host reports it: the rollout says so.
+const Updating revision.Status = "updating"
+
+// Survey is all that is below a fleet's prefix.
+type Survey []*Deployment
+
+// Deployment is the hosts of one [Folder], and their newest rollout.
+type Deployment struct {
+	revision.Key
+	// Name is the rollout's, and Revision the one that it deploys.
+	Name     string `json:"name"`
+	Revision string `json:"revision"`
+	State    State  `json:"state"`
+	Halt     *Halt  `json:"halt,omitempty"`
+	// Done counts the hosts that have succeeded at Revision.
+	Done int `json:"done"`
+
+	// Hosts has the failures first, and hosts with the same revision and outcome together.
+	Hosts []revision.Outcome `json:"-"`
+	// Missing names the members of the hosts' groups that have no record.
+	Missing []string `json:"-"`
+	// Unreadable has the errors of the records that are not in Hosts.
+	Unreadable []string `json:"-"`
+
+	folder      *Folder
+	stackIsBusy bool
+}
+
+// conclude works out the state from the hosts' records and the rollout, which was read at the given time.
+func (d *Deployment) conclude(rollout Rollout, now time.Time) {
+	// With no host waiting, nobody puts a silence on record.
+	d.Halt = cmp.Or(rollout.Halt, rollout.silence(now))
+	for _, instance := range slices.Sorted(maps.Keys(rollout.Turns)) {
+		d.overlay(instance, Updating, rollout.Turns[instance].Step)
+	}
+	// The host that halted it may have had no time to report, or have come back from its silence and succeeded.
+	if h := d.Halt; h != nil && !d.hasReported(h.Instance) && !slices.Contains(rollout.Succeeded, h.Instance) {
+		d.overlay(h.Instance, revision.Failed, cmp.Or(h.Step, "an unknown step"))
+	}
+	d.State = Finished
+	for _, host := range d.Hosts {
+		switch {
+		case host.Status == revision.Succeeded && host.Revision == d.Revision:
+			d.Done++
+		case !d.hasFailedOutsideTurn(host, rollout):
+			d.State = InProgress
+		}
+	}
+	switch {
+	case d.Halt != nil:
+		d.State = Halted
+	case d.stackIsBusy, len(rollout.Turns) > 0:
+		d.State = InProgress
+	}
+	slices.SortFunc(d.Hosts, func(a, b revision.Outcome) int {
+		return cmp.Or(CompareOutcomes(a, b), cmp.Compare(a.Instance, b.Instance))
+	})
+}
+
+// hasFailedOutsideTurn reports whether a host has failed at the rollout's revision, and will take no turn to mend that:
+// at its first boot, say. A host that failed in its turn tries again if the rollout is reopened.
+func (d *Deployment) hasFailedOutsideTurn(host revision.Outcome, rollout Rollout) bool {
+	triesAgain := host.InTurn && !slices.Contains(rollout.Succeeded, host.Instance)
+	return host.Status == revision.Failed && host.Revision == d.Revision && !triesAgain
+}
+
+func (d *Deployment) hasReported(instance string) bool {
+	return slices.ContainsFunc(d.Hosts, func(host revision.Outcome) bool {
+		return host.Instance == instance && host.Status == revision.Failed && host.Revision == d.Revision
+	})
+}
+
+// overlay puts what the rollout knows of a host in the place of the host's record, which is older.
+func (d *Deployment) overlay(instance string, status revision.Status, step string) {
+	i := slices.IndexFunc(d.Hosts, func(host revision.Outcome) bool { return host.Instance == instance })
+	if i < 0 {
+		return // it has been terminated, or has never reported
+	}
+	host := &d.Hosts[i]
+	host.Status, host.Revision, host.Step, host.Rollback = status, d.Revision, step, ""
+}
+
+// CompareOutcomes orders failures first. It is zero for hosts that are in the same state.
+func CompareOutcomes(a, b revision.Outcome) int {
+	order := []revision.Status{revision.Failed, Updating, revision.Held, revision.Succeeded}
+	byStatus := cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), cmp.Compare(a.Revision, b.Revision))
+	if a.Status != revision.Failed {
+		return byStatus
+	}
+	return cmp.Or(byStatus, cmp.Compare(a.Step, b.Step), cmp.Compare(a.Rollback, b.Rollback))
+}
+
+// Reopen lets a halted rollout go on.
+func (d *Deployment) Reopen(ctx context.Context) error {
+	_, err := d.folder.change(ctx, d.Name, (*Rollout).reopen)
+	return err
+}
+
+// HasEnded reports whether no rollout is in progress. A fleet without any record has yet to begin.
+func (s Survey) HasEnded() bool {
+	return len(s) > 0 && !slices.ContainsFunc(s, func(d *Deployment) bool { return d.State == InProgress })
+}
+
+// Healthy reports whether nothing is halted, no host has failed, and every record could be read.
+func (s Survey) Healthy() bool {
+	hasFailed := func(host revision.Outcome) bool { return host.Status == revision.Failed }
+	return !slices.ContainsFunc(s, func(d *Deployment) bool {
+		return d.State == Halted || len(d.Unreadable) > 0 || slices.ContainsFunc(d.Hosts, hasFailed)
+	})
+}
