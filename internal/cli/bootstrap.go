@@ -24,6 +24,7 @@ func helpers() []subcommand {
 func subcommands() []subcommand {
 	return append(helpers(), []subcommand{
 		{"status", statusCommand},
+		{"fleet", newFleetCommand},
 		{"reports", newReportsCommand},
 		{"rollback", rollbackCommand},
 		{"install", install},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/cfn-bootstrap/internal/app/run"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -28,6 +29,8 @@ type initCommand struct {
 	verbose, diff, json  bool
 	resume, fromTags     bool
 	watch                string
+	watchResumable       bool
+	watchSecrets         time.Duration
 }
 
 // Init returns cfn-init.
@@ -46,6 +49,7 @@ func newInitCommand() *initCommand {
 			"--template FILE [--resource ID] [options]",
 			"--check [--template] FILE...",
 			"--template FILE --print [--resource ID]",
+			"--refresh-secrets [options]",
 			"--resume",
 		},
 		Description: "Installs the packages, makes the accounts and files, runs the commands and starts the\n" +
@@ -108,6 +112,14 @@ func (c *initCommand) defineUpdateFlags() {
 	c.StringVar(&c.watch, "watch", "",
 		"have cfn-hup repeat this command when the Metadata changes, looking every `INTERVAL` (default 15m)")
 	c.Lookup("watch").NoOptDefVal = "15m"
+	c.BoolVar(&c.watchResumable, "watch-resumable", false, "make the updates of --watch --resumable")
+	c.DurationVar(&c.watchSecrets, "watch-secrets", 0,
+		"with --watch, also have cfn-hup refresh the secrets every `DURATION`, each host at a time of its own")
+	c.BoolVar(&o.Refresh, "refresh-secrets", false,
+		"only rewrite the files with secrets, as the applied revision has them, and restart their services")
+	c.BoolVar(&o.Gate, "gate", false, "signal the result to the wait condition in the Metadata's cfn-bootstrap.gate")
+	c.StringVar(&o.Fleet, "fleet", "",
+		"take turns at an update with the other hosts, and record the result, at `s3://BUCKET/PREFIX/`")
 	c.AllowEnv("CFN_INIT", "rollback", "prune", "resumable")
 }
 
@@ -126,7 +138,7 @@ func (c *initCommand) run(ctx context.Context) error {
 	}
 	s := c.newSession("")
 	warnOfEnv(s, c.ReadEnvOf("from-tags"))
-	if err := c.resolveTags(ctx, s); err != nil {
+	if err := cmp.Or(c.resolveTags(ctx, s), c.resolveRefresh(s)); err != nil {
 		return err
 	}
 	if c.check {
@@ -154,8 +166,8 @@ func (c *initCommand) newSession(logName string) *session.Session {
 // apply has logged its error, which is why the run could not begin.
 func (c *initCommand) apply(ctx context.Context) (run.Result, error) {
 	s := c.newSession(session.InitLog)
-	warnOfEnv(s, c.ReadEnv())
-	tagsErr := c.resolveTags(ctx, s)
+	warnOfEnv(s, c.readEnv())
+	tagsErr := cmp.Or(c.resolveTags(ctx, s), c.resolveRefresh(s))
 	targetErr := c.resolveSignalTarget(s)
 	watchErr := c.resolveWatch(s)
 	o := c.runOptions()
@@ -169,8 +181,8 @@ func (c *initCommand) apply(ctx context.Context) (run.Result, error) {
 
 // rejectUnparsed sends FAILURE if a broken command line still asks for a signal, or the stack would wait in vain.
 func (c *initCommand) rejectUnparsed(ctx context.Context, usageErr error) {
-	_ = c.ReadEnv() // there is a worse mistake to report
-	if c.inspects() || c.signal == "" && c.options.Notify.Group == (signaling.Group{}) {
+	_ = c.readEnv() // there is a worse mistake to report
+	if c.inspects() || c.signal == "" && !c.options.Gate && c.options.Notify.Group == (signaling.Group{}) {
 		return
 	}
 	s := c.newSession(session.InitLog)
@@ -178,7 +190,7 @@ func (c *initCommand) rejectUnparsed(ctx context.Context, usageErr error) {
 	if err := c.resolveSignalTarget(s); err != nil {
 		s.LogError(fmt.Errorf("no FAILURE can be sent: %w", cmp.Or(tagsErr, err)))
 	}
-	if to := c.options.Notify; to.Target != (signaling.Target{}) || to.Group != (signaling.Group{}) {
+	if to := c.options.Notify; to.Target != (signaling.Target{}) || to.Group != (signaling.Group{}) || c.options.Gate {
 		run.Reject(ctx, s, c.runOptions(), fmt.Errorf("the command line doesn't parse: %w", usageErr))
 	}
 }
@@ -262,7 +274,7 @@ func (c *initCommand) checkCombination() error {
 	case c.Changed("prune") && c.runOptions().Source.Path() == "-":
 		return errors.New("--prune needs a stack or a file: nothing tells one standard input from another")
 	}
-	return c.validateCheckFlags()
+	return cmp.Or(c.validateCheckFlags(), c.checkFleet(), c.checkRefresh())
 }
 
 // checkSource makes sure that the command line names exactly one source.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ func statusCommand() Command {
 		Usage:   []string{"[--json] [RECORD]"},
 		Description: "Shows the step at which the last run failed and its output, or else where the time went; then\n" +
 			"the host's revisions, the files that rollbacks have kept, and cfn-hup's state.\n" +
-			"Exits 1 if the run failed or was killed, or if a hook is failing.\n\n" +
+			"Exits 1 if the run or a later refresh of secrets failed, or if a hook is failing.\n\n" +
 			"RECORD is a copy of last-run.json, or a downloaded report's directory, to show instead.",
 		Example: "sudo cfn-bootstrap status",
 	}).Init()
@@ -41,6 +42,7 @@ func statusCommand() Command {
 		if s.AwaitsUndo {
 			say("a run or its rollback was cut short; cfn-bootstrap rollback, or the next cfn-init, undoes it")
 		}
+		printRefresh(s.Refresh)
 		printRevisions(s)
 		printKept(s.Kept)
 		if s.Hup != nil {
@@ -100,6 +102,16 @@ func printRun(r *report.Run, thisHost bool) {
 	}
 }
 
+func printRefresh(r *report.Run) {
+	if r == nil {
+		return
+	}
+	printTime(fmt.Sprintf("last refresh of secrets: %s; it started", r.Status), r.Started)
+	if r.Status == report.Failed {
+		say("  error:    %s", r.Error)
+	}
+}
+
 func printRevisions(s status.Status) {
 	for _, r := range s.Revisions {
 		say("resource %s of stack %s, configSets %s:", r.Resource, r.Stack, strings.Join(r.ConfigSets, ","))
@@ -156,7 +168,7 @@ func printHup(s hup.Status) {
 		say("  the last reload failed, and the old configuration is in force: %s", s.ConfigError)
 	}
 	for _, h := range s.Hooks {
-		say("  hook [%s] on %s: %s", h.Name, h.Path, h.Result)
+		say("  hook [%s] on %s: %s", h.Name, cmp.Or(h.Path, "a schedule"), h.Result)
 		printTime("    last action:", h.LastAction)
 		printTime("    next action, not before:", h.NotBefore)
 		if h.Failures > 0 {

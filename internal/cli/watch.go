@@ -18,6 +18,9 @@ import (
 // resolveWatch reads --watch.
 func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 	if !c.Changed("watch") {
+		if c.watchResumable || c.Changed("watch-secrets") {
+			return errors.New("--watch-resumable and --watch-secrets need --watch")
+		}
 		return nil
 	}
 	if err := platform.RequireLinux("--watch", "have the Metadata set cfn-hup up"); err != nil {
@@ -27,6 +30,8 @@ func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 	switch {
 	case !ok || interval < time.Second:
 		return errors.New("--watch must be 1 or more minutes, or a duration of 1s or more such as 30s")
+	case c.Changed("watch-secrets") && c.watchSecrets < time.Second:
+		return errors.New("--watch-secrets must be a duration of 1s or more, such as 1h")
 	case c.NArg() > 0 || c.options.Source.Template != "":
 		return errors.New("--watch needs Metadata from a stack; if that was its interval, write --watch=INTERVAL")
 	case c.aws.SecretKey != "" && c.aws.CredentialFile == "" && c.aws.Role == "":
@@ -35,14 +40,22 @@ func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 	if c.aws.CredentialFile != "" { // the daemon runs in /
 		c.aws.CredentialFile, err = filepath.Abs(c.aws.CredentialFile)
 	}
-	c.options.Watch = watch.Options{Interval: interval, AWS: c.aws, Flags: c.repeatedFlags(hup.UnderHook(s.Paths))}
+	const leftOut = flagrole.FirstBoot | flagrole.Inspects | flagrole.Output | flagrole.Resolved
+	underHook := hup.UnderHook(s.Paths)
+	c.options.Watch = watch.Options{
+		Interval: interval, AWS: c.aws, Flags: c.repeatedFlags(leftOut, underHook),
+		Gate: c.options.Gate, Fleet: c.options.Fleet, RefreshEvery: c.watchSecrets,
+		RefreshFlags: append(c.repeatedFlags(leftOut|flagrole.Updates, underHook), "--refresh-secrets"),
+	}
+	if c.watchResumable {
+		c.options.Watch.Flags = append(c.options.Watch.Flags, "--resumable")
+	}
 	return err
 }
 
-// repeatedFlags returns the flags for each update, in a form that gives itself again when it is parsed.
+// repeatedFlags returns the flags for a hook, in a form that gives itself again when it is parsed.
 // The daemon lacks the boot's variables, so they become flags; its own stay variables.
-func (c *initCommand) repeatedFlags(underHook bool) []string {
-	const leftOut = flagrole.FirstBoot | flagrole.Inspects | flagrole.Output | flagrole.Resolved
+func (c *initCommand) repeatedFlags(leftOut flagrole.Role, underHook bool) []string {
 	var args []string
 	c.VisitAll(func(f *pflag.Flag) {
 		given := f.Changed || f.Value.String() != f.DefValue

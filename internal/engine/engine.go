@@ -71,6 +71,9 @@ type Job struct {
 	// Prune removes those files that neither Declared nor DeclaredElsewhere has. The second may be nil.
 	Prune             bool
 	DeclaredElsewhere func() ([]string, error)
+
+	// Refresh is set if the job only brings secrets up to date.
+	Refresh *Refresh
 }
 
 // Result is what came of a job, even one that failed.
@@ -83,6 +86,8 @@ type Result struct {
 	Started []initconfig.Service
 	// ReachedSetup tells that every config but the job's Setup has run.
 	ReachedSetup bool
+	// Altered has the files with secrets that commands have edited, removed or given other attributes.
+	Altered map[string]state.Alteration
 }
 
 // run is the state of one [Engine.Run].
@@ -101,6 +106,9 @@ type run struct {
 	steps, savedSteps int
 	// staleLists tells that the run has yet to refresh yum's lists.
 	staleLists bool
+	// secretFiles has what each file with a secret was written as. stale lists those that a refresh has had to leave.
+	secretFiles map[string]atomicfile.Fingerprint
+	stale       []*fileStep
 
 	// The rest is about the current config.
 	config    *initconfig.Config
@@ -126,9 +134,13 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	err := r.runConfigs(ctx, remaining)
 	r.finishManifest()
+	if err == nil {
+		err = r.failStale()
+	}
 	if err != nil {
 		return r.result, err
 	}
+	r.findAltered()
 	if r.undo != nil {
 		r.undo.Checkpoint()
 	}
@@ -150,7 +162,7 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		created:  newCreated(job),
 		managers: services.Managers{},
 
-		staleLists: true,
+		staleLists: true, secretFiles: map[string]atomicfile.Fingerprint{},
 	}
 	if r.resumable() {
 		progress := e.Journal.Progress()

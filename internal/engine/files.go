@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -17,6 +18,8 @@ type fileStep struct {
 	file       *initconfig.File
 	download   *os.File
 	difference *files.Plan
+	// spared tells that a refresh leaves the file alone.
+	spared bool
 }
 
 func (s *fileStep) entry() (string, initconfig.Entry) { return "files", s.file.Entry }
@@ -30,7 +33,10 @@ func (s *fileStep) plan(ctx context.Context, r *run) (p plan, err error) {
 		}
 	}
 	s.difference, err = r.writer.Plan(ctx, *s.file, s.download)
-	if err != nil || s.difference.Empty() {
+	if err == nil && r.job.Refresh != nil {
+		s.spared, err = r.spareAltered(s)
+	}
+	if err != nil || s.spared || s.difference.Empty() {
 		return p, err
 	}
 	p.changes = []Change{s.describe(r)}
@@ -63,7 +69,10 @@ func (s *fileStep) describe(r *run) Change {
 }
 
 func (s *fileStep) apply(ctx context.Context, r *run) (report.Status, error) {
-	if err := r.noteFile(s.file.Name, s.difference); err != nil {
+	if s.spared {
+		return report.Skipped, nil
+	}
+	if err := errors.Join(r.noteFile(s.file.Name, s.difference), r.noteSecretFile(s.file, s.difference)); err != nil {
 		return "", err
 	}
 	return report.Changed, r.writer.Apply(ctx, s.difference)

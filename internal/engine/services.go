@@ -26,7 +26,8 @@ func (s *serviceStep) entry() (string, initconfig.Entry) { return "services", s.
 
 func (s *serviceStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	s.restarts = r.restarts.due(s.service.Name)
-	if !s.service.Enabled.Set && !s.service.EnsureRunning.Set && len(s.restarts) == 0 {
+	hasState := (s.service.Enabled.Set || s.service.EnsureRunning.Set) && r.job.Refresh == nil
+	if !hasState && len(s.restarts) == 0 {
 		return p, nil
 	}
 	if s.manager, err = r.managers.Get(ctx, s.service.Manager, r.Runner); err != nil {
@@ -115,12 +116,15 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 func (r *run) noteStarted(s *serviceStep) {
 	isSame := func(other initconfig.Service) bool { return services.Same(other.Name, s.service.Name) }
 	r.result.Started = slices.DeleteFunc(r.result.Started, isSame)
-	mustRun := slices.ContainsFunc(entriesFor(r.job.Configs, s.service.Name), func(entry initconfig.Service) bool {
-		return entry.EnsureRunning.V
-	})
-	if mustRun && !isStopped(r.job.Configs, s.service.Name) {
+	if mustRun(r.job.Configs, s.service.Name) {
 		r.result.Started = append(r.result.Started, s.service)
 	}
+}
+
+// mustRun reports whether the configs end with a service running.
+func mustRun(configs []*initconfig.Config, name string) bool {
+	starts := func(entry initconfig.Service) bool { return entry.EnsureRunning.V }
+	return slices.ContainsFunc(entriesFor(configs, name), starts) && !isStopped(configs, name)
 }
 
 func (e *Engine) actOnService(ctx context.Context, m services.Manager, action services.Action, name string) error {

@@ -41,6 +41,15 @@ func (marks Marks) With(values []Value) (_ Marks, added bool) {
 	return marks[max(0, len(marks)-maxMarks):], added
 }
 
+// Without returns the marks that recognise none of the values.
+func (marks Marks) Without(values []Value) Marks {
+	return slices.DeleteFunc(slices.Clone(marks), func(m Mark) bool {
+		return slices.ContainsFunc(values, func(v Value) bool {
+			return m.matches([]byte(v.Reveal())) || m.matches([]byte(inPythonJSON(v.Reveal())))
+		})
+	})
+}
+
 // Find returns the marked values that are in data.
 func (marks Marks) Find(data []byte) []Value {
 	var values []Value

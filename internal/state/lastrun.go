@@ -10,14 +10,22 @@ import (
 	"example.com/cfn-bootstrap/internal/state/turn"
 )
 
+const refreshName = "last-refresh.json"
+
 // LastRun returns the record of the last run, which shows as failed if that was killed.
 // The error is [os.ErrNotExist] if there has been none.
-func (d *Dir) LastRun() (*report.Run, error) {
-	data, err := os.ReadFile(d.Path(report.FileName))
+func (d *Dir) LastRun() (*report.Run, error) { return d.readRun(report.FileName) }
+
+// LastRefresh is [Dir.LastRun] for a refresh of secrets. That has a record of its own,
+// so that one which succeeds doesn't hide an update that has failed.
+func (d *Dir) LastRefresh() (*report.Run, error) { return d.readRun(refreshName) }
+
+func (d *Dir) readRun(name string) (*report.Run, error) {
+	data, err := os.ReadFile(d.Path(name))
 	if err != nil {
 		return nil, err
 	}
-	run, err := report.Parse(d.Path(report.FileName), data)
+	run, err := report.Parse(d.Path(name), data)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +45,11 @@ func (d *Dir) isAlive(run *report.Run) bool {
 
 // SaveRun replaces the record of the last run. Only that of one which has stopped waits for the disk.
 func (d *Dir) SaveRun(run *report.Run) error {
-	file := stored.NewFile[*report.Run](d.store(), report.FileName, report.Version)
+	name := report.FileName
+	if run.Refresh {
+		name = refreshName
+	}
+	file := stored.NewFile[*report.Run](d.store(), name, report.Version)
 	if run.Status == report.Running && !run.Suspended {
 		return file.SaveUnsynced(run)
 	}

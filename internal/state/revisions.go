@@ -15,7 +15,12 @@ func (d *Dir) revisions() stored.Table[revision.Record] {
 
 // RevisionFile returns the place of a key's record.
 func (d *Dir) RevisionFile(k revision.Key) stored.File[revision.Record] {
-	return d.revisions().At(append([]string{k.Stack, k.Resource}, k.ConfigSets...)...)
+	return d.revisions().At(k.Parts()...)
+}
+
+// Standing returns the place of what runs with a key have told the stack and the fleet.
+func (d *Dir) Standing(k revision.Key) stored.File[revision.Standing] {
+	return stored.NewTable[revision.Standing](d.store(), "standings", 1).At(k.Parts()...)
 }
 
 // Revision returns a key's record. It is empty with an error, if there is none, or if it is about another stack.

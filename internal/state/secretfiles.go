@@ -113,6 +113,12 @@ func (s SecretFiles) Values() []secret.Value {
 	return values
 }
 
+// HasOtherValue reports whether an old version of a listed path holds a secret that is not among the current values.
+func (s SecretFiles) HasOtherValue(path, oldVersion string, current []secret.Value) bool {
+	record := s.find(path)
+	return record != nil && len(record.Marks.Without(current).Find(contentOf(oldVersion))) > 0
+}
+
 // contentOf returns nothing for what is not a file that can be read.
 func contentOf(path string) []byte {
 	info, err := os.Lstat(path)

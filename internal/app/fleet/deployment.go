@@ -2,7 +2,8 @@ package fleet
 
 import (
 	"cmp"
-	"context"
+	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -35,8 +36,9 @@ type Deployment struct {
 	Revision string `json:"revision"`
 	State    State  `json:"state"`
 	Halt     *Halt  `json:"halt,omitempty"`
-	// Done counts the hosts that have succeeded at Revision.
-	Done int `json:"done"`
+	// Done counts the hosts that have succeeded at Revision, and Updating those in their turn.
+	Done     int `json:"done"`
+	Updating int `json:"updating"`
 
 	// Hosts has the failures first, and hosts with the same revision and outcome together.
 	Hosts []revision.Outcome `json:"-"`
@@ -60,31 +62,30 @@ func (d *Deployment) conclude(rollout Rollout, now time.Time) {
 	if h := d.Halt; h != nil && !d.hasReported(h.Instance) && !slices.Contains(rollout.Succeeded, h.Instance) {
 		d.overlay(h.Instance, revision.Failed, cmp.Or(h.Step, "an unknown step"))
 	}
-	d.State = Finished
+	d.State, d.Updating = Finished, len(rollout.Turns)
 	for _, host := range d.Hosts {
 		switch {
 		case host.Status == revision.Succeeded && host.Revision == d.Revision:
 			d.Done++
-		case !d.hasFailedOutsideTurn(host, rollout):
+		case !d.hasFailedOutsideTurn(host):
 			d.State = InProgress
 		}
 	}
 	switch {
 	case d.Halt != nil:
 		d.State = Halted
-	case d.stackIsBusy, len(rollout.Turns) > 0:
+	case d.stackIsBusy, d.Updating > 0:
 		d.State = InProgress
 	}
 	slices.SortFunc(d.Hosts, func(a, b revision.Outcome) int {
-		return cmp.Or(CompareOutcomes(a, b), cmp.Compare(a.Instance, b.Instance))
+		return cmp.Or(compareOutcomes(a, b), cmp.Compare(a.Instance, b.Instance))
 	})
 }
 
 // hasFailedOutsideTurn reports whether a host has failed at the rollout's revision, and will take no turn to mend that:
 // at its first boot, say. A host that failed in its turn tries again if the rollout is reopened.
-func (d *Deployment) hasFailedOutsideTurn(host revision.Outcome, rollout Rollout) bool {
-	triesAgain := host.InTurn && !slices.Contains(rollout.Succeeded, host.Instance)
-	return host.Status == revision.Failed && host.Revision == d.Revision && !triesAgain
+func (d *Deployment) hasFailedOutsideTurn(host revision.Outcome) bool {
+	return host.Status == revision.Failed && host.Revision == d.Revision && !host.InTurn
 }
 
 func (d *Deployment) hasReported(instance string) bool {
@@ -103,8 +104,8 @@ func (d *Deployment) overlay(instance string, status revision.Status, step strin
 	host.Status, host.Revision, host.Step, host.Rollback = status, d.Revision, step, ""
 }
 
-// CompareOutcomes orders failures first. It is zero for hosts that are in the same state.
-func CompareOutcomes(a, b revision.Outcome) int {
+// compareOutcomes orders failures first. It is zero for hosts that are in the same state.
+func compareOutcomes(a, b revision.Outcome) int {
 	order := []revision.Status{revision.Failed, Updating, revision.Held, revision.Succeeded}
 	byStatus := cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), cmp.Compare(a.Revision, b.Revision))
 	if a.Status != revision.Failed {
@@ -113,10 +114,33 @@ func CompareOutcomes(a, b revision.Outcome) int {
 	return cmp.Or(byStatus, cmp.Compare(a.Step, b.Step), cmp.Compare(a.Rollback, b.Rollback))
 }
 
-// Reopen lets a halted rollout go on.
-func (d *Deployment) Reopen(ctx context.Context) error {
-	_, err := d.folder.change(ctx, d.Name, (*Rollout).reopen)
-	return err
+// Alike yields the hosts, those that are in the same state together.
+func (d *Deployment) Alike() iter.Seq[[]revision.Outcome] {
+	return func(yield func([]revision.Outcome) bool) {
+		for rest := d.Hosts; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && compareOutcomes(rest[0], rest[n]) == 0 {
+				n++
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// Summary gives the rollout's state in a line.
+func (d *Deployment) Summary() string {
+	done := fmt.Sprintf("%d of %d hosts have it", d.Done, len(d.Hosts))
+	switch d.State {
+	case Halted:
+		return fmt.Sprintf("the rollout of %s is HALTED, since %s; %s", d.Revision, d.Halt, done)
+	case InProgress:
+		return fmt.Sprintf("the rollout of %s is in progress; %s, and %d updating", d.Revision, done, d.Updating)
+	default:
+		return fmt.Sprintf("the rollout of %s has finished; %s", d.Revision, done)
+	}
 }
 
 // HasEnded reports whether no rollout is in progress. A fleet without any record has yet to begin.

@@ -29,6 +29,9 @@ const (
 	outageLimit  = 15 * time.Second
 )
 
+// ErrUnusable marks an outage of S3, or its refusal, that has outlasted all tries.
+var ErrUnusable = errors.New("cannot use")
+
 // Folder is the place of the hosts that apply the same configSets of one resource. It is safe for concurrent use.
 type Folder struct {
 	client *s3.Client
@@ -146,7 +149,7 @@ func persist(ctx context.Context, object s3.Object, try func(context.Context) er
 		return retry.Again(err)
 	})
 	if err != nil && !isUnreadable(err) { // such an error names the object already
-		return fmt.Errorf("cannot use %s: %w", object.Location(), err)
+		return fmt.Errorf("%w %s: %w", ErrUnusable, object.Location(), err)
 	}
 	return err
 }

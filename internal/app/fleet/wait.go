@@ -131,6 +131,12 @@ func (w *waiter) askStack(ctx context.Context) error {
 	return w.CheckStack(ctx)
 }
 
+// pauseAfter is random within half of its value, so that hosts which began together don't look together.
+func pauseAfter(waited time.Duration) time.Duration {
+	pause := min(max(waited/10, shortestPause), longestPause)
+	return pause/2 + rand.N(pause)
+}
+
 // pause returns when it is time to look again, or with the reason to stop waiting.
 func (w *waiter) pause(ctx context.Context, rollout Rollout) error {
 	w.waited = true
@@ -142,8 +148,7 @@ func (w *waiter) pause(ctx context.Context, rollout Rollout) error {
 		return fmt.Errorf("no other host has finished in %v, which is all that --timeout allows", w.Patience)
 	}
 	waited := time.Since(w.began)
-	pause := min(max(waited/10, shortestPause), longestPause)
-	if err := retry.Sleep(ctx, pause/2+rand.N(pause)); err != nil {
+	if err := retry.Sleep(ctx, pauseAfter(waited)); err != nil {
 		return err
 	}
 	// Other trouble with the stack can wait until the host has its turn.

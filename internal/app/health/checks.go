@@ -41,6 +41,14 @@ func (c Checks) Validate() error {
 	return err
 }
 
+// Longest returns how long the checks can take, if they have a timeout.
+func (c Checks) Longest() time.Duration {
+	if len(c.List) == 0 {
+		return c.Settle // services may be watched for that long
+	}
+	return c.Timeout + c.Settle
+}
+
 // Units returns the services that the checks wait for.
 func (c Checks) Units() []string {
 	var units []string

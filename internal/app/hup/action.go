@@ -29,8 +29,12 @@ const onFailureTimeout = 5 * time.Minute
 
 func (p *Poller) runAction(ctx context.Context, c comparison) error {
 	action := script{name: "the action", text: c.hook.Action.Text, timeout: c.hook.Timeout}
-	if c.revisions != nil && !p.retryRejected {
-		action.variables = map[string]string{SpareRejectedVariable: "1"}
+	action.variables = map[string]string{}
+	if c.revisions != nil && !c.retries {
+		action.variables[SpareRejectedVariable] = "1"
+	}
+	if c.revisions != nil && c.revisions.owes {
+		action.variables[TellVariable] = "1"
 	}
 	return p.runScript(ctx, c, action)
 }
@@ -80,7 +84,7 @@ func (p *Poller) runScript(ctx context.Context, c comparison, s script) error {
 		action.Env = proc.AddVariable(action.Env, name, value)
 	}
 	for age, value := range map[string]*document.Node{"OLD": c.old(), "NEW": c.new} {
-		if !pyvalue.Truthy(value) {
+		if !pyvalue.Truthy(value) || c.hook.Every > 0 {
 			continue
 		}
 		name := fmt.Sprintf("CFN_%s_%s", age, c.hook.Part)

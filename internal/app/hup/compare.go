@@ -2,6 +2,7 @@ package hup
 
 import (
 	"strings"
+	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -22,8 +23,12 @@ type comparison struct {
 	unfinished *attempt
 	// revisions is set for a hook of --watch. It then decides whether the action is due, and stored has no say.
 	revisions *revisions
-	waiting   bool
-	err       error
+	// nextPeriod is when a hook with a schedule is next due.
+	nextPeriod time.Time
+	// retries tells that the action is to try a rejected revision again.
+	retries bool
+	waiting bool
+	err     error
 }
 
 func keyOf(h hupconf.Hook) string { return h.Name + "|" + h.Path.Text }
@@ -135,7 +140,7 @@ func (c comparison) trigger() string {
 	had := pyvalue.Truthy(c.old())
 	has := pyvalue.Truthy(c.new)
 	switch {
-	case c.revisions != nil && has && !c.revisions.record.IsAt(c.revisions.wanted):
+	case c.revisions != nil && has && (c.revisions.owes || !c.revisions.record.IsAt(c.revisions.wanted)):
 		return hupconf.Update
 	case c.revisions != nil:
 		return ""

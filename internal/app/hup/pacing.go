@@ -1,6 +1,7 @@
 package hup
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -46,7 +47,7 @@ func (p *Poller) backoffLimit(c comparison) time.Duration {
 	if c.hook.Backoff == 0 && c.revisions != nil {
 		return max(defaultBackoff, p.config.Interval)
 	}
-	return c.hook.Backoff
+	return cmp.Or(c.hook.Backoff, c.hook.Every)
 }
 
 func (p *Poller) pauseAfter(c comparison, failures streak) time.Duration {

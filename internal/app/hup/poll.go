@@ -156,6 +156,11 @@ func (p *Poller) compareAll(ctx context.Context) []comparison {
 	stateErr := errors.Join(p.settled.load(), p.seen.load(), p.attempts.load())
 	comparisons := make([]comparison, len(p.config.Hooks))
 	for i, hook := range p.config.Hooks {
+		if hook.Every > 0 {
+			comparisons[i] = p.compareSchedule(ctx, hook)
+			comparisons[i].err = stateErr
+			continue
+		}
 		a, asked := answers[hook.Resource]
 		if !asked {
 			a.resource, a.err = p.describe(ctx, hook.Resource)
@@ -192,14 +197,7 @@ func (p *Poller) act(ctx context.Context, c comparison, status *HookStatus) erro
 		status.wait(c)
 		return nil
 	case c.hook.Has(c.trigger()):
-		if c.revisions.rejection() != nil && !p.retryRejected && !c.revisions.awaitsUndo {
-			p.log.Debugf("Hook [%s] waits, as %v", c.hook.Name, c.revisions.rejection())
-			status.holdBack(c, time.Time{})
-			return nil
-		}
-		if until, held := p.notBefore(ctx, c); held {
-			p.log.Debugf("Hook [%s] waits until %s", c.hook.Name, until.Format(time.DateTime))
-			status.holdBack(c, until)
+		if p.holdsBack(ctx, &c, status) {
 			return nil
 		}
 		if err := p.attempt(ctx, c, status); err != nil {
@@ -210,9 +208,34 @@ func (p *Poller) act(ctx context.Context, c comparison, status *HookStatus) erro
 		p.log.Debugf("Hook [%s] has nothing to do", c.hook.Name)
 		status.succeed(resultUnchanged)
 	}
+	status.NotBefore = c.nextPeriod
 	p.settled.put(keyOf(c.hook), c.new)
 	p.attempts.drop(keyOf(c.hook))
 	return nil
+}
+
+// holdsBack reports whether an action that is due must wait, and then puts the reason in the status.
+func (p *Poller) holdsBack(ctx context.Context, c *comparison, status *HookStatus) bool {
+	reopened, err := p.checkHalt(ctx, *c)
+	if err != nil {
+		p.log.Debugf("Hook [%s] waits, as %v", c.hook.Name, err)
+		status.holdForRollout(*c, err)
+		return true
+	}
+	if c.retries = reopened || p.retryRejected; reopened {
+		return false
+	}
+	if c.revisions.rejection() != nil && !c.retries && !c.revisions.awaitsUndo && !c.revisions.owes {
+		p.log.Debugf("Hook [%s] waits, as %v", c.hook.Name, c.revisions.rejection())
+		status.holdBack(*c, time.Time{})
+		return true
+	}
+	until, held := p.notBefore(ctx, *c)
+	if held {
+		p.log.Debugf("Hook [%s] waits until %s", c.hook.Name, until.Format(time.DateTime))
+		status.holdBack(*c, until)
+	}
+	return held
 }
 
 // attempt runs a hook's action. That goes on record first, as a kill may leave the host half changed.
@@ -225,7 +248,11 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 		a.Attempted = encode(c.target())
 	}
 	p.attempts.put(keyOf(c.hook), a)
-	p.log.Infof("Running hook [%s] for %s on %s", c.hook.Name, c.trigger(), c.hook.Path.Text)
+	if c.hook.Every > 0 {
+		p.log.Infof("Running hook [%s] on its schedule", c.hook.Name)
+	} else {
+		p.log.Infof("Running hook [%s] for %s on %s", c.hook.Name, c.trigger(), c.hook.Path.Text)
+	}
 	status.Result = resultRunning
 	status.LastAction = time.Now()
 	p.saveStatus()
@@ -233,21 +260,23 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 	switch {
 	case c.revisions == nil:
 	case err == nil:
-		err = p.checkRecorded(c.revisions)
+		err = p.checkRecorded(c.revisions, c.hook)
 	default:
-		_ = p.readRecord(c.revisions) // the next poll will report it
+		_ = p.readRecord(c.revisions, c.hook) // the next poll will report it
 	}
 	if err == nil {
 		return nil
 	}
 	a.Failures++
-	a.Streak.Failures++
-	a.Streak.Last = time.Now()
+	if !c.revisions.isHeld() { // a hold earns no backoff
+		a.Streak.Failures++
+		a.Streak.Last = time.Now()
+	}
 	c.unfinished = a
 	explained := fmt.Errorf("%w; %s", err, p.whatFollows(c, status))
 	a.Error = explained.Error()
 	p.attempts.put(keyOf(c.hook), a)
-	if c.hook.OnFailure != "" && !a.Streak.Told {
+	if c.hook.OnFailure != "" && !a.Streak.Told && !c.revisions.isHeld() {
 		p.tellOfFailure(ctx, c, err, a.Failures)
 		a.Streak.Told = true
 		p.attempts.put(keyOf(c.hook), a)
@@ -257,6 +286,9 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 
 // whatFollows says when an action that has just failed will run again, and puts that in the status.
 func (p *Poller) whatFollows(c comparison, status *HookStatus) string {
+	if c.revisions.isHeld() {
+		return "the host holds still, and looks again at the next poll: " + c.revisions.standing.Hold
+	}
 	if rejection := c.revisions.rejection(); rejection != nil {
 		return rejection.Error()
 	}

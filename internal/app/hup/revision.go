@@ -33,6 +33,11 @@ type revisions struct {
 	underWay bool
 	// awaitsUndo tells that a rollback was cut short. The action finishes that, even if its revision is rejected.
 	awaitsUndo bool
+
+	// gate is the digest of the stack's gate. owes tells that the host has yet to answer that, or to tell its fleet.
+	gate     string
+	standing revision.Standing
+	owes     bool
 }
 
 func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions, error) {
@@ -42,30 +47,37 @@ func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions
 		wanted: metadata.RevisionOf(r.Metadata, hook.ConfigSets).ID, update: metadata.UpdateOf(r),
 		record: revision.Record{Key: key, StackID: r.StackID},
 	}
-	return revs, p.readRecord(revs)
+	gate, _ := metadata.GateOf(r.Metadata) // the action says what is wrong with it
+	revs.gate = gate.Digest
+	return revs, p.readRecord(revs, hook)
 }
 
 // readRecord brings the host's side up to date. A damaged record counts as none, so that a run replaces it.
-func (p *Poller) readRecord(revs *revisions) (err error) {
+func (p *Poller) readRecord(revs *revisions, hook hupconf.Hook) (err error) {
 	dir := state.OpenReadOnly(p.vars)
 	revs.record, err = dir.Revision(revs.record.Key, revs.record.StackID)
 	revs.underWay = dir.IsUnderWay(revs.record)
 	revs.awaitsUndo = dir.Journals().AwaitsUndo()
 	if errors.Is(err, stored.ErrDamaged) {
 		p.log.Warnf("the host's revision is not known: %v", err)
-		return nil
+		err = nil
 	}
-	return err
+	return errors.Join(err, revs.readStanding(dir, hook))
 }
 
 // checkRecorded fails if a successful action has left the record as it was. It would otherwise run at every poll.
-func (p *Poller) checkRecorded(revs *revisions) error {
+func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 	before := revs.record
-	if err := p.readRecord(revs); err != nil {
+	if err := p.readRecord(revs, hook); err != nil {
 		return err
 	}
 	now := revs.record
-	if now.Applied == before.Applied && now.Attempted == before.Attempted && now.Update.Time.Equal(before.Update.Time) {
+	switch {
+	case revs.owes:
+		return errors.New("the action succeeded, but the host's gate or fleet has yet to hear of that")
+	case before.IsAt(revs.wanted): // it had only to tell them
+		return nil
+	case now.Applied == before.Applied && now.Attempted == before.Attempted && now.Update.Time.Equal(before.Update.Time):
 		return errUnrecorded
 	}
 	return nil

@@ -57,7 +57,7 @@ type HookStatus struct {
 	Path       string    `json:"path"`
 	Result     string    `json:"lastResult"`
 	LastAction time.Time `json:"lastAction,omitzero"`
-	// NotBefore is when an action that backoff or spread holds back is due.
+	// NotBefore is when an action that backoff, spread or a schedule holds back is due.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	Failures  int       `json:"failuresInARow"`
 	Error     string    `json:"error,omitempty"`
@@ -109,6 +109,12 @@ func (h *HookStatus) holdBack(c comparison, until time.Time) {
 	if h.Failures > 0 {
 		h.Result = resultFailed
 	}
+}
+
+// holdForRollout shows an action that waits for a halted rollout to be reopened.
+func (h *HookStatus) holdForRollout(c comparison, reason error) {
+	h.wait(c)
+	h.Result, h.Failures, h.Error = resultFailed, max(h.Failures, 1), reason.Error()
 }
 
 // nextPoll is the given time, or that at which a held action is due, if that is sooner.

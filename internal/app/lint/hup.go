@@ -157,7 +157,7 @@ func (l *linter) hookPaths(setup hupSetup) {
 		return
 	}
 	for _, h := range setup.hooks {
-		if !isLiteral(h.Resource) {
+		if h.Every > 0 || !isLiteral(h.Resource) {
 			continue
 		}
 		from := "hook [" + h.Name + "]"

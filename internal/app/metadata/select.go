@@ -8,6 +8,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
@@ -20,11 +21,13 @@ type Selection struct {
 	Authentication []initconfig.Authentication
 	// Revision is set even if the Metadata is not valid.
 	Revision revision.Revision
+	// Root is the Metadata that it is from.
+	Root *document.Node
 }
 
 // Select expands configSets. It logs the Metadata's warnings, and fails with all of its errors.
 func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, error) {
-	var selected Selection
+	selected := Selection{Root: m.Root}
 	var problems []initconfig.Diagnostic
 	switch in := initconfig.ParseFor(platform.Target, m.Root); {
 	case in != nil:

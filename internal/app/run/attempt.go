@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
@@ -35,12 +36,13 @@ func (h *host) checkRejected(o Options, m metadata.Metadata, id string) error {
 	if m.Origin == nil {
 		return nil
 	}
-	record, _ := h.state.Revision(revisionKey(o, *m.Origin), m.Origin.StackID) // beginning the attempt reports an error
+	record, _ := h.state.Revision(h.key(o), m.Origin.StackID) // beginning the attempt reports an error
 	return record.Rejection(id, m.Text.Update)
 }
 
-func revisionKey(o Options, origin state.Origin) revision.Key {
-	return revision.Key{Stack: origin.Stack, Resource: origin.Resource, ConfigSets: o.ConfigSets}
+func isRejection(err error) bool {
+	_, rejected := errors.AsType[revision.RejectedError](err)
+	return rejected
 }
 
 // begin records the Metadata that the run is about to apply, and returns the record that it found.
@@ -53,7 +55,7 @@ func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, v
 	if valid {
 		a.storeMetadata(*m.Origin, m.Text.Data)
 	}
-	key := revisionKey(o, *m.Origin)
+	key := a.key(o)
 	before, err := a.state.Revision(key, m.Origin.StackID)
 	a.WarnState(err)
 	if a.turn.IsGuest() && before.Process.Alive() { // that run has started this one, and its end is what counts

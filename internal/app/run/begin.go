@@ -21,12 +21,13 @@ func begin(s *session.Session, o Options) *run {
 	if o.Resume == nil { // or that was decided in its first boot
 		o.Notify = h.recipients(o)
 	}
-	o.Resumable = o.Resumable || platform.AlwaysResumes
+	o.Resumable = o.Resumable || platform.AlwaysResumes && !o.Refresh
 	r := &run{host: h, Options: o, attempt: &attempt{host: h}, started: time.Now(), environment: proc.Environment()}
 	r.sparesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
+	r.calledToTell = os.Getenv(hup.TellVariable) != ""
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
 	unsetVariables(flagrole.FirstBoot | flagrole.WholeRun)
-	_ = os.Unsetenv(hup.SpareRejectedVariable) // it can't fail for a valid name
+	_, _ = os.Unsetenv(hup.SpareRejectedVariable), os.Unsetenv(hup.TellVariable) // they can't fail for valid names
 	if o.Resume != nil {
 		r.useTurn(o.Resume.turn)
 		r.journal = o.Resume.journal
@@ -39,6 +40,7 @@ func begin(s *session.Session, o Options) *run {
 	record.Resource = o.Source.Resource
 	record.File = o.Source.Path()
 	record.ConfigSets = o.ConfigSets
+	record.Refresh = o.Refresh
 	save := func(record *report.Run) { s.WarnState(r.state.SaveRun(record)) }
 	r.recorder = report.NewRecorder(record, save)
 	return r

@@ -14,7 +14,18 @@ import (
 )
 
 // keep makes a successful run's changes final.
-func (r *run) keep() {
+func (r *run) keep(ctx context.Context) {
+	if r.Refresh {
+		r.WarnState(r.forgetOldSecrets(ctx))
+		if r.keepsJournal() { // undoing it would bring the old secret back
+			r.WarnState(r.journal.Remove())
+			r.journal = nil
+		}
+		return
+	}
+	if r.attempt.hasRecord && r.work.source != nil {
+		r.keepSource(r.work.source, r.attempt.revision.ID, r.attempt.before.Applied)
+	}
 	r.attempt.end(succeeded, r.changedHost(), false)
 	if r.Rollback && undo.HasWork(r.journal) { // a rollback by hand must mean this run, and not one that it has started
 		r.WarnState(r.supersede(r.journal, r.name()))
@@ -69,16 +80,24 @@ func (r *run) reportRollback(rollback *report.Rollback) {
 }
 
 // finish tells the record, the log, the console and the stack how the run went.
-func (r *run) finish(ctx context.Context, err error) (record *report.Run, delivered bool) {
-	record = r.recorder.Finish(err)
-	if err != nil {
+func (r *run) finish(ctx context.Context, kind ending, cause error) (record *report.Run, delivered bool) {
+	record = r.recorder.Finish(cause)
+	if cause != nil {
 		r.Log.Info("-----------------------BUILD FAILED!------------------------")
 	} else {
 		r.Log.Info("-----------------------Build complete-----------------------")
 	}
 	began := time.Now()
-	_, err = signaling.Notify(ctx, r.Session, r.Notify, record)
+	to := r.Notify
+	if kind == held { // the host is sound, so its group must not replace it, and there is no failure to report on
+		to = signaling.Recipients{Target: to.Target}
+	}
+	to.Reason = reasonFor(kind, cause)
+	_, err := signaling.Notify(ctx, r.Session, to, record)
 	r.noteUndelivered(record, began, err)
+	gateErr := r.answerGate(ctx, record, kind, cause)
+	r.noteUndelivered(record, began, gateErr)
+	err = errors.Join(err, gateErr)
 	if r.journal == nil || !r.Resumable {
 		return record, err == nil
 	}
@@ -106,7 +125,7 @@ func (h *host) failLeftSignals(ctx context.Context, j *journal.Journal, cause st
 
 // leave lets go of the journal. If the shutdown has kept the signal from being sent, the next boot sends it.
 func (r *run) leave(ctx context.Context, rollback *report.Rollback, delivered bool) {
-	if r.keepsJournal() && (delivered || !r.Resumable || !power.ShuttingDown(ctx)) {
+	if r.journal != nil && (delivered || !r.Resumable || !power.ShuttingDown(ctx)) {
 		r.release(r.journal, rollback)
 	}
 }

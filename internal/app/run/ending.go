@@ -15,6 +15,8 @@ type ending int
 const (
 	// refused is a run that got no turn or no journal, and so has done nothing.
 	refused ending = iota
+	// held is a run that its rollout has kept back. It has done nothing either, and the host is not at fault.
+	held
 	succeeded
 	// failed is a run whose Metadata could not be had, whose step failed, or that reached its deadline.
 	failed

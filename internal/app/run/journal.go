@@ -18,7 +18,7 @@ const recoveryStep = "recovering from a run that was cut short"
 // keepsJournal reports whether the run has a journal, once it has started.
 func (o Options) keepsJournal() bool { return o.Rollback || o.Resumable }
 
-// start waits for the run's turn, settles what earlier runs left unfinished, and starts the run's own journal.
+// start waits for the run's turn, and settles what earlier runs left unfinished.
 // The turn comes first, so that the Metadata is never older than that of the run before.
 func (r *run) start(ctx context.Context) error {
 	alone := r.Rollback || r.Prune
@@ -32,15 +32,15 @@ func (r *run) start(ctx context.Context) error {
 		}
 	}
 	r.Log.Info(startBanner)
+	if err := r.checkRefreshable(); err != nil {
+		return err
+	}
 	for _, entry := range r.state.Journals().List() {
 		if !entry.Ended || entry.Resumable {
 			r.recoverFrom(ctx, entry)
 		}
 	}
-	if !r.keepsJournal() {
-		return nil
-	}
-	return r.step("starting the journal", r.createJournal)
+	return nil
 }
 
 func (r *run) hasRunToUndo() bool {

@@ -14,18 +14,10 @@ import (
 func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]engine.Change, error) {
 	ctx, cancel := withTimeout(ctx, time.Now(), o.Timeout)
 	defer cancel()
-	m, err := metadata.Load(ctx, s, o.Source)
-	if err != nil {
-		return nil, err
-	}
-	selected, err := m.Select(s.Log, o.ConfigSets)
-	if err != nil {
-		return nil, err
-	}
 	s.RecallSecrets()
 	h := newHost(s, state.OpenReadOnly(s.Paths))
 	defer h.state.Close()
-	job, err := h.newJob(o, selected)
+	selected, job, err := h.previewJob(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -46,4 +38,20 @@ func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]e
 		result.Changes[i].Diff = s.Redactor.Output(change.Diff)
 	}
 	return result.Changes, s.Redactor.Error(err)
+}
+
+func (h *host) previewJob(ctx context.Context, o Options) (metadata.Selection, engine.Job, error) {
+	if o.Refresh {
+		return h.refreshJob(o)
+	}
+	m, err := metadata.Load(ctx, h.Session, o.Source)
+	if err != nil {
+		return metadata.Selection{}, engine.Job{}, err
+	}
+	selected, err := m.Select(h.Log, o.ConfigSets)
+	if err != nil {
+		return selected, engine.Job{}, err
+	}
+	job, err := h.newJob(o, selected)
+	return selected, job, err
 }

@@ -47,6 +47,9 @@ func (r *run) supersedeNeeded(configs []*initconfig.Config) error {
 
 // name describes this run in the message that says why an earlier run can't be undone.
 func (r *run) name() string {
+	if r.Refresh {
+		return fmt.Sprintf("a refresh of secrets (at %s)", r.started.Format(time.DateTime))
+	}
 	source := r.Source.Path()
 	if source == "" {
 		source = "resource " + r.Source.Resource

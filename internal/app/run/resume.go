@@ -62,6 +62,13 @@ func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
 	if earlier, err := r.state.LastRun(); err == nil && earlier.Started.Equal(r.started) {
 		r.recorder.Update(func(record *report.Run) { record.Continue(earlier, j.Failure() != "") })
 	}
+	r.loadStanding(ctx)
+	if text, err := j.Metadata().Load(); err == nil { // or the run has yet to read it
+		if m, err := metadata.Reload(r.Session, r.Source, text); err == nil {
+			_ = r.noteTarget(m) // the run has failed on that, or is about to
+		}
+	}
+	r.rejoinRollout(ctx)
 	if j.Failure() != "" {
 		return false, errors.New(j.Failure())
 	}
@@ -83,7 +90,7 @@ func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
 // loadMetadata keeps a resumable run's Metadata for its later boots, by which time the source may have changed.
 func (r *run) loadMetadata(ctx context.Context) (metadata.Metadata, error) {
 	if !r.Resumable {
-		return metadata.Load(ctx, r.Session, r.Source)
+		return r.readMetadata(ctx)
 	}
 	text, err := r.journal.Metadata().Load()
 	if err == nil {
@@ -95,11 +102,18 @@ func (r *run) loadMetadata(ctx context.Context) (metadata.Metadata, error) {
 	if r.Resume != nil && r.Source.Path() == "-" {
 		return metadata.Metadata{}, errors.New("the run was cut short before it had read its standard input")
 	}
-	m, err := metadata.Load(ctx, r.Session, r.Source)
+	m, err := r.readMetadata(ctx)
 	if err != nil {
 		return m, err
 	}
 	return m, r.journal.Metadata().Save(m.Text)
+}
+
+func (r *run) readMetadata(ctx context.Context) (metadata.Metadata, error) {
+	if r.admitted != nil {
+		return *r.admitted, nil
+	}
+	return metadata.Load(ctx, r.Session, r.Source)
 }
 
 // resumeEarlierRun finishes, ahead of this run, one that a reboot interrupted, since that may owe the stack a signal.

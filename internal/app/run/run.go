@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -20,6 +22,7 @@ import (
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
@@ -45,6 +48,13 @@ type Options struct {
 	// GroupFromEnv is the part of Notify.Group that only variables asked for, and that is meant for that run too.
 	GroupFromEnv signaling.Group
 
+	// Gate has the wait condition that the Metadata names hear of the result.
+	Gate bool
+	// Fleet, if set, is the prefix in S3 through which an update takes its turn, and the host reports.
+	Fleet string
+	// Refresh has the run only bring the secrets of the applied revision up to date.
+	Refresh bool
+
 	// Watch, if it has an interval, sets cfn-hup up to repeat the run.
 	Watch watch.Options
 }
@@ -63,7 +73,10 @@ func (r Result) MustExit() bool {
 	return r.ending == awaitsReboot || r.ending == shuttingDown || r.ending == stuck
 }
 
-const startBanner = "-----------------------Starting build-----------------------"
+const (
+	startBanner = "-----------------------Starting build-----------------------"
+	readingStep = "reading the Metadata"
+)
 
 // run is one call of [Apply]. It is the [engine.Owner] of its steps.
 type run struct {
@@ -76,18 +89,32 @@ type run struct {
 	environment []string
 	// sparesRejected tells that cfn-hup has started the run, and doesn't want a rejected revision tried again.
 	sparesRejected bool
+	// calledToTell tells that cfn-hup has started the run for what the host owes its gate or its fleet.
+	calledToTell bool
 	// journal is set if the run keeps one, and has started.
 	journal *journal.Journal
 	// work is set once the steps have ended, and so never for a run that is stuck.
 	work work
 	// halted is set when the run is given up as stuck.
 	halted atomic.Bool
+
+	// The rest is for --gate and --fleet. target is set once the Metadata has been read.
+	target atomic.Pointer[target]
+	// standing is nil until the run has its turn on the host. isClone tells that the state came with the image.
+	standing      *revision.Standing
+	savedStanding revision.Standing
+	isClone       bool
+	// admitted is the Metadata that the rollout has let the run go on with, and rolloutTurn its turn if it needs one.
+	admitted    *metadata.Metadata
+	rolloutTurn *fleet.Turn
 }
 
 // work is what came of a run's steps.
 type work struct {
 	engine.Result
 	configs []*initconfig.Config
+	// source is the Metadata that they are from. It is nil if the run has had only to tell.
+	source *document.Node
 }
 
 // Apply does a whole run.
@@ -101,6 +128,7 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 
 	kind, err := r.execute(ctx)
 	err = r.mask(err)
+	awaitEndOfTurn := r.endRolloutTurn(ctx, kind, err)
 	var rollback *report.Rollback
 	switch kind {
 	case awaitsReboot, shuttingDown: // the journal and the turn stay until the process ends
@@ -108,14 +136,15 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	case stuck: // here too, since the step may still be changing the host
 		r.LogError(err)
 		r.abandon()
-	case refused:
+	case refused, held:
 		r.LogError(err)
 	case succeeded:
-		r.keep()
+		r.keep(ctx)
 	case failed, unhealthy, stopped:
 		r.LogError(err)
 		rollback = r.fail(ctx, kind, err)
 	}
+	awaitEndOfTurn()
 	stopWatching()
 	stopHeartbeats()
 
@@ -123,11 +152,13 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 		r.turn.Yield() // the signal may take long
 		defer r.turn.Close()
 	}
-	record, delivered := r.finish(ctx, err)
+	record, delivered := r.finish(ctx, kind, err)
+	r.tellFleet(ctx, record, kind, err)
+	r.saveStanding()
 	if r.Resume != nil && record.Status != report.Succeeded {
 		r.WarnState(r.failParent(record.Error))
 	}
-	if kind != refused && kind != stuck {
+	if kind != refused && kind != held && kind != stuck {
 		r.leave(ctx, rollback, delivered)
 	}
 	return Result{record, kind}
@@ -135,14 +166,17 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 
 // execute starts or resumes the run, applies the Metadata, and waits for the host to be healthy.
 func (r *run) execute(ctx context.Context) (ending, error) {
+	if r.Resume == nil {
+		if kind, err := r.prepare(ctx); err != nil {
+			return kind, err
+		}
+	}
 	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
 	defer cancel()
-	if r.Resume == nil {
-		if err := guard.Call(func() error { return r.start(limited) }); err != nil {
-			return refused, err
+	if r.Resume != nil {
+		if done, err := r.takeUp(limited); done || err != nil {
+			return r.endingOf(ctx, err, failed), err
 		}
-	} else if done, err := r.takeUp(limited); done || err != nil {
-		return r.endingOf(ctx, err, failed), err
 	}
 	var err error
 	r.work, err = supervise(limited, r.recorder, r.applyMetadata)
@@ -157,6 +191,28 @@ func (r *run) execute(ctx context.Context) (ending, error) {
 	}
 	err = r.waitForHealth(ctx, r.work.Started)
 	return r.endingOf(ctx, err, unhealthy), err
+}
+
+// prepare is all that a new run does before its first change: it waits for its turn on the host and then in the
+// rollout, and starts its journal. The ending counts only with an error.
+func (r *run) prepare(ctx context.Context) (kind ending, err error) {
+	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
+	defer cancel()
+	if err := guard.Call(func() error { return r.start(limited) }); err != nil {
+		return refused, err
+	}
+	r.loadStanding(limited)
+	err = guard.Call(func() (err error) {
+		kind, err = r.awaitRollout(ctx)
+		return err
+	})
+	if err != nil || !r.keepsJournal() {
+		return kind, err
+	}
+	if err = guard.Call(func() error { return r.step("starting the journal", r.createJournal) }); err != nil {
+		r.findGate(limited)
+	}
+	return refused, err
 }
 
 // BeforeConfig implements [engine.Owner].
@@ -184,21 +240,25 @@ func (r *run) Halted() error {
 // It goes on record only if someone is to hear of it, so that a slip at a terminal doesn't hide the last real run.
 func Reject(ctx context.Context, s *session.Session, o Options, err error) {
 	s.LogError(err)
-	if o.Notify == (signaling.Recipients{}) {
+	if o.Notify == (signaling.Recipients{}) && !o.Gate {
 		return
 	}
 	r := begin(s, o)
 	defer r.state.Close()
 	r.recorder.Begin(report.StepID{Name: "reading the command line"})
-	r.finish(ctx, err)
+	r.findGate(ctx)
+	r.finish(ctx, refused, err)
 }
 
 func (r *run) applyMetadata(ctx context.Context) (work, error) {
 	var selected metadata.Selection
 	var job engine.Job
-	err := r.step("reading the Metadata", func() (err error) {
-		if selected, err = r.load(ctx); err == nil {
-			job, err = r.newJob(r.Options, selected)
+	err := r.step(readingStep, func() (err error) {
+		if r.Refresh {
+			selected, job, err = r.refreshJob(r.Options)
+			r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
+		} else {
+			selected, job, err = r.load(ctx)
 		}
 		return err
 	})
@@ -210,35 +270,46 @@ func (r *run) applyMetadata(ctx context.Context) (work, error) {
 		return work{}, err
 	}
 	e.Owner, e.Report, e.Journal = r, r.recorder, r.journal
-	if err := r.loadSecrets(ctx, e.References(selected.Configs)); err != nil {
+	if err := r.loadSecrets(ctx, e.References(job.Configs)); err != nil {
 		return work{}, err
 	}
 	r.Log.Infof("Running configSets: %s", strings.Join(r.ConfigSets, ", "))
 	result, err := e.Run(ctx, job)
-	return work{result, selected.Configs}, err
+	return work{result, job.Configs, selected.Root}, err
 }
 
-// load reads the Metadata, and puts the attempt at it on record.
-func (r *run) load(ctx context.Context) (metadata.Selection, error) {
+// load reads the Metadata, puts the attempt at it on record, and returns the job that applies it.
+func (r *run) load(ctx context.Context) (metadata.Selection, engine.Job, error) {
 	m, err := r.loadMetadata(ctx)
 	instance := r.instanceID(ctx)
 	r.recorder.Update(func(record *report.Run) { record.Instance = cmp.Or(instance, record.Instance) })
 	if err != nil {
-		return metadata.Selection{}, err
+		return metadata.Selection{}, engine.Job{}, err
 	}
 	r.WarnState(r.state.SaveMetadata(m.Root))
+	gateErr := r.noteTarget(m)
 	selected, err := m.Select(r.Log, r.ConfigSets)
+	err = cmp.Or(err, gateErr)
 	r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
 	if r.sparesRejected {
 		if err := r.checkRejected(r.Options, m, selected.Revision.ID); err != nil {
-			return selected, err
+			return selected, engine.Job{}, err
 		}
 	}
+	onlyTells := r.hasOnlyToTell()
 	before := r.attempt.begin(r.Options, m, selected.Revision, err == nil)
 	if before != nil && r.Rollback && r.journal.Revision() == nil {
 		r.journal.Note(journal.Record{Revision: before})
 	}
-	return selected, err
+	if err != nil {
+		return selected, engine.Job{}, err
+	}
+	job, err := r.newJob(r.Options, selected)
+	if onlyTells {
+		r.Log.Infof("The host is at revision %s already, so none of its configs is run", selected.Revision.ID)
+		return metadata.Selection{}, engine.Job{Setup: job.Setup}, err
+	}
+	return selected, job, err
 }
 
 // instanceID asks IMDS only if the run has had to anyway.

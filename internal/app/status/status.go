@@ -21,6 +21,8 @@ type Status struct {
 	// Init is nil if cfn-init has not run, and Hup if this is about another host.
 	Init *report.Run `json:"init"`
 	Hup  *hup.Status `json:"hup,omitempty"`
+	// Refresh is the last refresh of secrets, unless a whole run has succeeded since.
+	Refresh *report.Run `json:"refresh,omitempty"`
 	// Revisions has one entry for each stack, resource and choice of configSets that has been run.
 	Revisions []Revision `json:"revisions,omitempty"`
 	// Error is why some of those can't be read.
@@ -45,6 +47,9 @@ func (s Status) Healthy() bool {
 	if s.Error != "" || s.AwaitsUndo || s.Init != nil && s.Init.Rollback != nil && !s.Init.Rollback.Succeeded() {
 		return false
 	}
+	if s.Refresh != nil && s.Refresh.Status == report.Failed {
+		return false
+	}
 	if s.Hup == nil { // nothing tells whether another host's run ever ended
 		return s.Init.Status == report.Succeeded
 	}
@@ -64,6 +69,10 @@ func OfHost(vars paths.Var) (Status, error) {
 	}
 	s := Status{Init: run, Hup: new(hup.ReadStatus(vars)), Kept: dir.Kept().List()}
 	s.AwaitsUndo = dir.Journals().AwaitsUndo()
+	refresh, err := dir.LastRefresh()
+	if err == nil && (run == nil || run.Status != report.Succeeded || run.Started.Before(refresh.Started)) {
+		s.Refresh = refresh
+	}
 	records, err := dir.Revisions()
 	if err != nil {
 		s.Error = err.Error()

@@ -46,6 +46,12 @@ type Options struct {
 	AWS      session.AWS
 	// Flags are the arguments of cfn-init for each update.
 	Flags []string
+	// Gate and Fleet repeat what the flags say, for cfn-hup's own use.
+	Gate  bool
+	Fleet string
+	// RefreshEvery, if set, has cfn-init run on that schedule too, with RefreshFlags.
+	RefreshEvery time.Duration
+	RefreshFlags []string
 }
 
 // Run is the run to repeat.
@@ -157,13 +163,27 @@ func (b builder) checkMain(text string) error {
 // hookFile returns the hook. Each resource and choice of configSets has its own.
 func (b builder) hookFile() []initconfig.File {
 	name := b.hookName()
+	text := fmt.Sprintf("%s%s[%s]\ntriggers=%s\npath=Resources.%s.Metadata.%s\n%s", marker, b.othersDigest(),
+		name, hupconf.Update, b.Resource, initconfig.InitKey, b.configSetsLine())
+	if b.Gate {
+		text += hupconf.GateKey + "=true\n"
+	}
+	if b.Fleet != "" {
+		text += hupconf.FleetKey + "=" + iniValue(b.Fleet) + "\n"
+	}
+	text += b.actionLine(b.Flags)
+	if b.RefreshEvery > 0 { // no other hook of ours has a space in its name
+		text += fmt.Sprintf("[%s secrets]\n%s=%v\n%s", name, hupconf.EveryKey, b.RefreshEvery, b.actionLine(b.RefreshFlags))
+	}
+	return file(hookPathOf(name), 0o600, text)
+}
+
+func (b builder) actionLine(flags []string) string {
 	words := []string{shellWord(path.Join(b.bin, "cfn-init"))}
-	for _, flag := range b.Flags {
+	for _, flag := range flags {
 		words = append(words, shellWord(flag))
 	}
-	text := fmt.Sprintf("%s%s[%s]\ntriggers=%s\npath=Resources.%s.Metadata.%s\n%saction=%s\n", marker, b.othersDigest(),
-		name, hupconf.Update, b.Resource, initconfig.InitKey, b.configSetsLine(), iniValue(strings.Join(words, " ")))
-	return file(hookPathOf(name), 0o600, text)
+	return "action=" + iniValue(strings.Join(words, " ")) + "\n"
 }
 
 func hookPathOf(name string) string { return path.Join(hooksDir, name+".conf") }

@@ -128,6 +128,14 @@ func (w *Writer) chooseMode(p *Plan) uint32 {
 	return have.Mode
 }
 
+// KeepAttributes has the plan give the file these, whatever its entry says.
+func (p *Plan) KeepAttributes(attributes atomicfile.Attributes) {
+	p.want, p.noAccount, p.Attributes = attributes, nil, nil
+	if !p.New {
+		p.compareAttributes()
+	}
+}
+
 func (p *Plan) compareAttributes() {
 	have := atomicfile.AttributesOf(p.old)
 	if p.file.Link && !p.Rewrite { // it keeps what it isn't given

@@ -26,6 +26,19 @@ func HasWork(j *journal.Journal) bool {
 	return false
 }
 
+// OldContent returns the file that a rollback of a journal would restore a path from, if it would.
+func OldContent(j *journal.Journal, path string) (saved string, restores bool) {
+	key := paths.Key(paths.Real(path))
+	for _, r := range j.Records {
+		for _, c := range r.Files {
+			if c.Saved != "" && paths.Key(string(c.Path)) == key {
+				return j.Path(c.Saved), true
+			}
+		}
+	}
+	return "", false
+}
+
 // Affects reports whether a rollback of a journal would change a file, a source's directory, a service or a package
 // that one of the configs declares.
 func Affects(j *journal.Journal, configs []*initconfig.Config) bool {

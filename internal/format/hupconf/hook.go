@@ -18,8 +18,13 @@ const (
 	Remove = "post.remove"
 )
 
-// ConfigSetsKey is the key that gives [Hook.ConfigSets].
-const ConfigSetsKey = "watch-configsets"
+// The keys that give [Hook.ConfigSets], [Hook.Gate], [Hook.Fleet] and [Hook.Every].
+const (
+	ConfigSetsKey = "watch-configsets"
+	GateKey       = "watch-gate"
+	FleetKey      = "watch-fleet"
+	EveryKey      = "run-every"
+)
 
 // FormatConfigSets returns a value for [ConfigSetsKey]. It is one line, whatever the names hold.
 func FormatConfigSets(sets []string) string {
@@ -68,6 +73,12 @@ type Hook struct {
 	// ConfigSets is set for a hook whose action applies those configSets of the resource, as that of --watch does.
 	// Such a hook compares the stack with the host's revision, and not with the value that it saw last.
 	ConfigSets []string
+	// Gate and Fleet are the --gate and --fleet of that action, which then also runs when the host owes those an answer.
+	Gate  bool
+	Fleet string
+
+	// Every, if set, has the action run on a schedule. The hook then watches no resource.
+	Every time.Duration
 
 	// What Path says.
 	Resource string
@@ -92,20 +103,39 @@ func ReadHooks(r *ini.Reader, files *ini.Config) []Hook {
 func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	h := Hook{Name: s.Name}
 	r.Misspellings(s, "triggers", "path", "action", "runas", "timeout", "backoff", "spread", "on-failure",
-		ConfigSetsKey)
+		ConfigSetsKey, GateKey, FleetKey, EveryKey)
 	r.Comments(s, "triggers", "path", "runas")
-	for _, key := range []string{"triggers", "path", "action"} {
+	required := []string{"triggers", "path", "action"}
+	if h.Every = readDuration(r, s, EveryKey); h.Every > 0 {
+		h.Every = max(h.Every, time.Second)
+		required = []string{"action"}
+	}
+	for _, key := range required {
 		if s.Raw(key) == nil {
 			r.Report(initconfig.Error, CodeSkipped, s.Pos, "hook [%s] is skipped: it has no %s", s.Name, key)
 			return h, false
 		}
 	}
+	h.Action, _ = r.Get(s, "action")
+	h.RunAs = r.Text(s, "runas")
+	h.OnFailure = r.Text(s, "on-failure")
+	h.Timeout = readDuration(r, s, "timeout")
+	h.Backoff = readDuration(r, s, "backoff")
+	if h.Every > 0 {
+		h.Triggers = []string{Update}
+		return h, true
+	}
+	return h, h.readWatched(r, s)
+}
+
+// readWatched reads the keys that say which change the hook is for, and reports whether they are valid.
+func (h *Hook) readWatched(r *ini.Reader, s *ini.Section) bool {
 	triggers, _ := r.Get(s, "triggers")
 	if strings.TrimSpace(triggers.Text) == "on.command" {
 		r.Report(initconfig.Warning, CodeSkipped, triggers.Pos,
 			"hook [%s] is skipped: on.command is Elastic Beanstalk's private API, which only AWS's cfn-hup speaks",
 			s.Name)
-		return h, false
+		return false
 	}
 	known := []string{Add, Update, Remove}
 	for trigger := range strings.SplitSeq(triggers.Text, ",") {
@@ -116,16 +146,12 @@ func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 				"unknown trigger %q, ignored%s", trigger, suggest.Hint(trigger, known))
 		}
 	}
-	h.RunAs = r.Text(s, "runas")
-	h.OnFailure = r.Text(s, "on-failure")
-	h.Timeout = readDuration(r, s, "timeout")
-	h.Backoff = readDuration(r, s, "backoff")
 	h.Spread = readDuration(r, s, "spread")
 	h.ConfigSets = ParseConfigSets(r.Text(s, ConfigSetsKey))
 	if h.ConfigSets != nil && !h.Has(Update) { // any difference in revision is an update
 		h.Triggers = append(h.Triggers, Update)
 	}
-	h.Action, _ = r.Get(s, "action")
+	h.Gate, h.Fleet = r.Bool(s, GateKey, false), r.Text(s, FleetKey)
 	h.Path, _ = r.Get(s, "path")
 	h.Path.Text = strings.TrimSpace(h.Path.Text)
 	if !h.splitPath() {
@@ -133,9 +159,9 @@ func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 			"the path of hook [%s] must be "+
 				"Resources.ID, Resources.ID.PhysicalResourceId or Resources.ID.Metadata[.key...]",
 			s.Name)
-		return h, false
+		return false
 	}
-	return h, true
+	return true
 }
 
 // readDuration only warns of a bad value, since AWS's cfn-hup would ignore the key.

@@ -28,6 +28,9 @@ type Key struct {
 	ConfigSets []string `json:"configSets"`
 }
 
+// Parts returns the key as a list.
+func (k Key) Parts() []string { return append([]string{k.Stack, k.Resource}, k.ConfigSets...) }
+
 // Update identifies the stack operation that last touched a resource.
 type Update struct {
 	Time   time.Time `json:"time"`
@@ -97,7 +100,17 @@ func (r Record) Rejection(id string, update Update) error {
 	if r.Rejected == "" || !r.HasTried(id, update) {
 		return nil
 	}
-	return fmt.Errorf("revision %s is rejected, since %s", id, r.Reason)
+	return RejectedError{id, r.Reason}
+}
+
+// RejectedError is a revision that is not to be deployed again.
+type RejectedError struct {
+	ID     string
+	Reason Reason
+}
+
+func (e RejectedError) Error() string {
+	return fmt.Sprintf("revision %s is rejected, since %s", e.ID, e.Reason)
 }
 
 // Begin is the record while this process applies a revision.

@@ -1,0 +1,75 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/format/printable"
+	"example.com/cfn-bootstrap/internal/retry"
+)
+
+// failedLooks is how many surveys in a row may fail before a wait does.
+const failedLooks = 3
+
+// Reopen lets the survey's halted rollouts go on, and returns a new survey.
+func (r *Reader) Reopen(ctx context.Context, survey Survey) (Survey, error) {
+	halted := slices.DeleteFunc(slices.Clone(survey), func(d *Deployment) bool { return d.State != Halted })
+	if len(halted) == 0 {
+		r.Log.Warn("no rollout is halted, so there is nothing to retry")
+		return survey, nil
+	}
+	for _, d := range halted {
+		if _, err := d.folder.change(ctx, d.Name, (*Rollout).reopen); err != nil {
+			return nil, err
+		}
+	}
+	return r.Survey(ctx)
+}
+
+// Wait goes on from a survey until no rollout is in progress, and passes each line of progress to show.
+// It returns the last survey, even with an error. A timeout of zero is none.
+func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration, show func(string)) (Survey, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the rollout has not ended in %v", timeout))
+		defer cancel()
+	}
+	began := time.Now()
+	var shown []string
+	for failures := 0; !survey.HasEnded(); {
+		lines := survey.progress()
+		for _, line := range lines {
+			if !slices.Contains(shown, line) {
+				show(fmt.Sprintf("[%v] %s", time.Since(began).Round(time.Second), printable.Line(line)))
+			}
+		}
+		shown = lines
+		if err := retry.Sleep(ctx, pauseAfter(time.Since(began))); err != nil {
+			return survey, err
+		}
+		switch next, err := r.Survey(ctx); {
+		case ctx.Err() != nil: // its lookups may have been cut short
+			return survey, context.Cause(ctx)
+		case err == nil:
+			survey, failures = next, 0
+		case failures+1 >= failedLooks:
+			return survey, err
+		default:
+			failures++
+		}
+	}
+	return survey, nil
+}
+
+func (s Survey) progress() []string {
+	if len(s) == 0 {
+		return []string{"no host has written a record yet"}
+	}
+	var lines []string
+	for _, d := range s {
+		lines = append(lines, d.Resource+": "+d.Summary())
+	}
+	return lines
+}

@@ -1,0 +1,40 @@
+package metadata
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/aws/presigned"
+	"example.com/cfn-bootstrap/internal/format/pyvalue"
+)
+
+// Gate is the wait condition that a resource's Metadata names. The zero Gate is none.
+type Gate struct {
+	// Handle is the URL of its wait handle, and Resource its logical id. One of them is set.
+	Handle, Resource string
+	// Digest tells it from other gates. Unlike Handle, it lets nobody signal.
+	Digest string
+}
+
+// GateOf reads cfn-bootstrap.gate. With an error, it still returns the digest.
+func GateOf(root *document.Node) (Gate, error) {
+	node := root.Get("cfn-bootstrap").Get("gate")
+	if !pyvalue.Truthy(node) {
+		return Gate{}, nil
+	}
+	gate := Gate{Digest: digest(appendCanonical(nil, node))}
+	text := strings.TrimSpace(node.Text)
+	handle, err := presigned.ParseHandle(text)
+	switch {
+	case err == nil:
+		gate.Handle = handle
+	case regexp.MustCompile(`^[A-Za-z0-9]{1,255}$`).MatchString(text):
+		gate.Resource = text
+	default:
+		return gate, errors.New("the Metadata's cfn-bootstrap.gate must be a wait handle's URL, " +
+			"or a wait condition's logical id")
+	}
+	return gate, nil
+}

@@ -1,0 +1,61 @@
+package run
+
+import (
+	"context"
+
+	"example.com/cfn-bootstrap/internal/app/fleet"
+	"example.com/cfn-bootstrap/internal/app/metadata"
+	"example.com/cfn-bootstrap/internal/app/signaling"
+	"example.com/cfn-bootstrap/internal/state/report"
+)
+
+// findGate reads the Metadata for a run that has failed before it came to that, so that the stack still hears.
+func (r *run) findGate(ctx context.Context) {
+	if !r.Gate || r.target.Load() != nil {
+		return
+	}
+	m, err := metadata.Load(ctx, r.Session, r.Source)
+	if err == nil {
+		err = r.noteTarget(m)
+	}
+	if err != nil {
+		r.Log.Warnf("no FAILURE can be sent to the gate: %v", err)
+	}
+}
+
+// answerGate is --gate. The error is the run's, and the result is that of the signal.
+func (r *run) answerGate(ctx context.Context, record *report.Run, kind ending, cause error) error {
+	t := r.target.Load()
+	switch {
+	case !r.Gate || t == nil:
+		return nil
+	case t.gate.Digest == "":
+		r.Log.Warn("--gate has nobody to tell, as the Metadata has no cfn-bootstrap.gate")
+		return nil
+	case kind == held && !holdsForGood(cause):
+		return nil
+	case (kind == held || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // there is no news
+		return nil
+	}
+	to := signaling.Target{Handle: t.gate.Handle, Resource: t.gate.Resource}
+	if err := signaling.AnswerGate(ctx, r.Session, to, reasonFor(kind, cause), record); err != nil {
+		return err
+	}
+	if r.standing != nil {
+		r.standing.Gate = t.gate.Digest
+	}
+	return nil
+}
+
+// holdsForGood reports whether a hold lasts until a person acts. The stack would then wait for this host in vain.
+// After any other hold the host tries again, and one host's bad minute must not roll the stack back.
+func holdsForGood(cause error) bool { return haltIn(cause) != nil || fleet.IsLasting(cause) }
+
+// reasonFor returns what the stack is told, where that is not the step that failed.
+// These errors quote neither the Metadata nor a command.
+func reasonFor(kind ending, cause error) string {
+	if kind == held || isRejection(cause) {
+		return "Not updated: " + cause.Error() + "."
+	}
+	return ""
+}

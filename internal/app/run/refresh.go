@@ -1,0 +1,138 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/app/metadata"
+	"example.com/cfn-bootstrap/internal/engine"
+	"example.com/cfn-bootstrap/internal/engine/undo"
+	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/sys/paths"
+)
+
+// This file is --refresh-secrets: a run of the files with secrets, from the Metadata that the host has applied.
+
+// OnlyApplied returns the key of the one stack, resource and choice of configSets that the host has applied.
+func OnlyApplied(vars paths.Var) (revision.Key, error) {
+	records, err := appliedRecords(state.OpenReadOnly(vars))
+	switch {
+	case err != nil:
+		return revision.Key{}, err
+	case len(records) != 1:
+		return revision.Key{}, fmt.Errorf("give --stack and --resource, as %s", describeApplied(records))
+	}
+	return records[0].Key, nil
+}
+
+func appliedRecords(dir *state.Dir) ([]revision.Record, error) {
+	records, err := dir.Revisions()
+	return slices.DeleteFunc(records, func(r revision.Record) bool { return r.Applied == "" }), err
+}
+
+func describeApplied(records []revision.Record) string {
+	if len(records) == 0 {
+		return "this host has applied no stack's Metadata"
+	}
+	var all []string
+	for _, r := range records {
+		all = append(all, fmt.Sprintf("--stack %s --resource %s --configsets %s",
+			r.Stack, r.Resource, strings.Join(r.ConfigSets, ",")))
+	}
+	return "this host has applied: " + strings.Join(all, "; ")
+}
+
+// refreshJob returns the applied revision, and the job that refreshes its secrets. It doesn't ask the stack.
+func (h *host) refreshJob(o Options) (metadata.Selection, engine.Job, error) {
+	source, err := h.appliedSource(o)
+	if err != nil {
+		return metadata.Selection{}, engine.Job{}, err
+	}
+	m, err := metadata.Reload(h.Session, o.Source, journal.Metadata{Data: source.Metadata})
+	if err != nil {
+		return metadata.Selection{}, engine.Job{}, err
+	}
+	selected, err := m.Select(h.Log, o.ConfigSets)
+	if err != nil {
+		return selected, engine.Job{}, err
+	}
+	selected.Configs = []*initconfig.Config{engine.RefreshConfig(selected.Configs)}
+	job, err := h.newJob(o, selected)
+	job.Refresh, job.Prune = &engine.Refresh{Altered: source.Altered}, false
+	return selected, job, err
+}
+
+// appliedSource returns what the host's applied revision was made from.
+func (h *host) appliedSource(o Options) (state.Source, error) {
+	key := h.key(o)
+	record, err := h.state.Revision(key, "")
+	if err != nil {
+		return state.Source{}, err
+	}
+	if record.Applied == "" {
+		records, _ := appliedRecords(h.state) // they are only a hint
+		return state.Source{}, fmt.Errorf("no such run has succeeded here, so there is nothing to refresh; %s",
+			describeApplied(records))
+	}
+	sources, err := h.state.Sources(key).LoadOrZero()
+	if source, kept := sources.ByRevision[record.Applied]; kept {
+		return source, nil
+	}
+	// The copy is not flushed to the disk, and cfn-hup's is often of the same revision.
+	history, historyErr := h.state.History(state.Origin{Stack: key.Stack, Resource: key.Resource})
+	if history.Applied != nil && metadata.RevisionOf(history.Applied, key.ConfigSets).ID == record.Applied {
+		return state.SourceOf(history.Applied), nil
+	}
+	lost := fmt.Errorf("the Metadata of the applied revision %s is not on record; run cfn-init once", record.Applied)
+	return state.Source{}, errors.Join(lost, err, historyErr)
+}
+
+// keepSource stores what a successful run has applied. It keeps the revision before too, for a rollback by hand.
+func (r *run) keepSource(root *document.Node, id, before string) {
+	file := r.state.Sources(r.key(r.Options))
+	old, _ := file.LoadOrZero() // a damaged one is replaced, and a newer release's is refused below
+	source := state.SourceOf(root)
+	source.Altered = r.work.Altered
+	sources := state.Sources{ByRevision: map[string]state.Source{}}
+	for earlier, kept := range old.ByRevision {
+		if earlier == before || before == id {
+			sources.ByRevision[earlier] = kept
+		}
+	}
+	sources.ByRevision[id] = source
+	r.WarnState(file.SaveUnsynced(sources))
+}
+
+// checkRefreshable keeps a refresh from taking the place of a run that a reboot has yet to resume, as a new run would.
+func (r *run) checkRefreshable() error {
+	if r.Refresh && r.state.Journals().AwaitsResume() {
+		return errors.New("secrets are not refreshed while a resumable run has yet to end")
+	}
+	return nil
+}
+
+// forgetOldSecrets ends the reach of the rollbacks that would bring back a secret which the refresh has found replaced.
+// That is left to do if an update had written the new value before the refresh came to it.
+func (r *run) forgetOldSecrets(ctx context.Context) error {
+	files, _ := r.state.SecretFiles() // the engine has reported the records that can't be read
+	restoresOld := func(j *journal.Journal) bool {
+		return slices.ContainsFunc(r.work.configs[0].Files, func(f initconfig.File) bool {
+			old, replaced := undo.OldContent(j, f.Name)
+			current, _ := r.Secrets.Values(ctx, f.Secrets()) // the run has read them
+			return replaced && files.HasOtherValue(f.Name, old, current)
+		})
+	}
+	for _, entry := range r.endedJournals(r.journal) {
+		if err := r.discardIf(entry, restoresOld, "that would bring back a secret which has been refreshed"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

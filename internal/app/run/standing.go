@@ -1,0 +1,89 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"os"
+	"reflect"
+
+	"example.com/cfn-bootstrap/internal/app/metadata"
+	"example.com/cfn-bootstrap/internal/aws/imds"
+	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/state/revision"
+)
+
+// target is what the stack wants of the host, as far as a gate and a fleet care.
+type target struct {
+	stackID, revision string
+	update            revision.Update
+	gate              metadata.Gate
+}
+
+// key identifies the runs that share this one's revision record. It means nothing for Metadata from a file.
+func (h *host) key(o Options) revision.Key {
+	return revision.Key{Stack: awsname.StackName(h.AWS.Stack), Resource: o.Source.Resource, ConfigSets: o.ConfigSets}
+}
+
+// keepsStanding reports whether the run has a stack or a fleet to keep informed from one run to the next.
+func (o Options) keepsStanding() bool { return (o.Gate || o.Fleet != "") && o.Source.Path() == "" }
+
+// noteTarget takes in Metadata that has been read. Its error is that of a gate which is not valid.
+func (r *run) noteTarget(m metadata.Metadata) (err error) {
+	if !r.Gate && r.Fleet == "" {
+		return nil
+	}
+	t := &target{stackID: m.Text.StackID, revision: metadata.RevisionOf(m.Root, r.ConfigSets).ID, update: m.Text.Update}
+	if r.Gate {
+		t.gate, err = metadata.GateOf(m.Root)
+	}
+	r.target.Store(t)
+	return err
+}
+
+// revisionRecord returns the host's record as it is now.
+func (r *run) revisionRecord() revision.Record {
+	var stackID string
+	if t := r.target.Load(); t != nil {
+		stackID = t.stackID
+	}
+	record, _ := r.state.Revision(r.key(r.Options), stackID) // beginning the attempt reports an error
+	return record
+}
+
+// loadStanding must be called once the run has its turn on the host.
+func (r *run) loadStanding(ctx context.Context) {
+	if !r.keepsStanding() {
+		return
+	}
+	standing, err := r.state.Standing(r.key(r.Options)).LoadOrZero()
+	r.WarnState(err)
+	instance, err := r.IMDS.ID(ctx)
+	if errors.Is(err, imds.ErrNotEC2) {
+		instance, err = os.Hostname()
+	}
+	if err != nil { // whatever needs IMDS will say so
+		instance = standing.Instance
+	}
+	if r.isClone = standing.Instance != "" && standing.Instance != instance; r.isClone {
+		standing = revision.Standing{}
+	}
+	standing.Instance = instance
+	r.standing, r.savedStanding = new(standing), standing
+}
+
+func (r *run) saveStanding() {
+	if r.standing != nil && !reflect.DeepEqual(*r.standing, r.savedStanding) {
+		r.WarnState(r.state.Standing(r.key(r.Options)).Save(*r.standing))
+		r.savedStanding = *r.standing
+	}
+}
+
+// hasOnlyToTell reports whether the host is at the stack's revision, and the run is there only to say so:
+// to a new gate, or to the fleet. Applying the revision again would repeat its commands on every host at once.
+func (r *run) hasOnlyToTell() bool {
+	t := r.target.Load()
+	if r.standing == nil || r.isClone || r.Resume != nil || !r.revisionRecord().IsAt(t.revision) {
+		return false
+	}
+	return r.calledToTell || r.standing.OwesGate(t.gate.Digest) || r.standing.Hold != ""
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"example.com/cfn-bootstrap/internal/app/fleet"
+	"example.com/cfn-bootstrap/internal/app/run"
+	"example.com/cfn-bootstrap/internal/app/session"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
+)
+
+// This file reads cfn-init's --fleet and --refresh-secrets.
+
+func (c *initCommand) checkFleet() error {
+	if !c.Changed("fleet") {
+		return nil
+	}
+	if _, err := fleet.ParseLocation(c.options.Fleet); err != nil {
+		return fmt.Errorf("--fleet: %w", err)
+	}
+	if !c.inspects() && c.runOptions().Source.Path() != "" {
+		return errors.New("--fleet needs Metadata from a stack, whose updates it rolls out")
+	}
+	return nil
+}
+
+func (c *initCommand) checkRefresh() error {
+	forUpdates := flagrole.Updates.Flags()
+	switch i := slices.IndexFunc(forUpdates, c.Changed); {
+	case !c.options.Refresh:
+		return nil
+	case c.Changed("watch"):
+		return errors.New("--refresh-secrets runs once; for a schedule, give --watch and --watch-secrets instead")
+	case i >= 0:
+		return fmt.Errorf("--refresh-secrets applies no revision, so it can't be combined with --%s", forUpdates[i])
+	case c.check || c.print || c.runOptions().Source.Path() != "":
+		return errors.New("--refresh-secrets works from the stack's Metadata that the host has applied, " +
+			"so it can't be combined with a file, a template or --check")
+	}
+	return nil
+}
+
+// readEnv reads the flags' variables. A refresh of secrets leaves out those that are meant for whole runs.
+func (c *initCommand) readEnv() error {
+	var flags []string
+	c.VisitAll(func(f *pflag.Flag) {
+		if !c.options.Refresh || !flagrole.Updates.Of(f.Name) {
+			flags = append(flags, f.Name)
+		}
+	})
+	return c.ReadEnvOf(flags...)
+}
+
+// resolveRefresh lets a refresh go without a stack and a resource, on a host that has applied only one.
+func (c *initCommand) resolveRefresh(s *session.Session) error {
+	if !c.options.Refresh || c.aws.Stack != "" || c.options.Source.Resource != "" || c.configSets != "" {
+		return nil
+	}
+	key, err := run.OnlyApplied(s.Paths)
+	if err != nil {
+		return err
+	}
+	c.aws.Stack, s.AWS.Stack = key.Stack, key.Stack
+	c.options.Source.Resource, c.configSets = key.Resource, strings.Join(key.ConfigSets, ",")
+	return nil
+}

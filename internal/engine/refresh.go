@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/engine/files"
+	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/services"
+)
+
+// Refresh marks a job that only brings secrets up to date. Its one config comes from [RefreshConfig].
+type Refresh struct {
+	// Altered is the [Result.Altered] of the run that applied the configs.
+	Altered map[string]state.Alteration
+}
+
+// RefreshConfig returns a config with the files that the configs leave a secret in,
+// and the services that any of the configs restarts for one of those.
+func RefreshConfig(configs []*initconfig.Config) *initconfig.Config {
+	refresh := &initconfig.Config{Entry: initconfig.Entry{Name: "--refresh-secrets"}}
+	last := map[string]initconfig.File{}
+	for _, c := range configs {
+		refresh.Target = c.Target
+		for _, f := range c.Files {
+			last[c.Target.PathKey(f.Name)] = f
+		}
+	}
+	maps.DeleteFunc(last, func(_ string, f initconfig.File) bool { return !f.HasSecrets })
+	for _, key := range slices.Sorted(maps.Keys(last)) {
+		refresh.Files = append(refresh.Files, last[key])
+	}
+	isUnrelated := func(t initconfig.Value[initconfig.Trigger]) bool {
+		return t.V.Section != "files" || !last[t.V.Name].HasSecrets
+	}
+	for _, c := range configs {
+		for _, s := range c.Services {
+			s.Triggers = slices.DeleteFunc(slices.Clone(s.Triggers), isUnrelated)
+			if len(s.Triggers) > 0 && !isStopped(configs, s.Name) {
+				runs := mustRun(configs, s.Name)
+				s.Enabled, s.EnsureRunning = initconfig.Value[bool]{}, initconfig.Value[bool]{V: runs, Set: runs}
+				refresh.Services = withService(refresh.Services, s)
+			}
+		}
+	}
+	return refresh
+}
+
+// withService adds an entry, or its triggers to an earlier entry for the same service.
+func withService(all []initconfig.Service, s initconfig.Service) []initconfig.Service {
+	i := slices.IndexFunc(all, func(other initconfig.Service) bool { return services.Same(other.Name, s.Name) })
+	if i < 0 {
+		return append(all, s)
+	}
+	all[i].Triggers = append(all[i].Triggers, s.Triggers...)
+	return all
+}
+
+// noteSecretFile remembers what a file with a secret is written as, for [run.findAltered].
+func (r *run) noteSecretFile(f *initconfig.File, p *files.Plan) error {
+	if !f.HasSecrets {
+		delete(r.secretFiles, f.Name)
+		return nil
+	}
+	written, err := p.Fingerprint()
+	r.secretFiles[f.Name] = written
+	return err
+}
+
+// findAltered notes what the run's commands have made of its files with secrets. A refresh runs no command,
+// so it must neither undo their work nor pretend to repeat it.
+func (r *run) findAltered() {
+	r.result.Altered = map[string]state.Alteration{}
+	for name, written := range r.secretFiles {
+		if left, err := atomicfile.TakeFingerprint(name); err == nil && !left.Same(written) {
+			r.result.Altered[name] = state.Alteration{Written: written, Left: left}
+		}
+	}
+}
+
+// spareAltered fits a refresh's plan for a file to what commands have made of it. It reports whether to leave it alone.
+func (r *run) spareAltered(s *fileStep) (bool, error) {
+	a, altered := r.job.Refresh.Altered[s.file.Name]
+	switch {
+	case !altered:
+		return false, nil
+	case a.Left.SameContent(a.Written):
+		s.difference.KeepAttributes(a.Left.Attributes)
+		return false, nil
+	case a.Left.Kind == atomicfile.Absent: // it was meant to be there only during the run
+		return true, nil
+	}
+	now, err := s.difference.Fingerprint()
+	if err == nil && !now.SameContent(a.Written) {
+		r.stale = append(r.stale, s)
+	}
+	return true, err
+}
+
+// failStale fails a refresh, after all else, for the files that only a whole run can bring up to date.
+func (r *run) failStale() error {
+	var errs []error
+	for _, s := range r.stale {
+		id := r.idOf(s)
+		r.Report.Begin(id)
+		r.Report.End(report.Failed)
+		errs = append(errs, &stepError{id, s.file.Pos,
+			fmt.Errorf("it keeps its old secret, since a command has edited it; run cfn-init without %s", id.Config)})
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,39 @@
+package state
+
+import (
+	"encoding/json"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// Sources holds what it takes to refresh the secrets of the applied revision, and of the one before that.
+type Sources struct {
+	ByRevision map[string]Source `json:"revisions"`
+}
+
+// Source is what one revision was applied from. Like all state, it has references to secrets and no values.
+type Source struct {
+	Metadata json.RawMessage `json:"metadata"`
+	// Altered has the files with secrets that the run's commands did not leave as they were written, by name.
+	Altered map[string]Alteration `json:"altered,omitempty"`
+}
+
+// Alteration is what a file was written as, and what it was by the end of the run.
+type Alteration struct {
+	Written atomicfile.Fingerprint `json:"written"`
+	Left    atomicfile.Fingerprint `json:"left"`
+}
+
+// SourceOf returns the source for Metadata.
+func SourceOf(metadata *document.Node) Source {
+	return Source{Metadata: json.RawMessage(pyvalue.JSON(metadata))}
+}
+
+// Sources returns the place of a key's sources.
+func (d *Dir) Sources(k revision.Key) stored.File[Sources] {
+	return stored.NewTable[Sources](d.store(), "sources", 1).At(k.Parts()...)
+}
