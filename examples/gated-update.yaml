@@ -1,6 +1,14 @@
 Description: A web server that is updated in place. If it rejects an update, both it and the stack roll back.
 
+# Deploy this file each time, with CAPABILITY_AUTO_EXPAND. The stack's "existing template" is already expanded.
+Transform: AWS::LanguageExtensions
+
 Parameters:
+  Release:
+    Type: CommaDelimitedList
+    Default: "1"
+    AllowedPattern: "[A-Za-z0-9]+"
+    Description: One name, such as a build's number. An update is gated only if it has a new one.
   ImageId:
     Type: AWS::EC2::Image::Id
     Description: An Amazon Linux 2023 image with cfn-bootstrap installed
@@ -15,23 +23,28 @@ Parameters:
     Description: Part of nginx's configuration
 
 Resources:
-  # A wait condition waits only when it is created. So for each update that is to be gated, give these two
-  # new names, such as Handle2 and Gate2, here and in both places that refer to the handle.
-  Handle:
-    Type: AWS::CloudFormation::WaitConditionHandle
-  Gate:
-    Type: AWS::CloudFormation::WaitCondition
-    DependsOn: WebServer
-    Properties:
-      Handle: !Ref Handle
-      Timeout: "900"
-      Count: 1
+  # A wait condition waits only when it is created, so each release gets a new one, with a new handle.
+  Fn::ForEach::Gates:
+    - Name
+    - !Ref Release
+    - Handle${Name}:
+        Type: AWS::CloudFormation::WaitConditionHandle
+      Gate${Name}:
+        Type: AWS::CloudFormation::WaitCondition
+        DependsOn: WebServer
+        Properties:
+          Handle:
+            Ref: !Sub Handle${Name}
+          Timeout: "900"
+          Count: 1
 
   WebServer:
     Type: AWS::EC2::Instance
     Metadata:
       # The handle is here and not in UserData, where a change would restart the instance.
-      Gate: !Ref Handle
+      cfn-bootstrap:
+        gate:
+          Ref: !Join ["", [Handle, !Join ["", !Ref Release]]]
       AWS::CloudFormation::Init:
         config:
           packages:
@@ -41,24 +54,6 @@ Resources:
             /etc/nginx/default.d/site.conf:
               content: !Ref Directives
               mode: "000644"
-            /etc/cfn/cfn-hup.conf:
-              content: !Sub |
-                [main]
-                stack=${AWS::StackId}
-                region=${AWS::Region}
-                interval=1
-              mode: "000400"
-            /etc/cfn/hooks.d/gated.conf:
-              content: !Sub |
-                [gated]
-                triggers=post.update
-                path=Resources.WebServer.Metadata
-                backoff=1h
-                action=set -e
-                  gate=$(/opt/aws/bin/cfn-get-metadata --stack ${AWS::StackId} --resource WebServer --key Gate)
-                  /opt/aws/bin/cfn-init --stack ${AWS::StackId} --resource WebServer --signal="$gate" \
-                    --rollback --timeout 5m --wait-for http://localhost/ --wait-timeout 1m
-              mode: "000400"
           commands:
             validate:
               command: nginx -t
@@ -68,10 +63,6 @@ Resources:
                 enabled: true
                 ensureRunning: true
                 files: [/etc/nginx/default.d/site.conf]
-              cfn-hup:
-                enabled: true
-                ensureRunning: true
-                files: [/etc/cfn/cfn-hup.conf, /etc/cfn/hooks.d/gated.conf]
     Properties:
       ImageId: !Ref ImageId
       InstanceType: t3.micro
@@ -80,6 +71,5 @@ Resources:
       UserData:
         Fn::Base64: !Sub |
           #!/bin/bash -e
-          gate=$(/opt/aws/bin/cfn-get-metadata --stack ${AWS::StackId} --resource WebServer --key Gate)
-          /opt/aws/bin/cfn-init --stack ${AWS::StackId} --resource WebServer --signal="$gate" \
-            --timeout 10m --wait-for http://localhost/ --wait-timeout 1m
+          /opt/aws/bin/cfn-init --stack ${AWS::StackId} --resource WebServer --gate --watch=1m \
+            --rollback --timeout 10m --wait-for http://localhost/ --wait-timeout 1m

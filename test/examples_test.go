@@ -24,7 +24,7 @@ type exampleHost struct {
 func bootExample(t *testing.T, name, resource string) exampleHost {
 	t.Helper()
 	h := exampleHost{newWorld(t), name, resource}
-	stack := h.deploy(map[string]string{"Handle": fakeaws.HandleURL("h")})
+	stack := h.deploy(map[string]string{"Handle": fakeaws.HandleURL("h"), "Handle1": fakeaws.HandleURL("h")})
 	h.boot(h.prepare(resource, stack))
 	return h
 }

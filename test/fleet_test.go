@@ -1,8 +1,11 @@
 package test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,6 +27,36 @@ func setTags(ts *testscript.TestScript, _ bool, args []string) {
 		tags["aws:cloudformation:"+key] = value
 	}
 	worldOf(ts).Change(func(c *fakeaws.Config) { c.Tags = tags })
+}
+
+// instances N adds i-1 to i-N to the group. Then `./as N COMMAND...` runs a command as one of them, with state of
+// its own and $N set, and `./all COMMAND...` runs it as all at once and prints their exit statuses in order.
+func addInstances(ts *testscript.TestScript, _ bool, args []string) {
+	count, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	ts.Check(worldOf(ts).addInstances(count))
+}
+
+func (w *world) addInstances(count int) error {
+	as := "#!/bin/bash\nexport N=$1 CFN_BOOTSTRAP_VAR=" + w.dir + "/i-$1\nimds=(none"
+	for n := 1; n <= count; n++ {
+		address, err := w.AddInstance(fmt.Sprint("i-", n))
+		if err != nil {
+			return err
+		}
+		as += " " + address
+	}
+	as += ")\nAWS_EC2_METADATA_SERVICE_ENDPOINT=http://${imds[N]} exec \"${@:2}\"\n"
+	all := fmt.Sprintf(`#!/bin/bash
+		for n in {1..%d}; do { %s/as $n "$@" >&2; echo $?; } & done | sort | xargs`, count, w.dir)
+	return errors.Join(os.WriteFile(w.dir+"/as", []byte(as), 0o755), os.WriteFile(w.dir+"/all", []byte(all), 0o755))
+}
+
+// terminate ID takes an instance out of the group.
+func terminate(ts *testscript.TestScript, _ bool, args []string) {
+	worldOf(ts).Change(func(c *fakeaws.Config) {
+		c.Members = slices.DeleteFunc(slices.Clone(c.Members), func(id string) bool { return id == args[0] })
+	})
 }
 
 // TestFleetAgainstMoto has another implementation read our requests. It has no lifecycle actions to complete.

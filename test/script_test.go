@@ -67,6 +67,7 @@ func scriptCommands() map[string]scriptCommand {
 		"eventually": untilTrue,
 		"exits":      exits,
 		"fault":      injectFault,
+		"instances":  addInstances,
 		"is":         fileIs,
 		"leaks":      leaks,
 		"lifecycle":  setLifecycle,
@@ -78,6 +79,7 @@ func scriptCommands() map[string]scriptCommand {
 		"serve":      serve,
 		"sh":         shell,
 		"show":       show,
+		"terminate":  terminate,
 		"tags":       setTags,
 	}
 }
@@ -209,12 +211,14 @@ func changeResource(ts *testscript.TestScript, _ bool, args []string) {
 	})
 }
 
-// aws no-role|imdsv1|REGION
+// aws no-role|imdsv1|listing|no-listing|REGION
 func configureAWS(ts *testscript.TestScript, _ bool, args []string) {
 	worldOf(ts).Change(func(c *fakeaws.Config) {
 		switch args[0] {
 		case "no-role":
 			c.NoRole = true
+		case "listing", "no-listing":
+			c.NoListing = args[0] == "no-listing"
 		case "imdsv1":
 			c.OnlyIMDSv1 = true
 		default:

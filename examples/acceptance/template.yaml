@@ -2,15 +2,17 @@ Description: >-
   cfn-bootstrap's acceptance test, which the script beside it runs. It has never run on AWS.
   Each check that passes sends a signal with its name, which shows among the stack's events.
 
+Transform: AWS::LanguageExtensions
+
 Parameters:
   SubnetId:
     Type: AWS::EC2::Subnet::Id
-    Description: A subnet with a route to S3, CloudFormation and Secrets Manager
+    Description: A subnet with a route to S3, CloudFormation, Auto Scaling and Secrets Manager
   Bucket:
     Type: String
   Prefix:
     Type: String
-    Description: Where private.txt is, and where reports go
+    Description: Where private.txt is, and where reports and the rollout go
   RpmUrl: {Type: String}
   DebUrl: {Type: String}
   MsiUrl: {Type: String}
@@ -18,6 +20,10 @@ Parameters:
     Type: String
     Default: boot
     AllowedValues: [boot, update, broken]
+  Release:
+    Type: CommaDelimitedList
+    Default: First
+    Description: What the fleet is to roll out. Its hosts reject Bad.
   AmazonLinuxImage:
     Type: AWS::SSM::Parameter::Value<AWS::EC2::Image::Id>
     Default: /aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64
@@ -258,3 +264,79 @@ Resources:
           services:
             windows:
               cfn-hup: {enabled: true, ensureRunning: true}
+
+  # A rollout. The role has the least policy that the manual gives, and one more right for the reports.
+  FleetRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: ec2.amazonaws.com}, Action: "sts:AssumeRole"}
+      Policies:
+        - PolicyName: rollout
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub arn:${AWS::Partition}:s3:::${Bucket}/${Prefix}/fleet/*/rollouts/*
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource:
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/${Prefix}/fleet/*/hosts/*
+                  - !Sub arn:${AWS::Partition}:s3:::${Bucket}/${Prefix}/reports/*
+              - {Effect: Allow, Action: "autoscaling:DescribeAutoScalingInstances", Resource: "*"}
+  FleetProfile:
+    Type: AWS::IAM::InstanceProfile
+    Properties:
+      Roles: [!Ref FleetRole]
+
+  Fn::ForEach::Gates:
+    - Name
+    - !Ref Release
+    - FleetHandle${Name}:
+        Type: AWS::CloudFormation::WaitConditionHandle
+      Rollout${Name}:
+        Type: AWS::CloudFormation::WaitCondition
+        DependsOn: Fleet
+        Properties:
+          Handle:
+            Ref: !Sub FleetHandle${Name}
+          Count: 3
+          Timeout: "900"
+
+  FleetTemplate:
+    Type: AWS::EC2::LaunchTemplate
+    Properties:
+      LaunchTemplateData:
+        ImageId: !Ref AmazonLinuxImage
+        InstanceType: t3.nano
+        IamInstanceProfile: {Arn: !GetAtt FleetProfile.Arn}
+        MetadataOptions: {HttpTokens: required}
+        UserData:
+          Fn::Base64: !Sub |
+            #!/bin/bash
+            command -v cfn-bootstrap || { curl -fsSo /root/ours.rpm '${RpmUrl}' && rpm -U /root/ours.rpm; }
+            /opt/aws/bin/cfn-init --stack ${AWS::StackId} --resource Fleet --timeout 10m --rollback --watch=20s \
+              --gate --fleet s3://${Bucket}/${Prefix}/fleet/ --report-to s3://${Bucket}/${Prefix}/reports/
+
+  Fleet:
+    Type: AWS::AutoScaling::AutoScalingGroup
+    Properties:
+      MinSize: "3"
+      MaxSize: "3"
+      VPCZoneIdentifier: [!Ref SubnetId]
+      LaunchTemplate:
+        LaunchTemplateId: !Ref FleetTemplate
+        Version: !GetAtt FleetTemplate.LatestVersionNumber
+    Metadata:
+      cfn-bootstrap:
+        gate:
+          Ref: !Join ["", [FleetHandle, !Join ["", !Ref Release]]]
+      AWS::CloudFormation::Init:
+        config:
+          files:
+            /opt/acceptance/release: {content: !Join ["", !Ref Release]}
+          commands:
+            reject: {command: "sleep 10; ! grep -q Bad /opt/acceptance/release"}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -48,11 +49,15 @@ func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body [
 		c.refuse(code, message)
 	case who == "":
 		c.refuse("SignatureDoesNotMatch", "The signature is wrong.")
+	case action == "DescribeAutoScalingGroups":
+		answer("<AutoScalingGroups>" + describeGroup(c.Get("AutoScalingGroupNames.member.1"), config, state) +
+			"</AutoScalingGroups>")
+	case describes && slices.Contains(config.Members, c.Get("InstanceIds.member.1")):
+		answer(membership("InService"))
 	case describes && (state == "" || c.Get("InstanceIds.member.1") != InstanceID):
 		answer("<AutoScalingInstances/>")
 	case describes:
-		answer(fmt.Sprintf("<AutoScalingInstances><member><AutoScalingGroupName>%s</AutoScalingGroupName>"+
-			"<LifecycleState>%s</LifecycleState></member></AutoScalingInstances>", Group, state))
+		answer(membership(state))
 	case state == "" || c.Get("InstanceId") != InstanceID:
 		c.refuse("ValidationError", "Instance Id not found - No managed instance found for instance ID: "+InstanceID)
 	case action == "SetInstanceHealth":
@@ -71,4 +76,25 @@ func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body [
 	default:
 		c.refuse("InvalidAction", action)
 	}
+}
+
+func membership(state string) string {
+	return fmt.Sprintf("<AutoScalingInstances><member><AutoScalingGroupName>%s</AutoScalingGroupName>"+
+		"<LifecycleState>%s</LifecycleState></member></AutoScalingInstances>", Group, state)
+}
+
+// describeGroup takes the state of the usual instance, which is empty if that is no member.
+func describeGroup(name string, config Config, state string) string {
+	if name != Group {
+		return ""
+	}
+	const member = "<member><InstanceId>%s</InstanceId><LifecycleState>%s</LifecycleState></member>"
+	var members []byte
+	for _, id := range config.Members {
+		members = fmt.Appendf(members, member, id, "InService")
+	}
+	if state != "" {
+		members = fmt.Appendf(members, member, InstanceID, state)
+	}
+	return fmt.Sprintf("<member><Instances>%s</Instances></member>", members)
 }

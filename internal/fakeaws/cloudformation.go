@@ -9,6 +9,7 @@ import (
 	"html"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -100,9 +101,12 @@ func (s *Server) serveCloudFormation(w http.ResponseWriter, r *http.Request, bod
 		region, _, _ = strings.Cut(rest, ".")
 	}
 	who := signer(r, body, "cloudformation", region)
-	document := base64.StdEncoding.EncodeToString([]byte(identityDocument(config)))
-	identity := "CFN_V1 " + document + ":" + Signature
-	if r.Header.Get("Authorization") == identity && r.Method == http.MethodGet && c.inJSON() &&
+	isSender := func(id string) bool {
+		document := base64.StdEncoding.EncodeToString([]byte(identityDocument(config, id)))
+		return r.Header.Get("Authorization") == "CFN_V1 "+document+":"+Signature
+	}
+	isKnown := isSender(cmp.Or(config.InstanceID, InstanceID)) || slices.ContainsFunc(config.Members, isSender)
+	if isKnown && r.Method == http.MethodGet && c.inJSON() &&
 		c.Get("Version") == "2010-05-15" && r.Header.Get("Accept") == "application/json" {
 		who = "identity"
 	}

@@ -35,6 +35,13 @@ func (s *Server) Stored(prefix string) map[string][]byte {
 	return found
 }
 
+func (s *Server) has(location string) (found bool) {
+	s.locked(func() { _, found = s.content[location] })
+	return found
+}
+
+func etagOf(body []byte) string { return fmt.Sprintf(`"%x"`, md5.Sum(body)) }
+
 func (s *Server) send(w http.ResponseWriter, r *http.Request, location string) {
 	if _, replied := s.playFault(w, r, path.Base(location)); replied {
 		return
@@ -42,7 +49,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, location string) {
 	var c Content
 	var found bool
 	s.locked(func() { c, found = s.content[location] })
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, md5.Sum(c.Body)))
+	w.Header().Set("ETag", etagOf(c.Body))
 	for name, values := range c.Header {
 		w.Header()[name] = values
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// InjectFault makes the next requests to a target go wrong. A target is imds, proxy, handle, an action of
+// InjectFault makes the next requests to a target go wrong. A target is imds, proxy, handle, s3, an action of
 // CloudFormation, or a file's name. A fault is reset, stall, cut, garbage, an HTTP status, or an error code
 // with an optional ":message". A count of 0 clears the target's faults.
 func (s *Server) InjectFault(target, fault string, count int) {

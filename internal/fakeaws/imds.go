@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
 
 // identityDocument has spacing that no encoder would give back, as it is signed byte for byte.
-func identityDocument(config Config) string {
-	id := cmp.Or(config.InstanceID, InstanceID)
+func identityDocument(config Config, id string) string {
 	const format = `{
   "accountId" : %q,
   "availabilityZone" : %q,
@@ -21,7 +21,16 @@ func identityDocument(config Config) string {
 	return fmt.Sprintf(format, Account, config.Region+"a", id, config.Region)
 }
 
-func (s *Server) serveIMDS(w http.ResponseWriter, r *http.Request) {
+// AddInstance starts the IMDS of one more instance in the group, and returns its address.
+func (s *Server) AddInstance(id string) (string, error) {
+	s.Change(func(c *Config) { c.Members = append(slices.Clip(c.Members), id) })
+	return s.listen("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) { s.serveIMDSOf(w, r, id) }, false)
+}
+
+func (s *Server) serveIMDS(w http.ResponseWriter, r *http.Request) { s.serveIMDSOf(w, r, "") }
+
+// serveIMDSOf takes an empty id for the usual instance.
+func (s *Server) serveIMDSOf(w http.ResponseWriter, r *http.Request, id string) {
 	const token, ttlHeader = "imds-token", "X-Aws-Ec2-Metadata-Token-Ttl-Seconds"
 	config := s.settings(w)
 	s.record(&s.requests, "IMDS %s", r.URL.Path)
@@ -29,8 +38,8 @@ func (s *Server) serveIMDS(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	replies := map[string]string{
-		"meta-data/instance-id":               InstanceID,
-		"dynamic/instance-identity/document":  identityDocument(config) + "\n",
+		"meta-data/instance-id":               cmp.Or(id, InstanceID),
+		"dynamic/instance-identity/document":  identityDocument(config, cmp.Or(id, config.InstanceID, InstanceID)) + "\n",
 		"dynamic/instance-identity/signature": Signature[:20] + "\n" + Signature[20:],
 	}
 	maps.Copy(replies, config.InstanceData)

@@ -58,6 +58,9 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 		refuseS3(w, http.StatusNotFound, "NoSuchBucket") // partitions don't know of each other
 		return
 	}
+	if _, replied := s.playFault(w, r, "s3"); replied {
+		return
+	}
 	w.Header().Set("X-Amz-Bucket-Region", region)
 	switch {
 	case hostRegion != "" && hostRegion != region:
@@ -66,7 +69,7 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 		refuseS3(w, http.StatusBadRequest, "AuthorizationHeaderMalformed")
 	case authorization != "" && (who == "" || r.Header.Get("X-Amz-Content-Sha256") != payloadHash(r, body)):
 		refuseS3(w, http.StatusForbidden, "SignatureDoesNotMatch")
-	case who == "" && !b.public, b.forbidden:
+	case who == "" && !b.public, b.forbidden, config.NoListing && r.Method == http.MethodGet && !s.has(location):
 		refuseS3(w, http.StatusForbidden, "AccessDenied")
 	case key == "" && r.URL.Query().Get("list-type") == "2":
 		s.listObjects(w, location, r.URL.Query())
@@ -79,8 +82,23 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 		refuseS3(w, http.StatusNotImplemented, "NotImplemented")
 	default:
 		if _, replied := s.playFault(w, r, path.Base(key)); !replied {
-			s.Serve(location, Content{Body: body})
+			s.putObject(w, r, location, body)
 		}
+	}
+}
+
+// putObject writes an object under S3's conditions.
+func (s *Server) putObject(w http.ResponseWriter, r *http.Request, location string, body []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old, exists := s.content[location]
+	switch wanted := r.Header.Get("If-Match"); {
+	case wanted != "" && !exists:
+		refuseS3(w, http.StatusNotFound, "NoSuchKey")
+	case wanted != "" && wanted != etagOf(old.Body), exists && r.Header.Get("If-None-Match") == "*":
+		refuseS3(w, http.StatusPreconditionFailed, "PreconditionFailed")
+	default:
+		s.content[location] = Content{Body: body}
 	}
 }
 

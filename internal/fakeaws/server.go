@@ -77,6 +77,10 @@ type Config struct {
 	Tags map[string]string
 	// LifecycleStates are the instance's in its group, one for each time it asks; the last stays. None is no group.
 	LifecycleStates []string
+	// Members are the group's other instances, which [Server.AddInstance] adds to.
+	Members []string
+	// NoListing has S3 answer as it does to a role without s3:ListBucket: with 403, also for a missing object.
+	NoListing bool
 	// NoKeepAlive closes each connection after its reply.
 	NoKeepAlive bool
 }

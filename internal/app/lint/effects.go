@@ -62,7 +62,7 @@ func (e *effects) noteText(text string) {
 		Replace(text)
 	runs := mentions(text, "cfn-init", "cfn-bootstrap init")
 	e.runsAny = e.runsAny || runs
-	e.signalsAny = e.signalsAny || runs && mentions(text, "--signal") ||
+	e.signalsAny = e.signalsAny || runs && mentions(text, "--signal", "--gate") ||
 		mentions(text, "cfn-signal", "cfn-bootstrap signal", "CFN_INIT_SIGNAL")
 	e.startsHup = e.startsHup || runs && mentions(text, "--watch") || mentions(text, "cfn-hup", "cfn-bootstrap hup")
 	e.downloads = e.downloads || mentions(text, "curl ", "wget ", "s3 cp", "s3 sync", "git clone")

@@ -35,7 +35,9 @@ func (l *linter) ignoredIn(metadata *document.Node) []string {
 	var codes []string
 	for _, f := range settings.Members() {
 		if f.Key != "ignore" {
-			l.report(initconfig.Warning, "unknown-key", f.Pos, `%s has only the key "ignore"`, settingsKey)
+			if f.Key != "gate" {
+				l.report(initconfig.Warning, "unknown-key", f.Pos, `%s has only the keys "gate" and "ignore"`, settingsKey)
+			}
 			continue
 		}
 		items := f.Value.Items

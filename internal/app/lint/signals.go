@@ -48,6 +48,22 @@ func (l *linter) signal(s *template.Scenario, r *resource, in *script, c *call) 
 	}
 }
 
+// gate notes the signal that --gate sends for a resource's Metadata.
+func (l *linter) gate(s *template.Scenario, e *effects, id string) {
+	gate := s.Eval(l.template.Resource(id).Get("Metadata")).Get(settingsKey).Get("gate")
+	if gate == nil {
+		return
+	}
+	switch waiter, _ := s.HandleWait(gate.Text); {
+	case waiter != "":
+		e.signals = append(e.signals, "")
+	case isLiteral(gate.Text):
+		e.signals = append(e.signals, gate.Text)
+	default:
+		e.signalsAny = true
+	}
+}
+
 // mayWait reports whether a resource waits for a signal in any scenario.
 func mayWait(resource *document.Node) bool {
 	rolling := resource.Get("UpdatePolicy").Get("AutoScalingRollingUpdate")

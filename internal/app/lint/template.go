@@ -160,12 +160,17 @@ func (l *linter) call(s *template.Scenario, r *resource, in *script, c *call) {
 	}
 	id, offset := l.resourceOf(s, r, c)
 	switch exists := l.template.Resource(id) != nil; {
+	case exists && c.has("refresh-secrets"): // it runs no config
 	case exists && c.applies():
 		e.runs = append(e.runs, initRun{id, c.configSets()})
+		if c.has("gate") {
+			l.gate(s, e, id)
+		}
 	case exists: // it may be fed to cfn-init
 		e.runs = append(e.runs, initRun{id, nil})
 	case c.applies() && (c.faulty || c.isOpen() || l.isOwnStack(c) || id != "" && !isLiteral(id)):
 		e.runsAny = true
+		e.signalsAny = e.signalsAny || c.has("gate")
 	}
 	if c.faulty || !l.isOwnStack(c) || !isLiteral(id) {
 		return
