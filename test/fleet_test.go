@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -50,6 +51,14 @@ func (w *world) addInstances(count int) error {
 	all := fmt.Sprintf(`#!/bin/bash
 		for n in {1..%d}; do { %s/as $n "$@" >&2; echo $?; } & done | sort | xargs`, count, w.dir)
 	return errors.Join(os.WriteFile(w.dir+"/as", []byte(as), 0o755), os.WriteFile(w.dir+"/all", []byte(all), 0o755))
+}
+
+// release NAME YAML: a stack update that gives Web this config, with $VALUE set to the name, and a gate of that name.
+func release(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv("VALUE", args[0])
+	metadata := fmt.Sprintf(`{"cfn-bootstrap": {"gate": %q}, "AWS::CloudFormation::Init": {"config": %s}}`,
+		fakeaws.HandleURL(args[0]), served(ts, args[1]))
+	worldOf(ts).Update("Web", func(r *fakeaws.Resource) { r.Metadata, r.Updated = metadata, time.Now() })
 }
 
 // terminate ID takes an instance out of the group.

@@ -18,7 +18,7 @@ const moto = testhost.Cache + "/moto/bin"
 func withMoto(t *testing.T, test func(*testing.T)) {
 	t.Helper()
 	if testhost.Unavailable() == nil && !exists(moto+"/moto_server") {
-		testhost.Skip(t, errors.New("moto is not installed, for want of micromamba"))
+		testhost.Skip(t, errors.New("moto is not installed; test/provision does that"))
 	}
 	onHost(t, false, test)
 }

@@ -74,6 +74,7 @@ func scriptCommands() map[string]scriptCommand {
 		"metadata":   setMetadata,
 		"redirect":   redirect,
 		"rehearse":   rehearse,
+		"release":    release,
 		"resource":   changeResource,
 		"secret":     putSecret,
 		"serve":      serve,

@@ -15,8 +15,8 @@ const (
 	// quickly, and in a large one some host looks at any moment although each does so seldom.
 	shortestPause = 500 * time.Millisecond
 	longestPause  = 15 * time.Second
-	// It asks the stack for a newer update after half of that time, within these. CloudFormation throttles early.
-	shortestAsk = 2 * time.Second
+	// CloudFormation throttles early, so a waiting host asks it for a newer update ever less often, within these.
+	shortestAsk = 4 * time.Second
 	longestAsk  = 2 * time.Minute
 	askLimit    = 30 * time.Second
 	// silenceGrace is how long it gives a host whose lease has run out. An outage of S3 may only just have ended.
@@ -151,9 +151,9 @@ func (w *waiter) pause(ctx context.Context, rollout Rollout) error {
 	if err := retry.Sleep(ctx, pauseAfter(waited)); err != nil {
 		return err
 	}
-	// Other trouble with the stack can wait until the host has its turn.
-	isDue := time.Since(w.askedStack) > min(max(waited/2, shortestAsk), longestAsk)
-	if isDue && errors.Is(w.askStack(ctx), ErrSuperseded) {
+	// While the rollout moves there is no need to ask, as each host does so when its turn comes.
+	quiet := min(time.Since(w.askedStack), time.Since(w.progressed))
+	if quiet > min(max(waited*2/3, shortestAsk), longestAsk) && errors.Is(w.askStack(ctx), ErrSuperseded) {
 		return ErrSuperseded
 	}
 	return w.CheckHost(ctx)
