@@ -44,12 +44,16 @@ func newGatedStack(w *world) *gatedStack {
 
 // show has the stack serve a release, whose check is a shell command.
 func (s *gatedStack) show(release, verify string) string {
-	metadata := initOf(object{
-		"files": object{"release": object{"content": release}}, // each host has a directory of its own
-		"commands": object{"verify": object{"command": fmt.Sprintf(
+	const file = "$CFN_BOOTSTRAP_VAR/release" // a path under "files" would be the same for all hosts
+	metadata := initOf(object{"commands": object{
+		"install": object{
+			"command": fmt.Sprintf("touch %s; mv %[1]s %[1]s.old; echo %s >%[1]s", file, release),
+			"undo":    fmt.Sprintf("mv %s.old %[1]s", file),
+		},
+		"verify": object{"command": fmt.Sprintf(
 			`echo + %[1]s >>%[2]s/events; sleep 0.3; %[3]s; status=$?; echo - %[1]s >>%[2]s/events; exit $status`,
-			release, s.dir, verify)}},
-	})
+			release, s.dir, verify)},
+	}})
 	metadata["cfn-bootstrap"] = object{"gate": fakeaws.HandleURL(release)}
 	text := marshal(s.t, metadata)
 	s.serve(text)
@@ -93,7 +97,7 @@ func (s *gatedStack) expectEverywhere(release string) {
 	if err := json.Unmarshal([]byte(output), &table); err != nil || len(table.Hosts) != daemonCount {
 		s.t.Fatalf("%v:\n%s", err, output)
 	}
-	s.expect("paste -s i-*/release | uniq -c | xargs", fmt.Sprint(daemonCount, " ", release))
+	s.expect("cat i-*/release | uniq -c | xargs", fmt.Sprint(daemonCount, " ", release))
 }
 
 // runsOf returns how many runs of a release there were, and checks each against the limit.
@@ -119,11 +123,12 @@ func startMinIO(w *world) {
 	check(w.t, err)
 	check(w.t, os.WriteFile(w.dir+"/pair.pem", pair, 0o600))
 	w.sh(`mkdir -p certs data/my.bucket; sed '/PRIVATE KEY/,/PRIVATE KEY/d' pair.pem >certs/public.crt
-		cp pair.pem certs/private.key; echo 127.0.0.2 ` + host + ` >>/etc/hosts`)
+		sed -n '/PRIVATE KEY/,$p' pair.pem >certs/private.key; echo 127.0.0.2 ` + host + ` >>/etc/hosts`)
 	w.start(fmt.Sprintf(`MINIO_ROOT_USER=%s MINIO_ROOT_PASSWORD=%s MINIO_UPDATE=off MINIO_BROWSER=off CI=true \
 		exec %s server --address 127.0.0.2:443 --certs-dir certs data >minio.log 2>&1`,
 		fakeaws.AccessKey, fakeaws.SecretKey, minio))
-	w.eventually("curl -fs https://" + host + "/minio/health/cluster")
+	w.sh("curl -fsS --retry 15 --retry-delay 1 --retry-all-errors https://" + host + "/minio/health/cluster ||" +
+		" { cat minio.log; exit 1; }")
 }
 
 // TestRolloutAgainstMinIO has real daemons take their turns through an S3 that we didn't write.
@@ -148,7 +153,7 @@ func TestRolloutAgainstMinIO(t *testing.T) {
 			t.Errorf("the good release ran %d times", runs)
 		}
 
-		// The second release is sound on the first five hosts, whose rollback is the stack's revert.
+		// The first five hosts take the late one, and only the stack's revert undoes it there.
 		for i, release := range []string{"bad", "late"} {
 			want := []int{1, 6}[i]
 			reason := s.deploy(release, fmt.Sprintf("[ $(grep -c '+ %s' %s/events) -lt %d ]", release, s.dir, want))
@@ -164,7 +169,7 @@ func TestRolloutAgainstMinIO(t *testing.T) {
 	})
 }
 
-// startDaemons boots each instance, and gives it the hook that --watch would, in a directory of its own.
+// startDaemons boots each instance, and gives it the hook that --watch would.
 func startDaemons(w *world) {
 	const run = "cfn-init " + stackFlags + " --credential-file $PWD/keys --rollback --gate --fleet " + fleetPlace
 	w.sh(fmt.Sprintf(`printf 'AWSAccessKeyId=%s\nAWSSecretKey=%s\n' >keys; chmod 600 keys; mkdir conf
@@ -176,10 +181,10 @@ func startDaemons(w *world) {
 			watch-configsets=default
 			watch-gate=true
 			watch-fleet=%s
-			action=cd \$CFN_BOOTSTRAP_VAR; %s
+			action=%s
 		END`, fakeaws.AccessKey, fakeaws.SecretKey, fleetPlace, run))
 	for n := 1; n <= daemonCount; n++ {
-		w.sh(fmt.Sprintf("mkdir i-%d; ./as %[1]d env -C i-%[1]d %s", n, run))
+		w.sh(fmt.Sprintf("./as %d %s", n, run))
 		w.start(fmt.Sprintf("exec ./as %d cfn-hup -c $PWD/conf --foreground", n))
 	}
 }

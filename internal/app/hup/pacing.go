@@ -32,7 +32,8 @@ func (c comparison) failures() streak {
 	if c.repeats() {
 		failures = c.unfinished.Streak
 	}
-	if c.revisions != nil {
+	// A run for a rejected revision only tells the gate or the fleet so, which need not wait.
+	if c.revisions != nil && (!c.revisions.owes || c.revisions.rejection() == nil) {
 		recorded := c.revisions.failures()
 		failures.Failures = max(failures.Failures, recorded.Failures)
 		if recorded.Last.After(failures.Last) {
