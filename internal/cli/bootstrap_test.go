@@ -8,6 +8,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/cli"
 	"example.com/cfn-bootstrap/internal/fakeaws"
+	"example.com/cfn-bootstrap/internal/format/flagrole"
 )
 
 // capture replaces a standard stream until the test ends, and returns a function that reads what it got.
@@ -74,4 +75,16 @@ func matches(output, part string) bool {
 		return output == ""
 	}
 	return strings.Contains(output, part)
+}
+
+func TestEveryFlagWithARoleExists(t *testing.T) {
+	flags := (^flagrole.Role(0)).Flags()
+	if len(flags) == 0 {
+		t.Fatal("no flag has a role")
+	}
+	for _, name := range flags {
+		if Init().Lookup(name) == nil {
+			t.Errorf("cfn-init has no --%s", name)
+		}
+	}
 }

@@ -20,6 +20,11 @@ func (d *Dir) LastRun() (*report.Run, error) { return d.readRun(report.FileName)
 // so that one which succeeds doesn't hide an update that has failed.
 func (d *Dir) LastRefresh() (*report.Run, error) { return d.readRun(refreshName) }
 
+// ForgetRefresh removes the record of the last refresh.
+func (d *Dir) ForgetRefresh() error {
+	return stored.NewFile[*report.Run](d.store(), refreshName, report.Version).Remove()
+}
+
 func (d *Dir) readRun(name string) (*report.Run, error) {
 	data, err := os.ReadFile(d.Path(name))
 	if err != nil {

@@ -17,7 +17,8 @@ type Sources struct {
 
 // Source is what one revision was applied from. Like all state, it has references to secrets and no values.
 type Source struct {
-	Metadata json.RawMessage `json:"metadata"`
+	// Metadata is left out if the revision has no file with a secret.
+	Metadata json.RawMessage `json:"metadata,omitempty"`
 	// Altered has the files with secrets that the run's commands did not leave as they were written, by name.
 	Altered map[string]Alteration `json:"altered,omitempty"`
 }

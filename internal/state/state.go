@@ -134,6 +134,14 @@ func (d *Dir) TempDir() (path string, err error) {
 	return path, err
 }
 
+const metadataName = "data/metadata.json"
+
+// HasMetadata reports whether any cfn-init, ours or AWS's, has read Metadata on this host.
+func (d *Dir) HasMetadata() bool {
+	_, err := os.Stat(d.Path(metadataName))
+	return err == nil
+}
+
 // SaveMetadata keeps a copy of the Metadata where, and as, AWS's cfn-init does.
 func (d *Dir) SaveMetadata(metadata *document.Node) error {
 	if d.unwritable != nil {
@@ -142,5 +150,5 @@ func (d *Dir) SaveMetadata(metadata *document.Node) error {
 	if err := os.MkdirAll(d.Path("data"), 0o700); err != nil {
 		return err
 	}
-	return d.Stage.WriteFile(d.Path("data/metadata.json"), pyvalue.IndentedJSON(metadata), 0o600)
+	return d.Stage.WriteFile(d.Path(metadataName), pyvalue.IndentedJSON(metadata), 0o600)
 }

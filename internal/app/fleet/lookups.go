@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/autoscaling"
 	"example.com/cfn-bootstrap/internal/aws/cfn"
@@ -21,8 +22,13 @@ const lookupLimit = 20 * time.Second
 func (r *Reader) newestRollout(ctx context.Context, d *Deployment, begun []string) string {
 	resource, err := r.describe(ctx, d)
 	if err == nil {
-		d.stackIsBusy = metadata.UpdateOf(resource).InProgress()
-		return RolloutName(metadata.UpdateOf(resource), metadata.RevisionOf(resource.Metadata, d.ConfigSets).ID)
+		target := initconfig.Linux
+		if len(d.Hosts) > 0 && d.Hosts[0].Windows {
+			target = initconfig.Windows
+		}
+		update := metadata.UpdateOf(resource)
+		d.stackIsBusy = update.InProgress()
+		return RolloutName(update, metadata.RevisionOn(target, resource.Metadata, d.ConfigSets).ID)
 	}
 	r.warnOnce("an update that no host has seen yet is not shown: %v", err)
 	newest := slices.Max(append([]string{""}, begun...))

@@ -61,3 +61,21 @@ func TestTheDaemonWakesForAHeldAction(t *testing.T) {
 		}
 	}
 }
+
+func TestSchedulesAreSpreadOverThePeriod(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	perMinute := map[int]int{}
+	for i := range 600 {
+		offset := shareOf(time.Hour, fmt.Sprint("i-", i))
+		start := periodStart(now, time.Hour, offset)
+		if age := now.Sub(start); age < 0 || age >= time.Hour {
+			t.Fatalf("at %v, the period began at %v", now, start)
+		}
+		if next := start.Add(time.Hour); !periodStart(next, time.Hour, offset).Equal(next) {
+			t.Fatalf("no period begins at %v", next)
+		}
+		if perMinute[start.Minute()]++; perMinute[start.Minute()] > 25 {
+			t.Fatalf("over 25 of 600 hosts are due in minute %d", start.Minute())
+		}
+	}
+}

@@ -24,6 +24,9 @@ func (revs *revisions) readStanding(dir *state.Dir, hook hupconf.Hook) (err erro
 		return nil
 	}
 	revs.standing, err = dir.Standing(revs.record.Key).LoadOrZero()
+	if hook.Fleet == "" { // only a run by hand can have been held
+		revs.standing.Hold = ""
+	}
 	revs.owes = hook.Gate && revs.standing.OwesGate(revs.gate) ||
 		hook.Fleet != "" && revs.standing.OwesReport(revs.record, revs.wanted)
 	// A run records its revision before it tells anyone, so one that is ending may still do that.

@@ -15,7 +15,12 @@ import (
 
 // RevisionOf returns the revision that a run of the configSets would apply.
 func RevisionOf(root *document.Node, sets []string) revision.Revision {
-	in := initconfig.ParseFor(platform.Target, root)
+	return RevisionOn(platform.Target, root, sets)
+}
+
+// RevisionOn is [RevisionOf] for a host of any system. What is an error differs between them.
+func RevisionOn(target initconfig.Target, root *document.Node, sets []string) revision.Revision {
+	in := initconfig.ParseFor(target, root)
 	if in == nil {
 		return revisionOf(root, nil, nil)
 	}

@@ -24,7 +24,8 @@ func (r *run) keep(ctx context.Context) {
 		return
 	}
 	if r.attempt.hasRecord && r.work.source != nil {
-		r.keepSource(r.work.source, r.attempt.revision.ID, r.attempt.before.Applied)
+		r.keepSource()
+		r.forgetRefresh()
 	}
 	r.attempt.end(succeeded, r.changedHost(), false)
 	if r.Rollback && undo.HasWork(r.journal) { // a rollback by hand must mean this run, and not one that it has started
@@ -80,7 +81,7 @@ func (r *run) reportRollback(rollback *report.Rollback) {
 }
 
 // finish tells the record, the log, the console and the stack how the run went.
-func (r *run) finish(ctx context.Context, kind ending, cause error) (record *report.Run, delivered bool) {
+func (r *run) finish(ctx context.Context, cause error) (record *report.Run, delivered bool) {
 	record = r.recorder.Finish(cause)
 	if cause != nil {
 		r.Log.Info("-----------------------BUILD FAILED!------------------------")
@@ -89,13 +90,13 @@ func (r *run) finish(ctx context.Context, kind ending, cause error) (record *rep
 	}
 	began := time.Now()
 	to := r.Notify
-	if kind == held { // the host is sound, so its group must not replace it, and there is no failure to report on
+	if isHold(cause) { // the host is sound, so its group must not replace it, and there is no failure to report on
 		to = signaling.Recipients{Target: to.Target}
 	}
-	to.Reason = reasonFor(kind, cause)
+	to.Reason = reasonFor(cause)
 	_, err := signaling.Notify(ctx, r.Session, to, record)
 	r.noteUndelivered(record, began, err)
-	gateErr := r.answerGate(ctx, record, kind, cause)
+	gateErr := r.answerGate(ctx, record, cause)
 	r.noteUndelivered(record, began, gateErr)
 	err = errors.Join(err, gateErr)
 	if r.journal == nil || !r.Resumable {

@@ -24,7 +24,7 @@ func (r *run) findGate(ctx context.Context) {
 }
 
 // answerGate is --gate. The error is the run's, and the result is that of the signal.
-func (r *run) answerGate(ctx context.Context, record *report.Run, kind ending, cause error) error {
+func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) error {
 	t := r.target.Load()
 	switch {
 	case !r.Gate || t == nil:
@@ -32,13 +32,13 @@ func (r *run) answerGate(ctx context.Context, record *report.Run, kind ending, c
 	case t.gate.Digest == "":
 		r.Log.Warn("--gate has nobody to tell, as the Metadata has no cfn-bootstrap.gate")
 		return nil
-	case kind == held && !holdsForGood(cause):
+	case isHold(cause) && !holdsForGood(cause):
 		return nil
-	case (kind == held || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // there is no news
+	case (isHold(cause) || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // there is no news
 		return nil
 	}
 	to := signaling.Target{Handle: t.gate.Handle, Resource: t.gate.Resource}
-	if err := signaling.AnswerGate(ctx, r.Session, to, reasonFor(kind, cause), record); err != nil {
+	if err := signaling.AnswerGate(ctx, r.Session, to, reasonFor(cause), record); err != nil {
 		return err
 	}
 	if r.standing != nil {
@@ -53,8 +53,8 @@ func holdsForGood(cause error) bool { return haltIn(cause) != nil || fleet.IsLas
 
 // reasonFor returns what the stack is told, where that is not the step that failed.
 // These errors quote neither the Metadata nor a command.
-func reasonFor(kind ending, cause error) string {
-	if kind == held || isRejection(cause) {
+func reasonFor(cause error) string {
+	if isHold(cause) || isRejection(cause) {
 		return "Not updated: " + cause.Error() + "."
 	}
 	return ""

@@ -6,17 +6,19 @@ import (
 	"errors"
 	"time"
 
+	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/aws/autoscaling"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
 // groupLookupLimit is short, since a record is of use without its group.
 const groupLookupLimit = 3 * time.Second
 
 // tellFleet writes the host's record. It only warns of its trouble, which cfn-hup makes up for later.
-func (r *run) tellFleet(ctx context.Context, run *report.Run, kind ending, cause error) {
+func (r *run) tellFleet(ctx context.Context, run *report.Run, cause error) {
 	if r.Fleet == "" || r.standing == nil {
 		return
 	}
@@ -24,7 +26,7 @@ func (r *run) tellFleet(ctx context.Context, run *report.Run, kind ending, cause
 	state := record.State()
 	switch {
 	case !r.Refresh:
-		r.noteOutcome(run, record, kind, cause)
+		r.noteOutcome(run, record, cause)
 		if r.target.Load() == nil { // cfn-hup is to correct this, once the Metadata can be read
 			state = ""
 		}
@@ -54,7 +56,7 @@ func (r *run) noteRefresh(run *report.Run) bool {
 	return r.standing.RefreshFailure != before && r.standing.Outcome.Status != ""
 }
 
-func (r *run) noteOutcome(run *report.Run, record revision.Record, kind ending, cause error) {
+func (r *run) noteOutcome(run *report.Run, record revision.Record, cause error) {
 	last := r.standing.Outcome
 	outcome := revision.Outcome{
 		Key: r.key(r.Options), Group: last.Group, Revision: record.Applied, Applied: record.Applied,
@@ -64,13 +66,13 @@ func (r *run) noteOutcome(run *report.Run, record revision.Record, kind ending, 
 		outcome.Revision, outcome.Rollout = t.revision, t.rollout()
 	}
 	r.standing.Hold = ""
-	if kind == held {
+	if isHold(cause) {
 		r.standing.Hold = cause.Error()
 	}
 	if haltIn(cause) != nil {
 		r.standing.Halted = outcome.Rollout
 	}
-	switch didNothing := kind == held || isRejection(cause); {
+	switch didNothing := isHold(cause) || isRejection(cause); {
 	case run.Status == report.Succeeded:
 		outcome.Status = revision.Succeeded
 		if len(r.work.configs) > 0 { // it has written the files with secrets too
@@ -116,7 +118,7 @@ func (r *run) sendOutcome(ctx context.Context) error {
 		return err
 	}
 	outcome := &r.standing.Outcome
-	outcome.Instance = r.standing.Instance
+	outcome.Instance, outcome.Windows = r.standing.Instance, platform.Target == initconfig.Windows
 	if outcome.Group == "" {
 		outcome.Group = r.findGroup(ctx)
 	}

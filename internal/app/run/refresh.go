@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/engine/undo"
@@ -51,17 +50,19 @@ func describeApplied(records []revision.Record) string {
 
 // refreshJob returns the applied revision, and the job that refreshes its secrets. It doesn't ask the stack.
 func (h *host) refreshJob(o Options) (metadata.Selection, engine.Job, error) {
-	source, err := h.appliedSource(o)
+	id, source, err := h.appliedSource(o)
 	if err != nil {
 		return metadata.Selection{}, engine.Job{}, err
 	}
-	m, err := metadata.Reload(h.Session, o.Source, journal.Metadata{Data: source.Metadata})
-	if err != nil {
-		return metadata.Selection{}, engine.Job{}, err
-	}
-	selected, err := m.Select(h.Log, o.ConfigSets)
-	if err != nil {
-		return selected, engine.Job{}, err
+	selected := metadata.Selection{Revision: revision.Revision{ID: id}}
+	if source.Metadata != nil {
+		m, err := metadata.Reload(h.Session, o.Source, journal.Metadata{Data: source.Metadata})
+		if err == nil {
+			selected, err = m.Select(h.Log, o.ConfigSets)
+		}
+		if err != nil {
+			return selected, engine.Job{}, err
+		}
 	}
 	selected.Configs = []*initconfig.Config{engine.RefreshConfig(selected.Configs)}
 	job, err := h.newJob(o, selected)
@@ -69,37 +70,41 @@ func (h *host) refreshJob(o Options) (metadata.Selection, engine.Job, error) {
 	return selected, job, err
 }
 
-// appliedSource returns what the host's applied revision was made from.
-func (h *host) appliedSource(o Options) (state.Source, error) {
+// appliedSource returns the host's applied revision, and what that was made from.
+func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 	key := h.key(o)
 	record, err := h.state.Revision(key, "")
 	if err != nil {
-		return state.Source{}, err
+		return "", state.Source{}, err
 	}
 	if record.Applied == "" {
 		records, _ := appliedRecords(h.state) // they are only a hint
-		return state.Source{}, fmt.Errorf("no such run has succeeded here, so there is nothing to refresh; %s",
+		return "", state.Source{}, fmt.Errorf("no such run has succeeded here, so there is nothing to refresh; %s",
 			describeApplied(records))
 	}
 	sources, err := h.state.Sources(key).LoadOrZero()
 	if source, kept := sources.ByRevision[record.Applied]; kept {
-		return source, nil
+		return record.Applied, source, nil
 	}
 	// The copy is not flushed to the disk, and cfn-hup's is often of the same revision.
 	history, historyErr := h.state.History(state.Origin{Stack: key.Stack, Resource: key.Resource})
 	if history.Applied != nil && metadata.RevisionOf(history.Applied, key.ConfigSets).ID == record.Applied {
-		return state.SourceOf(history.Applied), nil
+		return record.Applied, state.SourceOf(history.Applied), nil
 	}
 	lost := fmt.Errorf("the Metadata of the applied revision %s is not on record; run cfn-init once", record.Applied)
-	return state.Source{}, errors.Join(lost, err, historyErr)
+	return "", state.Source{}, errors.Join(lost, err, historyErr)
 }
 
 // keepSource stores what a successful run has applied. It keeps the revision before too, for a rollback by hand.
-func (r *run) keepSource(root *document.Node, id, before string) {
+func (r *run) keepSource() {
+	id, before := r.attempt.revision.ID, r.attempt.before.Applied
 	file := r.state.Sources(r.key(r.Options))
 	old, _ := file.LoadOrZero() // a damaged one is replaced, and a newer release's is refused below
-	source := state.SourceOf(root)
-	source.Altered = r.work.Altered
+	var source state.Source
+	if len(engine.RefreshConfig(r.work.configs).Files) > 0 {
+		source = state.SourceOf(r.work.source)
+		source.Altered = r.work.Altered
+	}
 	sources := state.Sources{ByRevision: map[string]state.Source{}}
 	for earlier, kept := range old.ByRevision {
 		if earlier == before || before == id {
@@ -108,6 +113,18 @@ func (r *run) keepSource(root *document.Node, id, before string) {
 	}
 	sources.ByRevision[id] = source
 	r.WarnState(file.SaveUnsynced(sources))
+}
+
+// forgetRefresh takes the last refresh off the record, if this successful run has done that one's work.
+func (r *run) forgetRefresh() {
+	last, err := r.state.LastRefresh()
+	if err != nil {
+		return
+	}
+	key := revision.Key{Stack: last.Stack, Resource: last.Resource, ConfigSets: last.ConfigSets}
+	if last.Revision == "" || slices.Equal(key.Parts(), r.key(r.Options).Parts()) {
+		r.WarnState(r.state.ForgetRefresh())
+	}
 }
 
 // checkRefreshable keeps a refresh from taking the place of a run that a reboot has yet to resume, as a new run would.

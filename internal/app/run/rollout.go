@@ -24,20 +24,30 @@ const (
 	settlePause = 10 * time.Second
 )
 
+// holdError is why a host has got no turn.
+type holdError struct{ error }
+
+func (e holdError) Unwrap() error { return e.error }
+
+func isHold(err error) bool {
+	_, held := errors.AsType[holdError](err)
+	return held
+}
+
 func (t *target) rollout() string { return fleet.RolloutName(t.update, t.revision) }
 
 // awaitRollout holds the run back until the host may move to the stack's revision. It changes no record of that,
 // so a hold is no attempt. The Metadata that it leaves in r.admitted is what the run must apply.
-func (r *run) awaitRollout(ctx context.Context) (ending, error) {
+func (r *run) awaitRollout(ctx context.Context) error {
 	if r.Fleet == "" || r.Refresh || r.isFirstBoot() {
-		return succeeded, nil
+		return nil
 	}
 	for {
 		if err := r.step(readingStep, func() error { return r.readForRollout(ctx) }); err != nil {
-			return refused, err
+			return err
 		}
 		if !r.needsTurn() {
-			return succeeded, nil
+			return nil
 		}
 		var superseded bool
 		err := r.step(rolloutStep, func() error {
@@ -48,23 +58,25 @@ func (r *run) awaitRollout(ctx context.Context) (ending, error) {
 			return err
 		})
 		if err != nil {
-			return held, err
+			return holdError{err}
 		}
 		if !superseded {
-			return succeeded, nil
+			return nil
 		}
 		r.Log.Info("The stack has a newer update, which this host follows")
 	}
 }
 
-// isFirstBoot reports whether the host has no earlier revision to leave. A hook's run is an update even without
-// a record of one: AWS's helpers may have booted the host.
+// isFirstBoot reports whether the host has no earlier revision to leave.
 func (r *run) isFirstBoot() bool {
 	if r.isClone {
 		return true
 	}
+	if hup.MayBeUnderHook(r.Paths) && r.state.HasMetadata() { // AWS's helpers leave no other trace of a boot
+		return false
+	}
 	history, err := r.state.History(state.Origin{Stack: r.key(r.Options).Stack, Resource: r.Source.Resource})
-	return err == nil && history.Applied == nil && r.revisionRecord().Applied == "" && !hup.MayBeUnderHook(r.Paths)
+	return err == nil && history.Applied == nil && r.revisionRecord().Applied == ""
 }
 
 func (r *run) readForRollout(ctx context.Context) error {

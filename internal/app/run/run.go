@@ -2,17 +2,14 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -22,7 +19,6 @@ import (
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
-	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
@@ -89,24 +85,13 @@ type run struct {
 	environment []string
 	// sparesRejected tells that cfn-hup has started the run, and doesn't want a rejected revision tried again.
 	sparesRejected bool
-	// calledToTell tells that cfn-hup has started the run for what the host owes its gate or its fleet.
-	calledToTell bool
 	// journal is set if the run keeps one, and has started.
 	journal *journal.Journal
 	// work is set once the steps have ended, and so never for a run that is stuck.
 	work work
 	// halted is set when the run is given up as stuck.
 	halted atomic.Bool
-
-	// The rest is for --gate and --fleet. target is set once the Metadata has been read.
-	target atomic.Pointer[target]
-	// standing is nil until the run has its turn on the host. isClone tells that the state came with the image.
-	standing      *revision.Standing
-	savedStanding revision.Standing
-	isClone       bool
-	// admitted is the Metadata that the rollout has let the run go on with, and rolloutTurn its turn if it needs one.
-	admitted    *metadata.Metadata
-	rolloutTurn *fleet.Turn
+	deployment
 }
 
 // work is what came of a run's steps.
@@ -152,8 +137,8 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 		r.turn.Yield() // the signal may take long
 		defer r.turn.Close()
 	}
-	record, delivered := r.finish(ctx, kind, err)
-	r.tellFleet(ctx, record, kind, err)
+	record, delivered := r.finish(ctx, err)
+	r.tellFleet(ctx, record, err)
 	r.saveStanding()
 	if r.Resume != nil && record.Status != report.Succeeded {
 		r.WarnState(r.failParent(record.Error))
@@ -167,8 +152,10 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 // execute starts or resumes the run, applies the Metadata, and waits for the host to be healthy.
 func (r *run) execute(ctx context.Context) (ending, error) {
 	if r.Resume == nil {
-		if kind, err := r.prepare(ctx); err != nil {
-			return kind, err
+		if err := guard.Call(func() error { return r.prepare(ctx) }); isHold(err) {
+			return held, err
+		} else if err != nil {
+			return refused, err
 		}
 	}
 	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
@@ -194,25 +181,22 @@ func (r *run) execute(ctx context.Context) (ending, error) {
 }
 
 // prepare is all that a new run does before its first change: it waits for its turn on the host and then in the
-// rollout, and starts its journal. The ending counts only with an error.
-func (r *run) prepare(ctx context.Context) (kind ending, err error) {
+// rollout, and starts its journal.
+func (r *run) prepare(ctx context.Context) error {
 	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
 	defer cancel()
-	if err := guard.Call(func() error { return r.start(limited) }); err != nil {
-		return refused, err
+	if err := r.start(limited); err != nil {
+		return err
 	}
 	r.loadStanding(limited)
-	err = guard.Call(func() (err error) {
-		kind, err = r.awaitRollout(ctx)
+	if err := r.awaitRollout(ctx); err != nil || !r.keepsJournal() {
 		return err
-	})
-	if err != nil || !r.keepsJournal() {
-		return kind, err
 	}
-	if err = guard.Call(func() error { return r.step("starting the journal", r.createJournal) }); err != nil {
+	err := r.step("starting the journal", r.createJournal)
+	if err != nil {
 		r.findGate(limited)
 	}
-	return refused, err
+	return err
 }
 
 // BeforeConfig implements [engine.Owner].
@@ -247,78 +231,7 @@ func Reject(ctx context.Context, s *session.Session, o Options, err error) {
 	defer r.state.Close()
 	r.recorder.Begin(report.StepID{Name: "reading the command line"})
 	r.findGate(ctx)
-	r.finish(ctx, refused, err)
-}
-
-func (r *run) applyMetadata(ctx context.Context) (work, error) {
-	var selected metadata.Selection
-	var job engine.Job
-	err := r.step(readingStep, func() (err error) {
-		if r.Refresh {
-			selected, job, err = r.refreshJob(r.Options)
-			r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
-		} else {
-			selected, job, err = r.load(ctx)
-		}
-		return err
-	})
-	if err != nil {
-		return work{}, err
-	}
-	e, err := r.newEngine(r.Options, selected)
-	if err != nil {
-		return work{}, err
-	}
-	e.Owner, e.Report, e.Journal = r, r.recorder, r.journal
-	if err := r.loadSecrets(ctx, e.References(job.Configs)); err != nil {
-		return work{}, err
-	}
-	r.Log.Infof("Running configSets: %s", strings.Join(r.ConfigSets, ", "))
-	result, err := e.Run(ctx, job)
-	return work{result, job.Configs, selected.Root}, err
-}
-
-// load reads the Metadata, puts the attempt at it on record, and returns the job that applies it.
-func (r *run) load(ctx context.Context) (metadata.Selection, engine.Job, error) {
-	m, err := r.loadMetadata(ctx)
-	instance := r.instanceID(ctx)
-	r.recorder.Update(func(record *report.Run) { record.Instance = cmp.Or(instance, record.Instance) })
-	if err != nil {
-		return metadata.Selection{}, engine.Job{}, err
-	}
-	r.WarnState(r.state.SaveMetadata(m.Root))
-	gateErr := r.noteTarget(m)
-	selected, err := m.Select(r.Log, r.ConfigSets)
-	err = cmp.Or(err, gateErr)
-	r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
-	if r.sparesRejected {
-		if err := r.checkRejected(r.Options, m, selected.Revision.ID); err != nil {
-			return selected, engine.Job{}, err
-		}
-	}
-	onlyTells := r.hasOnlyToTell()
-	before := r.attempt.begin(r.Options, m, selected.Revision, err == nil)
-	if before != nil && r.Rollback && r.journal.Revision() == nil {
-		r.journal.Note(journal.Record{Revision: before})
-	}
-	if err != nil {
-		return selected, engine.Job{}, err
-	}
-	job, err := r.newJob(r.Options, selected)
-	if onlyTells {
-		r.Log.Infof("The host is at revision %s already, so none of its configs is run", selected.Revision.ID)
-		return metadata.Selection{}, engine.Job{Setup: job.Setup}, err
-	}
-	return selected, job, err
-}
-
-// instanceID asks IMDS only if the run has had to anyway.
-func (r *run) instanceID(ctx context.Context) string {
-	if r.Source.Path() == "" && r.AWS.Role != "" && r.AWS.CredentialFile == "" {
-		id, _ := r.IMDS.ID(ctx) // the record can do without
-		return id
-	}
-	return r.IMDS.Known().InstanceID
+	r.finish(ctx, err)
 }
 
 // step records a step that isn't part of a config.

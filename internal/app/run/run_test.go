@@ -31,7 +31,7 @@ func TestAPanicIsSignalled(t *testing.T) {
 	defer r.state.Close()
 
 	_, err = supervise(t.Context(), r.recorder, func(context.Context) (work, error) { panic("a bug") })
-	record, _ := r.finish(t.Context(), failed, err)
+	record, _ := r.finish(t.Context(), err)
 	want := []string{"Web FAILURE from " + fakeaws.InstanceID + " by identity"}
 	if record.Status != report.Failed || !slices.Equal(server.Signals(), want) {
 		t.Errorf("%s, and signals %q", record.Status, server.Signals())

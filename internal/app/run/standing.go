@@ -5,12 +5,30 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"sync/atomic"
 
+	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
+
+// deployment is the part of a run that is for --gate and --fleet.
+type deployment struct {
+	// target is set once the Metadata has been read.
+	target atomic.Pointer[target]
+	// standing is nil until the run has its turn on the host. savedStanding is the one on the disk.
+	standing      *revision.Standing
+	savedStanding revision.Standing
+	// isClone tells that the host's state came with its image, from another instance.
+	isClone bool
+	// calledToTell tells that cfn-hup has started the run for what the host owes its gate or its fleet.
+	calledToTell bool
+	// admitted is the Metadata that the rollout has let the run go on with, and rolloutTurn its turn if it needs one.
+	admitted    *metadata.Metadata
+	rolloutTurn *fleet.Turn
+}
 
 // target is what the stack wants of the host, as far as a gate and a fleet care.
 type target struct {
@@ -85,5 +103,5 @@ func (r *run) hasOnlyToTell() bool {
 	if r.standing == nil || r.isClone || r.Resume != nil || !r.revisionRecord().IsAt(t.revision) {
 		return false
 	}
-	return r.calledToTell || r.standing.OwesGate(t.gate.Digest) || r.standing.Hold != ""
+	return r.calledToTell || r.standing.OwesGate(t.gate.Digest) || r.Fleet != "" && r.standing.Hold != ""
 }

@@ -21,7 +21,7 @@ type Status struct {
 	// Init is nil if cfn-init has not run, and Hup if this is about another host.
 	Init *report.Run `json:"init"`
 	Hup  *hup.Status `json:"hup,omitempty"`
-	// Refresh is the last refresh of secrets, unless a whole run has succeeded since.
+	// Refresh is the last refresh of secrets, unless a whole run has written them since.
 	Refresh *report.Run `json:"refresh,omitempty"`
 	// Revisions has one entry for each stack, resource and choice of configSets that has been run.
 	Revisions []Revision `json:"revisions,omitempty"`
@@ -69,10 +69,7 @@ func OfHost(vars paths.Var) (Status, error) {
 	}
 	s := Status{Init: run, Hup: new(hup.ReadStatus(vars)), Kept: dir.Kept().List()}
 	s.AwaitsUndo = dir.Journals().AwaitsUndo()
-	refresh, err := dir.LastRefresh()
-	if err == nil && (run == nil || run.Status != report.Succeeded || run.Started.Before(refresh.Started)) {
-		s.Refresh = refresh
-	}
+	s.Refresh, _ = dir.LastRefresh() // usually there has been none
 	records, err := dir.Revisions()
 	if err != nil {
 		s.Error = err.Error()

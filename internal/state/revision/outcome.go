@@ -20,6 +20,7 @@ type Outcome struct {
 	Key
 	Instance string `json:"instance"`
 	Region   string `json:"region,omitempty"`
+	Windows  bool   `json:"windows,omitempty"`
 	// Group is the instance's Auto Scaling group, if it has one and may ask for it.
 	Group string `json:"group,omitempty"`
 
