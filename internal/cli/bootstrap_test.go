@@ -83,7 +83,7 @@ func TestEveryFlagWithARoleExists(t *testing.T) {
 		t.Fatal("no flag has a role")
 	}
 	for _, name := range flags {
-		if Init().Lookup(name) == nil {
+		if cli.Init().Lookup(name) == nil {
 			t.Errorf("cfn-init has no --%s", name)
 		}
 	}

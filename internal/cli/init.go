@@ -215,6 +215,9 @@ func (c *initCommand) runOptions() run.Options {
 	o.Source.File = c.Arg(0)
 	o.SignalFromEnv = c.FromEnv("signal")
 	o.GroupFromEnv = groupFromEnv(c.Program, o.Notify.Group)
+	if o.Refresh { // it refuses their flags, and that must not fail a stack or cost an instance
+		o.Notify, o.Gate = signaling.Recipients{ReportTo: o.Notify.ReportTo}, false
+	}
 	o.ConfigSets = c.sets()
 	if o.ConfigSets == nil {
 		o.ConfigSets = []string{"default"}

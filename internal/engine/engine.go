@@ -86,8 +86,8 @@ type Result struct {
 	Started []initconfig.Service
 	// ReachedSetup tells that every config but the job's Setup has run.
 	ReachedSetup bool
-	// Altered has the files with secrets that commands have edited, removed or given other attributes.
-	Altered map[string]state.Alteration
+	// Altered has the files with secrets that commands have removed, or given other attributes.
+	Altered map[string]atomicfile.Fingerprint
 }
 
 // run is the state of one [Engine.Run].
@@ -106,8 +106,8 @@ type run struct {
 	steps, savedSteps int
 	// staleLists tells that the run has yet to refresh yum's lists.
 	staleLists bool
-	// secretFiles has what each file with a secret was written as. stale lists those that a refresh has had to leave.
-	secretFiles map[string]atomicfile.Fingerprint
+	// secretFiles has the attributes that each file with a secret was given. stale lists those that a refresh has had to leave.
+	secretFiles map[string]atomicfile.Attributes
 	stale       []*fileStep
 
 	// The rest is about the current config.
@@ -162,7 +162,7 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		created:  newCreated(job),
 		managers: services.Managers{},
 
-		staleLists: true, secretFiles: map[string]atomicfile.Fingerprint{},
+		staleLists: true, secretFiles: map[string]atomicfile.Attributes{},
 	}
 	if r.resumable() {
 		progress := e.Journal.Progress()

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -34,7 +33,7 @@ func (s *fileStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	}
 	s.difference, err = r.writer.Plan(ctx, *s.file, s.download)
 	if err == nil && r.job.Refresh != nil {
-		s.spared, err = r.spareAltered(s)
+		s.spared, err = r.spareFile(ctx, s)
 	}
 	if err != nil || s.spared || s.difference.Empty() {
 		return p, err
@@ -72,7 +71,8 @@ func (s *fileStep) apply(ctx context.Context, r *run) (report.Status, error) {
 	if s.spared {
 		return report.Skipped, nil
 	}
-	if err := errors.Join(r.noteFile(s.file.Name, s.difference), r.noteSecretFile(s.file, s.difference)); err != nil {
+	r.noteSecretFile(s.file, s.difference)
+	if err := r.noteFile(s.file.Name, s.difference); err != nil {
 		return "", err
 	}
 	return report.Changed, r.writer.Apply(ctx, s.difference)

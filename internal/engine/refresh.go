@@ -1,14 +1,13 @@
 package engine
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/files"
-	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/services"
@@ -17,7 +16,7 @@ import (
 // Refresh marks a job that only brings secrets up to date. Its one config comes from [RefreshConfig].
 type Refresh struct {
 	// Altered is the [Result.Altered] of the run that applied the configs.
-	Altered map[string]state.Alteration
+	Altered map[string]atomicfile.Fingerprint
 }
 
 // RefreshConfig returns a config with the files that the configs leave a secret in,
@@ -61,45 +60,40 @@ func withService(all []initconfig.Service, s initconfig.Service) []initconfig.Se
 	return all
 }
 
-// noteSecretFile remembers what a file with a secret is written as, for [run.findAltered].
-func (r *run) noteSecretFile(f *initconfig.File, p *files.Plan) error {
-	if !f.HasSecrets {
-		delete(r.secretFiles, f.Name)
-		return nil
+// noteSecretFile remembers the attributes that a file with a secret is given, for [run.findAltered].
+func (r *run) noteSecretFile(f *initconfig.File, p *files.Plan) {
+	delete(r.secretFiles, f.Name)
+	if f.HasSecrets {
+		r.secretFiles[f.Name] = p.Wanted()
 	}
-	written, err := p.Fingerprint()
-	r.secretFiles[f.Name] = written
-	return err
 }
 
-// findAltered notes what the run's commands have made of its files with secrets. A refresh runs no command,
-// so it must neither undo their work nor pretend to repeat it.
+// findAltered notes the files with secrets that the run's commands have removed, or given another mode or owner.
+// A refresh runs no command, so it must not undo their work.
 func (r *run) findAltered() {
-	r.result.Altered = map[string]state.Alteration{}
+	r.result.Altered = map[string]atomicfile.Fingerprint{}
 	for name, written := range r.secretFiles {
-		if left, err := atomicfile.TakeFingerprint(name); err == nil && !left.Same(written) {
-			r.result.Altered[name] = state.Alteration{Written: written, Left: left}
+		if left, err := atomicfile.Stat(name); err == nil && (left.Kind == atomicfile.Absent || left.Attributes != written) {
+			r.result.Altered[name] = left
 		}
 	}
 }
 
-// spareAltered fits a refresh's plan for a file to what commands have made of it. It reports whether to leave it alone.
-func (r *run) spareAltered(s *fileStep) (bool, error) {
-	a, altered := r.job.Refresh.Altered[s.file.Name]
-	switch {
-	case !altered:
-		return false, nil
-	case a.Left.SameContent(a.Written):
-		s.difference.KeepAttributes(a.Left.Attributes)
-		return false, nil
-	case a.Left.Kind == atomicfile.Absent: // it was meant to be there only during the run
+// spareFile reports whether a refresh is to leave a file alone. It rewrites one only to give it a new value,
+// and only if that loses nobody's edit.
+func (r *run) spareFile(ctx context.Context, s *fileStep) (bool, error) {
+	left, altered := r.job.Refresh.Altered[s.file.Name]
+	if altered && left.Kind == atomicfile.Absent { // it was meant to be there only during the run
 		return true, nil
 	}
-	now, err := s.difference.Fingerprint()
-	if err == nil && !now.SameContent(a.Written) {
+	if altered {
+		s.difference.KeepAttributes(left.Attributes)
+	}
+	freshness, err := r.writer.Freshness(ctx, s.difference)
+	if freshness == files.Edited {
 		r.stale = append(r.stale, s)
 	}
-	return true, err
+	return freshness != files.Outdated, err
 }
 
 // failStale fails a refresh, after all else, for the files that only a whole run can bring up to date.
@@ -110,7 +104,7 @@ func (r *run) failStale() error {
 		r.Report.Begin(id)
 		r.Report.End(report.Failed)
 		errs = append(errs, &stepError{id, s.file.Pos,
-			fmt.Errorf("it keeps its old secret, since a command has edited it; run cfn-init without %s", id.Config)})
+			errors.New("it keeps its old secret, since a command or a person has edited it; a whole run would replace it")})
 	}
 	return errors.Join(errs...)
 }

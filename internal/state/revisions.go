@@ -20,7 +20,14 @@ func (d *Dir) RevisionFile(k revision.Key) stored.File[revision.Record] {
 
 // Standing returns the place of what runs with a key have told the stack and the fleet.
 func (d *Dir) Standing(k revision.Key) stored.File[revision.Standing] {
-	return stored.NewTable[revision.Standing](d.store(), "standings", 1).At(k.Parts()...)
+	return d.standings().At(k.Parts()...)
+}
+
+// Standings returns those that can be read, and the errors of the others.
+func (d *Dir) Standings() ([]revision.Standing, error) { return d.standings().All() }
+
+func (d *Dir) standings() stored.Table[revision.Standing] {
+	return stored.NewTable[revision.Standing](d.store(), "standings", 1)
 }
 
 // Revision returns a key's record. It is empty with an error, if there is none, or if it is about another stack.

@@ -1,6 +1,9 @@
 package state
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,8 +30,28 @@ type secretFile struct {
 	Path string `json:"path"`
 	// Marks recognise the values that the file has been given.
 	Marks secret.Marks `json:"marks,omitempty"`
+	// Given has the last contents with a secret that it was given, oldest first.
+	Given []Given `json:"given,omitempty"`
 	// Clean is the digest of the last content that the file was given, if that had no secret.
 	Clean string `json:"clean,omitempty"`
+}
+
+// Given is one content of a file with secrets: the digest of that, and one of the values in it.
+type Given struct {
+	Content string `json:"content"`
+	Values  string `json:"values"`
+}
+
+// maxGiven is how many contents of a file are recognised. Only rollbacks bring back any but the last.
+const maxGiven = 16
+
+// GivenOf describes content, by its digest, that has the values in it.
+func GivenOf(digest string, values []secret.Value) Given {
+	hash := sha256.New()
+	for _, value := range values {
+		fmt.Fprintf(hash, "%q", value.Reveal())
+	}
+	return Given{digest, hex.EncodeToString(hash.Sum(nil)[:8])}
 }
 
 // SecretFiles returns those that are on record now. The error is that of the records which can't be read.
@@ -74,8 +97,8 @@ func (s SecretFiles) MayHold(path string) bool {
 	return err != nil || now.Kind != atomicfile.Absent && now.Digest != record.Clean
 }
 
-// NoteSecrets records durably that path is about to be given the values.
-func (s SecretFiles) NoteSecrets(path string, values []secret.Value) error {
+// NoteSecrets records durably that path is about to be given the values, in content with the digest.
+func (s SecretFiles) NoteSecrets(path, digest string, values []secret.Value) error {
 	record := s.find(path)
 	isNew := record == nil
 	if isNew {
@@ -83,10 +106,14 @@ func (s SecretFiles) NoteSecrets(path string, values []secret.Value) error {
 		s.add(record)
 	}
 	marks, added := record.Marks.With(values)
-	if !isNew && !added && record.Clean == "" {
+	given := GivenOf(digest, values)
+	isLast := len(record.Given) > 0 && record.Given[len(record.Given)-1] == given
+	if !isNew && !added && isLast && record.Clean == "" {
 		return nil
 	}
 	record.Marks, record.Clean = marks, ""
+	record.Given = append(slices.DeleteFunc(record.Given, func(g Given) bool { return g == given }), given)
+	record.Given = record.Given[max(0, len(record.Given)-maxGiven):]
 	return s.save(record)
 }
 
@@ -113,10 +140,29 @@ func (s SecretFiles) Values() []secret.Value {
 	return values
 }
 
-// HasOtherValue reports whether an old version of a listed path holds a secret that is not among the current values.
-func (s SecretFiles) HasOtherValue(path, oldVersion string, current []secret.Value) bool {
+// Given returns the contents with a secret that path has been given, oldest first.
+func (s SecretFiles) Given(path string) []Given {
+	if record := s.find(path); record != nil {
+		return record.Given
+	}
+	return nil
+}
+
+// ValuesIn returns the secrets in text that any listed file has ever been given.
+func (s SecretFiles) ValuesIn(text []byte) []secret.Value {
+	var values []secret.Value
+	for _, records := range s.byName {
+		for _, record := range records {
+			values = append(values, record.Marks.Find(text)...)
+		}
+	}
+	return values
+}
+
+// HasOtherValue reports whether a version of a listed path, in the named file, holds a secret that is not among the current values.
+func (s SecretFiles) HasOtherValue(path, version string, current []secret.Value) bool {
 	record := s.find(path)
-	return record != nil && len(record.Marks.Without(current).Find(contentOf(oldVersion))) > 0
+	return record != nil && len(record.Marks.Without(current).Find(contentOf(version))) > 0
 }
 
 // contentOf returns nothing for what is not a file that can be read.

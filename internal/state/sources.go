@@ -19,14 +19,8 @@ type Sources struct {
 type Source struct {
 	// Metadata is left out if the revision has no file with a secret.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
-	// Altered has the files with secrets that the run's commands did not leave as they were written, by name.
-	Altered map[string]Alteration `json:"altered,omitempty"`
-}
-
-// Alteration is what a file was written as, and what it was by the end of the run.
-type Alteration struct {
-	Written atomicfile.Fingerprint `json:"written"`
-	Left    atomicfile.Fingerprint `json:"left"`
+	// Altered has the files with secrets that the run's commands removed or gave other attributes, by name.
+	Altered map[string]atomicfile.Fingerprint `json:"altered,omitempty"`
 }
 
 // SourceOf returns the source for Metadata.

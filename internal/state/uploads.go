@@ -18,5 +18,18 @@ type Upload struct {
 
 // LastUpload returns the record of what runs with the same subject have sent to a location.
 func (d *Dir) LastUpload(location string, run *report.Run) stored.File[Upload] {
-	return stored.NewTable[Upload](d.store(), "uploads", 1).At(location, run.Subject())
+	return d.uploads().At(location, run.Subject())
 }
+
+// NewestUpload returns the latest time that is in the name of a report from this host.
+func (d *Dir) NewestUpload() (newest time.Time) {
+	all, _ := d.uploads().All() // without one, a name has only to differ from the others
+	for _, upload := range all {
+		if upload.Time.After(newest) {
+			newest = upload.Time
+		}
+	}
+	return newest
+}
+
+func (d *Dir) uploads() stored.Table[Upload] { return stored.NewTable[Upload](d.store(), "uploads", 1) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"time"
 
@@ -55,12 +54,14 @@ type Deployment struct {
 func (d *Deployment) conclude(rollout Rollout, now time.Time) {
 	// With no host waiting, nobody puts a silence on record.
 	d.Halt = cmp.Or(rollout.Halt, rollout.silence(now))
-	for _, instance := range slices.Sorted(maps.Keys(rollout.Turns)) {
-		d.overlay(instance, Updating, rollout.Turns[instance].Step)
-	}
-	// The host that halted it may have had no time to report, or have come back from its silence and succeeded.
+	// The host that halted it may have had no time to report, or may have been mended since.
 	if h := d.Halt; h != nil && !d.hasReported(h.Instance) && !slices.Contains(rollout.Succeeded, h.Instance) {
 		d.overlay(h.Instance, revision.Failed, cmp.Or(h.Step, "an unknown step"))
+	}
+	for instance, lease := range rollout.Turns {
+		if d.Halt == nil || instance != d.Halt.Instance {
+			d.overlay(instance, Updating, lease.Step)
+		}
 	}
 	d.State, d.Updating = Finished, len(rollout.Turns)
 	for _, host := range d.Hosts {
@@ -74,7 +75,7 @@ func (d *Deployment) conclude(rollout Rollout, now time.Time) {
 	switch {
 	case d.Halt != nil:
 		d.State = Halted
-	case d.stackIsBusy, d.Updating > 0:
+	case d.stackIsBusy, d.Updating > 0, d.isUnknown():
 		d.State = InProgress
 	}
 	slices.SortFunc(d.Hosts, func(a, b revision.Outcome) int {
@@ -88,9 +89,13 @@ func (d *Deployment) hasFailedOutsideTurn(host revision.Outcome) bool {
 	return host.Status == revision.Failed && host.Revision == d.Revision && !host.InTurn
 }
 
+// isUnknown reports whether there are hosts, and none of them has a record.
+func (d *Deployment) isUnknown() bool { return len(d.Hosts) == 0 && len(d.Missing) > 0 }
+
+// hasReported reports whether a host has told how its run of this rollout ended.
 func (d *Deployment) hasReported(instance string) bool {
 	return slices.ContainsFunc(d.Hosts, func(host revision.Outcome) bool {
-		return host.Instance == instance && host.Status == revision.Failed && host.Revision == d.Revision
+		return host.Instance == instance && host.Status != revision.Held && host.Rollout == d.Name
 	})
 }
 
@@ -152,6 +157,7 @@ func (s Survey) HasEnded() bool {
 func (s Survey) Healthy() bool {
 	hasFailed := func(host revision.Outcome) bool { return host.Status == revision.Failed }
 	return !slices.ContainsFunc(s, func(d *Deployment) bool {
-		return d.State == Halted || len(d.Unreadable) > 0 || slices.ContainsFunc(d.Hosts, hasFailed)
+		return d.State == Halted || len(d.Unreadable) > 0 || d.isUnknown() ||
+			slices.ContainsFunc(d.Hosts, hasFailed)
 	})
 }

@@ -16,6 +16,8 @@ func TestConclude(t *testing.T) {
 	failedInTurn := at("new", revision.Failed)
 	failedInTurn.InTurn = true
 	turn := func(until time.Duration) map[string]Lease { return map[string]Lease{"i-1": {Until: now.Add(until)}} }
+	mended := at("new", revision.Succeeded)
+	mended.Rollout = "update"
 	silence := &Halt{Instance: "i-1", Silent: true}
 	for name, c := range map[string]struct {
 		host    revision.Outcome
@@ -29,11 +31,12 @@ func TestConclude(t *testing.T) {
 		"reopened":                  {failedInTurn, Rollout{}, "in-progress failed"},
 		"in its turn":               {at("old", revision.Succeeded), Rollout{Turns: turn(time.Second)}, "in-progress updating"},
 		"silent, with none waiting": {at("old", revision.Succeeded), Rollout{Turns: turn(-time.Second)}, "halted failed"},
+		"mended by hand":            {mended, Rollout{Halt: &Halt{Instance: "i-1"}}, "halted succeeded"},
 		"back from its silence": {
 			at("new", revision.Succeeded), Rollout{Halt: silence, Succeeded: []string{"i-1"}}, "halted succeeded",
 		},
 	} {
-		d := Deployment{Revision: "new", Hosts: []revision.Outcome{c.host}}
+		d := Deployment{Name: "update", Revision: "new", Hosts: []revision.Outcome{c.host}}
 		d.conclude(c.rollout, now)
 		if got := fmt.Sprint(d.State, " ", d.Hosts[0].Status); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)

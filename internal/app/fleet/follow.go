@@ -24,6 +24,7 @@ func (r *Reader) Reopen(ctx context.Context, survey Survey) (Survey, error) {
 		if _, err := d.folder.change(ctx, d.Name, (*Rollout).reopen); err != nil {
 			return nil, err
 		}
+		fmt.Fprintf(r.Progress, "The rollout of %s is reopened.\n", printable.Line(d.Revision))
 	}
 	return r.Survey(ctx)
 }

@@ -140,6 +140,8 @@ func (c comparison) trigger() string {
 	had := pyvalue.Truthy(c.old())
 	has := pyvalue.Truthy(c.new)
 	switch {
+	case c.revisions != nil && c.revisions.owesGate: // even without an Init block, which the run then refuses
+		return hupconf.Update
 	case c.revisions != nil && has && (c.revisions.owes || !c.revisions.record.IsAt(c.revisions.wanted)):
 		return hupconf.Update
 	case c.revisions != nil:

@@ -35,9 +35,9 @@ type revisions struct {
 	awaitsUndo bool
 
 	// gate is the digest of the stack's gate. owes tells that the host has yet to answer that, or to tell its fleet.
-	gate     string
-	standing revision.Standing
-	owes     bool
+	gate           string
+	standing       revision.Standing
+	owes, owesGate bool
 }
 
 func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions, error) {
@@ -73,8 +73,10 @@ func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 	}
 	now := revs.record
 	switch {
+	case revs.owesGate:
+		return errors.New("the action succeeded, but has not answered the gate; does it have --gate?")
 	case revs.owes:
-		return errors.New("the action succeeded, but the host's gate or fleet has yet to hear of that")
+		return errors.New("the action succeeded, but its --fleet has not written the host's record; see cfn-init.log")
 	case before.IsAt(revs.wanted): // it had only to tell them
 		return nil
 	case now.Applied == before.Applied && now.Attempted == before.Attempted && now.Update.Time.Equal(before.Update.Time):

@@ -27,8 +27,8 @@ func (revs *revisions) readStanding(dir *state.Dir, hook hupconf.Hook) (err erro
 	if hook.Fleet == "" { // only a run by hand can have been held
 		revs.standing.Hold = ""
 	}
-	revs.owes = hook.Gate && revs.standing.OwesGate(revs.gate) ||
-		hook.Fleet != "" && revs.standing.OwesReport(revs.record, revs.wanted)
+	revs.owesGate = hook.Gate && revs.standing.OwesGate(revs.gate)
+	revs.owes = revs.owesGate || hook.Fleet != "" && revs.standing.OwesReport(revs.record, revs.wanted)
 	// A run records its revision before it tells anyone, so one that is ending may still do that.
 	revs.underWay = revs.underWay || revs.owes && len(dir.Queue().Runs()) > 0
 	if errors.Is(err, stored.ErrDamaged) {

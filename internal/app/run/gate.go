@@ -2,11 +2,14 @@ package run
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/app/signaling"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/state/revision"
 )
 
 // findGate reads the Metadata for a run that has failed before it came to that, so that the stack still hears.
@@ -37,14 +40,38 @@ func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) e
 	case (isHold(cause) || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // there is no news
 		return nil
 	}
-	to := signaling.Target{Handle: t.gate.Handle, Resource: t.gate.Resource}
-	if err := signaling.AnswerGate(ctx, r.Session, to, reasonFor(cause), record); err != nil {
-		return err
+	failed := record.Status != report.Succeeded
+	if other, awaited := r.otherGatedRun(t.gate); awaited && !failed {
+		r.Log.Infof("The gate's answer is left to the run of configSets %s", strings.Join(other.ConfigSets, ","))
+	} else {
+		to := signaling.Target{Handle: t.gate.Handle, Resource: t.gate.Resource}
+		if err := signaling.AnswerGate(ctx, r.Session, to, reasonFor(cause), record); err != nil {
+			return err
+		}
 	}
 	if r.standing != nil {
-		r.standing.Gate = t.gate.Digest
+		r.standing.Gate, r.standing.GateFailed = t.gate.Digest, failed
+		r.standing.GateWatched = r.standing.GateWatched || r.Watch.Interval != 0 || r.calledToTell
 	}
 	return nil
+}
+
+// otherGatedRun returns other configSets of the resource whose hook has yet to pass the gate, if there are any.
+// A gate counts hosts, so a host sends SUCCESS only with the last of its runs.
+func (r *run) otherGatedRun(gate metadata.Gate) (revision.Key, bool) {
+	if r.standing == nil {
+		return revision.Key{}, false
+	}
+	own := r.standing
+	all, _ := r.state.Standings() // the run that needs one says what is wrong with it
+	for _, other := range all {
+		isSibling := other.Instance == own.Instance && other.Stack == own.Stack && other.Resource == own.Resource &&
+			!slices.Equal(other.ConfigSets, own.ConfigSets)
+		if isSibling && other.GateWatched && (other.OwesGate(gate.Digest) || other.GateFailed) {
+			return other.Key, true
+		}
+	}
+	return revision.Key{}, false
 }
 
 // holdsForGood reports whether a hold lasts until a person acts. The stack would then wait for this host in vain.

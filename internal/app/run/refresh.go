@@ -33,7 +33,7 @@ func OnlyApplied(vars paths.Var) (revision.Key, error) {
 
 func appliedRecords(dir *state.Dir) ([]revision.Record, error) {
 	records, err := dir.Revisions()
-	return slices.DeleteFunc(records, func(r revision.Record) bool { return r.Applied == "" }), err
+	return slices.DeleteFunc(records, func(r revision.Record) bool { return r.Applied == "" || r.IsOvertaken() }), err
 }
 
 func describeApplied(records []revision.Record) string {
@@ -77,10 +77,10 @@ func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 	if err != nil {
 		return "", state.Source{}, err
 	}
-	if record.Applied == "" {
+	if record.Applied == "" || record.IsOvertaken() {
 		records, _ := appliedRecords(h.state) // they are only a hint
-		return "", state.Source{}, fmt.Errorf("no such run has succeeded here, so there is nothing to refresh; %s",
-			describeApplied(records))
+		return "", state.Source{}, fmt.Errorf("there is nothing to refresh, as no such run has succeeded here "+
+			"or other configSets have replaced its work; %s", describeApplied(records))
 	}
 	sources, err := h.state.Sources(key).LoadOrZero()
 	if source, kept := sources.ByRevision[record.Applied]; kept {

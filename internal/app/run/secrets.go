@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/aws/cfn"
@@ -48,6 +49,7 @@ func (r *run) mask(err error) error {
 	}
 	r.RecallSecrets()
 	output := proc.Output(err)
+	r.RecallIn(err.Error() + "\n" + strings.Join(output, "\n"))
 	for i, line := range output {
 		output[i] = r.Redactor.Output(line)
 	}

@@ -7,10 +7,12 @@ import (
 	"reflect"
 	"sync/atomic"
 
+	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
 
@@ -45,7 +47,7 @@ func (h *host) key(o Options) revision.Key {
 // keepsStanding reports whether the run has a stack or a fleet to keep informed from one run to the next.
 func (o Options) keepsStanding() bool { return (o.Gate || o.Fleet != "") && o.Source.Path() == "" }
 
-// noteTarget takes in Metadata that has been read. Its error is that of a gate which is not valid.
+// noteTarget takes in Metadata that has been read. Its error is a fault that --gate finds in that.
 func (r *run) noteTarget(m metadata.Metadata) (err error) {
 	if !r.Gate && r.Fleet == "" {
 		return nil
@@ -55,7 +57,14 @@ func (r *run) noteTarget(m metadata.Metadata) (err error) {
 		t.gate, err = metadata.GateOf(m.Root)
 	}
 	r.target.Store(t)
-	return err
+	if err != nil || t.gate.Digest == "" || pyvalue.Truthy(m.Root.Get(initconfig.InitKey)) {
+		return err
+	}
+	// A misspelt key must not pass for an update that every host has taken.
+	if record := r.revisionRecord(); !record.IsAt(t.revision) && (r.calledToTell || record.Applied != "") {
+		return errors.New("the Metadata has a gate but no " + initconfig.InitKey + ", so the host is left as it is")
+	}
+	return nil
 }
 
 // revisionRecord returns the host's record as it is now.
@@ -85,7 +94,7 @@ func (r *run) loadStanding(ctx context.Context) {
 	if r.isClone = standing.Instance != "" && standing.Instance != instance; r.isClone {
 		standing = revision.Standing{}
 	}
-	standing.Instance = instance
+	standing.Key, standing.Instance = r.key(r.Options), instance
 	r.standing, r.savedStanding = new(standing), standing
 }
 

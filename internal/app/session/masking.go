@@ -25,6 +25,13 @@ func (s *Session) RecallSecrets() {
 	s.MaskGiven(state.ThisBoot(s.Paths).Secrets)
 }
 
+// RecallIn has the values masked that are in text, and that any of the host's files has ever been given.
+// A unit's journal reaches back further than the files do.
+func (s *Session) RecallIn(text string) {
+	files, _ := state.OpenReadOnly(s.Paths).SecretFiles() // a run reports the records that can't be read
+	s.mask(files.ValuesIn([]byte(text)))
+}
+
 // MaskGiven has the marked values masked that are in this process's environment or on its command line.
 func (s *Session) MaskGiven(marks secret.Marks) { s.mask(findGiven(marks)) }
 

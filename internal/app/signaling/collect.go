@@ -1,7 +1,9 @@
 package signaling
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -34,6 +36,7 @@ func collectLogs(ctx context.Context, s *session.Session, to Recipients, run *re
 	// UserData that runs under set -x prints our own command line.
 	_, presignedQuery, _ := strings.Cut(to.Target.Handle, "?")
 	s.Redactor.Add(secret.NewValue(presignedQuery))
+	s.RecallIn(string(bytes.Join(slices.Collect(maps.Values(files)), []byte("\n"))))
 	for name, text := range files {
 		files[name] = []byte(s.Redactor.Output(string(text)))
 	}

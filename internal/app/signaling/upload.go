@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -58,7 +59,7 @@ func uploadReport(ctx context.Context, s *session.Session, to Recipients, run *r
 	defer cancel()
 	u := uploader{Session: s, to: where, run: *run}
 	if run.Status == report.Succeeded {
-		if err := guard.Call(func() error { return u.markRecovered(ctx) }); err != nil {
+		if err := guard.Call(func() error { return u.markMended(ctx) }); err != nil {
 			s.Log.Warnf("the last failure's report will not show that this host has recovered: %v", err)
 		}
 		return
@@ -87,8 +88,8 @@ func (u uploader) upload(ctx context.Context, files map[string][]byte) error {
 	}
 	// Readers order reports by their names, so each must come after the last, whatever the clock does.
 	at := time.Now().Truncate(time.Second)
-	if last := u.lastUpload(); !at.After(last.Time) {
-		at = last.Time.Add(time.Second)
+	if last := state.OpenReadOnly(u.Paths).NewestUpload(); !at.After(last) {
+		at = last.Add(time.Second)
 	}
 	u.saveUpload(state.Upload{Time: at, Instance: identity.InstanceID})
 	files[report.FileName], _ = json.MarshalIndent(u.run, "", "  ") // plain fields can't fail
@@ -99,9 +100,21 @@ func (u uploader) upload(ctx context.Context, files map[string][]byte) error {
 	return nil
 }
 
+// markMended marks the failures that a successful run has mended. A whole run does a refresh's work too,
+// and has then taken the last refresh off the host's record.
+func (u uploader) markMended(ctx context.Context) error {
+	err := u.markRecovered(ctx)
+	if _, refreshErr := state.OpenReadOnly(u.Paths).LastRefresh(); errors.Is(refreshErr, fs.ErrNotExist) {
+		u.run.Refresh = true
+		err = errors.Join(err, u.markRecovered(ctx))
+	}
+	return err
+}
+
 // markRecovered adds a mark to the last report of runs like this one. It makes no request unless that lacks the mark.
 func (u uploader) markRecovered(ctx context.Context) error {
-	last := u.lastUpload()
+	dir := state.OpenReadOnly(u.Paths)
+	last, _ := dir.LastUpload(u.to.folder.Location(), &u.run).Load() // usually there is none
 	if last.Time.IsZero() || last.Recovered {
 		return nil
 	}
@@ -116,11 +129,6 @@ func (u uploader) markRecovered(ctx context.Context) error {
 	last.Recovered = true
 	u.saveUpload(last)
 	return nil
-}
-
-func (u uploader) lastUpload() state.Upload {
-	last, _ := state.OpenReadOnly(u.Paths).LastUpload(u.to.folder.Location(), &u.run).Load() // or there is none
-	return last
 }
 
 func (u uploader) saveUpload(upload state.Upload) {

@@ -34,6 +34,9 @@ type Plan struct {
 // Empty reports whether the file is right already.
 func (p *Plan) Empty() bool { return !p.Rewrite && len(p.Attributes) == 0 }
 
+// Wanted returns the attributes that the file is to have.
+func (p *Plan) Wanted() atomicfile.Attributes { return p.want }
+
 // Size returns the size of the content.
 func (p *Plan) Size() int64 { return p.content.size }
 

@@ -2,11 +2,14 @@ package files
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
 // secretMode is that of a file with a secret, unless its entry gives one.
@@ -51,7 +54,11 @@ func (w *Writer) trackSecret(ctx context.Context, p *Plan) error {
 		if err != nil {
 			return err
 		}
-		w.Secrets.WarnState(w.Secrets.Files.NoteSecrets(name, values))
+		written, err := p.Fingerprint()
+		if err != nil {
+			return err
+		}
+		w.Secrets.WarnState(w.Secrets.Files.NoteSecrets(name, written.Digest, values))
 	case w.Secrets.Files.Lists(name):
 		clean, err := p.Fingerprint()
 		if err != nil {
@@ -60,4 +67,46 @@ func (w *Writer) trackSecret(ctx context.Context, p *Plan) error {
 		w.Secrets.WarnState(w.Secrets.Files.NoteClean(name, clean.Digest))
 	}
 	return nil
+}
+
+// Freshness is how a file stands to the current values of its secrets.
+type Freshness int
+
+const (
+	// Fresh is a file that has them, whatever else it has.
+	Fresh Freshness = iota
+	// Outdated is a file that lacks one, and is missing or holds only what cfn-init wrote.
+	Outdated
+	// Edited is a file that lacks one, and that a command or a person has changed.
+	Edited
+)
+
+// Freshness judges the file that a plan is for, which must have secrets.
+func (w *Writer) Freshness(ctx context.Context, p *Plan) (Freshness, error) {
+	name := p.file.Name
+	history := w.Secrets.Files.Given(name)
+	switch {
+	case !p.Rewrite:
+		return Fresh, nil
+	case p.New, len(history) == 0:
+		return Outdated, nil
+	}
+	values, valuesErr := w.Secrets.Resolver.Values(ctx, p.file.Secrets())
+	now, err := atomicfile.TakeFingerprint(name)
+	if err := errors.Join(valuesErr, err); err != nil {
+		return Fresh, err
+	}
+	current := state.GivenOf(now.Digest, values)
+	isOurs := slices.ContainsFunc(history, func(g state.Given) bool { return g.Content == now.Digest })
+	switch {
+	case slices.Contains(history, current):
+		return Fresh, nil
+	case isOurs:
+		return Outdated, nil
+	case history[len(history)-1].Values == current.Values && !w.Secrets.Files.HasOtherValue(name, name, values):
+		return Fresh, nil
+	case !w.Secrets.Files.MayHold(name): // a failed update has given it content without a secret
+		return Outdated, nil
+	}
+	return Edited, nil
 }

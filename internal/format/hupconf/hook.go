@@ -9,6 +9,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/format/ini"
 	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/format/weburl"
 )
 
 // The triggers.
@@ -123,6 +124,9 @@ func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	h.Backoff = readDuration(r, s, "backoff")
 	if h.Every > 0 {
 		h.Triggers = []string{Update}
+		if path := s.Raw("path"); path != nil {
+			r.Report(initconfig.Warning, "doubtful-value", path.Pos, "path is ignored, as the hook has %s", EveryKey)
+		}
 		return h, true
 	}
 	return h, h.readWatched(r, s)
@@ -151,7 +155,7 @@ func (h *Hook) readWatched(r *ini.Reader, s *ini.Section) bool {
 	if h.ConfigSets != nil && !h.Has(Update) { // any difference in revision is an update
 		h.Triggers = append(h.Triggers, Update)
 	}
-	h.Gate, h.Fleet = r.Bool(s, GateKey, false), r.Text(s, FleetKey)
+	h.readRolloutKeys(r, s)
 	h.Path, _ = r.Get(s, "path")
 	h.Path.Text = strings.TrimSpace(h.Path.Text)
 	if !h.splitPath() {
@@ -162,6 +166,19 @@ func (h *Hook) readWatched(r *ini.Reader, s *ini.Section) bool {
 		return false
 	}
 	return true
+}
+
+func (h *Hook) readRolloutKeys(r *ini.Reader, s *ini.Section) {
+	h.Gate, h.Fleet = r.Bool(s, GateKey, false), r.Text(s, FleetKey)
+	switch {
+	case h.ConfigSets == nil && (h.Gate || h.Fleet != ""):
+		r.Report(initconfig.Warning, "doubtful-value", s.Pos,
+			"hook [%s] ignores %s and %s, as it has no %s", s.Name, GateKey, FleetKey, ConfigSetsKey)
+	case h.Fleet != "" && !weburl.Is(h.Fleet):
+		r.Report(initconfig.Warning, "doubtful-value", s.Raw(FleetKey).Pos,
+			"%s is ignored: it must look like s3://bucket/prefix/", FleetKey)
+		h.Fleet = ""
+	}
 }
 
 // readDuration only warns of a bad value, since AWS's cfn-hup would ignore the key.

@@ -88,6 +88,11 @@ type Record struct {
 // IsAt reports whether the host has a revision, and no part of any other.
 func (r Record) IsAt(id string) bool { return r.Applied == id && r.Attempted == "" }
 
+// IsOvertaken reports whether a run of other configSets has since applied another version of one of the configs.
+func (r Record) IsOvertaken() bool {
+	return r.Attempted != "" && r.Failures == 0 && r.Process == proc.Identity{}
+}
+
 // HasTried reports whether the record's failures are those of this revision, in this stack update.
 func (r Record) HasTried(id string, update Update) bool {
 	// A rollback by hand doesn't ask the stack, which may have had updates since the last run.

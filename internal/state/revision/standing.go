@@ -3,10 +3,14 @@ package revision
 // Standing is what a host has told its stack and its fleet, for one [Key]. It is stored as JSON.
 // Runs with --gate or --fleet write it. cfn-hup compares it with the [Record], and has a run tell what is still owed.
 type Standing struct {
+	Key
 	// Instance is the one that wrote it. Any other was launched from an image of that, and is at its first boot.
 	Instance string `json:"instance,omitempty"`
-	// Gate is the digest of the last gate that was answered.
-	Gate string `json:"gate,omitempty"`
+	// Gate is the digest of the last gate that was answered, and GateFailed tells that the answer was FAILURE.
+	Gate       string `json:"gate,omitempty"`
+	GateFailed bool   `json:"gateFailed,omitempty"`
+	// GateWatched tells that cfn-hup has a hook which answers each new gate for these configSets.
+	GateWatched bool `json:"gateWatched,omitempty"`
 
 	// Turn names the rollout in which the host has a turn that it has yet to end.
 	Turn string `json:"turn,omitempty"`
