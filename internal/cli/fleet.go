@@ -30,8 +30,8 @@ func newFleetCommand() Command {
 		Name:    "cfn-bootstrap fleet",
 		Summary: "show a rollout, and which host has which revision",
 		Usage:   []string{"[options] s3://BUCKET/PREFIX/"},
-		Description: "Reads what cfn-init --fleet has left. It shows the state of the newest rollout, and then the hosts\n" +
-			"by revision and outcome, with failures first. It signs as the AWS CLI would.\n\n" +
+		Description: "Reads what cfn-init --fleet has left. It shows the state of the newest rollout, and then\n" +
+			"the hosts by revision and outcome, with failures first. It signs as the AWS CLI would.\n\n" +
 			"Exits 1 if a rollout is halted, a host has failed, or there is no record to read.",
 		Example: "cfn-bootstrap fleet s3://my-bucket/fleet/\ncfn-bootstrap fleet s3://my-bucket/fleet/ --retry --wait",
 	}).Init()}

@@ -106,9 +106,10 @@ type run struct {
 	steps, savedSteps int
 	// staleLists tells that the run has yet to refresh yum's lists.
 	staleLists bool
-	// secretFiles has the attributes that each file with a secret was given. stale lists those that a refresh has had to leave.
+	// secretFiles has the attributes that each file with a secret was given.
 	secretFiles map[string]atomicfile.Attributes
-	stale       []*fileStep
+	// stale lists the files that a refresh has had to leave with their old secret.
+	stale []*fileStep
 
 	// The rest is about the current config.
 	config    *initconfig.Config

@@ -13,6 +13,9 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
+var errEdited = errors.New("it keeps its old secret, since a command or a person has edited it; " +
+	"a whole run would replace it")
+
 // Refresh marks a job that only brings secrets up to date. Its one config comes from [RefreshConfig].
 type Refresh struct {
 	// Altered is the [Result.Altered] of the run that applied the configs.
@@ -73,7 +76,8 @@ func (r *run) noteSecretFile(f *initconfig.File, p *files.Plan) {
 func (r *run) findAltered() {
 	r.result.Altered = map[string]atomicfile.Fingerprint{}
 	for name, written := range r.secretFiles {
-		if left, err := atomicfile.Stat(name); err == nil && (left.Kind == atomicfile.Absent || left.Attributes != written) {
+		left, err := atomicfile.Stat(name)
+		if err == nil && (left.Kind == atomicfile.Absent || left.Attributes != written) {
 			r.result.Altered[name] = left
 		}
 	}
@@ -103,8 +107,7 @@ func (r *run) failStale() error {
 		id := r.idOf(s)
 		r.Report.Begin(id)
 		r.Report.End(report.Failed)
-		errs = append(errs, &stepError{id, s.file.Pos,
-			errors.New("it keeps its old secret, since a command or a person has edited it; a whole run would replace it")})
+		errs = append(errs, &stepError{id, s.file.Pos, errEdited})
 	}
 	return errors.Join(errs...)
 }

@@ -37,9 +37,10 @@ func (s *Server) serveIMDSOf(w http.ResponseWriter, r *http.Request, id string) 
 	if _, replied := s.playFault(w, r, "imds"); replied {
 		return
 	}
+	document := identityDocument(config, cmp.Or(id, config.InstanceID, InstanceID))
 	replies := map[string]string{
 		"meta-data/instance-id":               cmp.Or(id, InstanceID),
-		"dynamic/instance-identity/document":  identityDocument(config, cmp.Or(id, config.InstanceID, InstanceID)) + "\n",
+		"dynamic/instance-identity/document":  document + "\n",
 		"dynamic/instance-identity/signature": Signature[:20] + "\n" + Signature[20:],
 	}
 	maps.Copy(replies, config.InstanceData)

@@ -159,7 +159,8 @@ func (s SecretFiles) ValuesIn(text []byte) []secret.Value {
 	return values
 }
 
-// HasOtherValue reports whether a version of a listed path, in the named file, holds a secret that is not among the current values.
+// HasOtherValue reports whether a version of a listed path, in the named file,
+// holds a secret that is not among the current values.
 func (s SecretFiles) HasOtherValue(path, version string, current []secret.Value) bool {
 	record := s.find(path)
 	return record != nil && len(record.Marks.Without(current).Find(contentOf(version))) > 0

@@ -122,6 +122,7 @@ func (b *bucket) serve(req *http.Request, body []byte) *http.Response {
 func etagOf(body []byte) string { return fmt.Sprintf(`"%x"`, md5.Sum(body)) }
 
 func reply(status int, body []byte) *http.Response {
-	header := http.Header{"Etag": {etagOf(body)}, "Date": {time.Now().Add(24 * time.Hour).UTC().Format(http.TimeFormat)}}
+	date := time.Now().Add(24 * time.Hour).UTC().Format(http.TimeFormat)
+	header := http.Header{"Etag": {etagOf(body)}, "Date": {date}}
 	return &http.Response{StatusCode: status, Header: header, Body: io.NopCloser(bytes.NewReader(body))}
 }

@@ -15,7 +15,9 @@ func TestConclude(t *testing.T) {
 	}
 	failedInTurn := at("new", revision.Failed)
 	failedInTurn.InTurn = true
-	turn := func(until time.Duration) map[string]Lease { return map[string]Lease{"i-1": {Until: now.Add(until)}} }
+	inTurn := func(left time.Duration) Rollout {
+		return Rollout{Turns: map[string]Lease{"i-1": {Until: now.Add(left)}}}
+	}
 	mended := at("new", revision.Succeeded)
 	mended.Rollout = "update"
 	silence := &Halt{Instance: "i-1", Silent: true}
@@ -29,8 +31,8 @@ func TestConclude(t *testing.T) {
 		"held before a revert":      {at("new", revision.Held), Rollout{}, "in-progress held"},
 		"failed at its first boot":  {at("new", revision.Failed), Rollout{}, "finished failed"},
 		"reopened":                  {failedInTurn, Rollout{}, "in-progress failed"},
-		"in its turn":               {at("old", revision.Succeeded), Rollout{Turns: turn(time.Second)}, "in-progress updating"},
-		"silent, with none waiting": {at("old", revision.Succeeded), Rollout{Turns: turn(-time.Second)}, "halted failed"},
+		"in its turn":               {at("old", revision.Succeeded), inTurn(time.Second), "in-progress updating"},
+		"silent, with none waiting": {at("old", revision.Succeeded), inTurn(-time.Second), "halted failed"},
 		"mended by hand":            {mended, Rollout{Halt: &Halt{Instance: "i-1"}}, "halted succeeded"},
 		"back from its silence": {
 			at("new", revision.Succeeded), Rollout{Halt: silence, Succeeded: []string{"i-1"}}, "halted succeeded",

@@ -90,25 +90,20 @@ func (t *Turn) Suspend() {
 
 // Succeed ends the turn of a host that has the revision, and is healthy.
 func (t *Turn) Succeed(ctx context.Context) error {
-	return t.end(ctx, endTries, func(r *Rollout, _ time.Time) bool { return r.succeed(t.host.Instance) })
+	return t.end(ctx, func(r *Rollout, _ time.Time) bool { return r.succeed(t.host.Instance) })
 }
 
 // Fail ends the turn, and halts the rollout.
 func (t *Turn) Fail(ctx context.Context, step string) error {
-	return t.end(ctx, endTries, func(r *Rollout, now time.Time) bool {
+	return t.end(ctx, func(r *Rollout, now time.Time) bool {
 		return r.halt(&Halt{Instance: t.host.Instance, Step: step, Time: now})
 	})
 }
 
-// release ends a turn in which the host has done nothing.
-func (t *Turn) release(ctx context.Context) error {
-	return t.end(ctx, 1, func(r *Rollout, _ time.Time) bool { return r.release(t.host.Instance) })
-}
-
 // end goes on even if ctx has ended. Without it, the other hosts would take this one for silent.
-func (t *Turn) end(ctx context.Context, tries int, edit func(*Rollout, time.Time) bool) (err error) {
+func (t *Turn) end(ctx context.Context, edit func(*Rollout, time.Time) bool) (err error) {
 	t.Suspend()
-	for range tries {
+	for range endTries {
 		if _, err = t.folder.change(context.WithoutCancel(ctx), t.rollout, edit); err == nil || IsLasting(err) {
 			break
 		}

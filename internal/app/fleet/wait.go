@@ -95,7 +95,7 @@ func (w *waiter) look(ctx context.Context) (Rollout, error) {
 		return w.isSureOf(silence) && r.Halt == nil && r.halt(silence)
 	})
 	if err != nil && asked { // the write may have been made
-		_ = w.folder.keepTurn(ctx, w.Rollout, w.Host, time.Hour).release(ctx) // or else the rollout halts, which is safe
+		w.giveBack(ctx)
 	}
 	return rollout, err
 }
@@ -118,10 +118,17 @@ func (w *waiter) confirm(ctx context.Context, turn *Turn) (*Turn, error) {
 		return turn, nil
 	}
 	if err := w.askStack(ctx); err != nil {
-		_ = turn.release(ctx) // or else the rollout halts, which is safe
+		turn.Suspend()
+		w.giveBack(ctx)
 		return nil, err
 	}
 	return turn, nil
+}
+
+// giveBack ends a turn in which the host has done nothing. If it can't, the rollout halts, which is safe.
+func (w *waiter) giveBack(ctx context.Context) {
+	release := func(r *Rollout, _ time.Time) bool { return r.release(w.Instance) }
+	_, _ = w.folder.change(context.WithoutCancel(ctx), w.Rollout, release)
 }
 
 func (w *waiter) askStack(ctx context.Context) error {

@@ -55,7 +55,8 @@ func TestSilenceHalts(t *testing.T) {
 			withFirstTurn(t, c.mayReboot, func(t *testing.T, b *bucket, first *Turn) {
 				first.Suspend()
 				took, err := await(t, b, requestOf("i-2"))
-				const want = "the rollout is halted, since i-1 fell silent in its turn, after it had reached: command migrate"
+				const want = "the rollout is halted, since i-1 fell silent in its turn, " +
+					"after it had reached: command migrate"
 				if err == nil || err.Error() != want || took < c.earliest || took > c.latest {
 					t.Errorf("after %v: %v", took, err)
 				}
@@ -91,7 +92,8 @@ func TestSlowHostIsNotSilent(t *testing.T) {
 func TestOutageHoldsAndHaltsNothing(t *testing.T) {
 	withFirstTurn(t, false, func(t *testing.T, b *bucket, first *Turn) {
 		b.setDown(true)
-		if took, err := await(t, b, requestOf("i-2")); !errors.Is(err, ErrUnusable) || IsLasting(err) || took > outageLimit {
+		took, err := await(t, b, requestOf("i-2"))
+		if !errors.Is(err, ErrUnusable) || IsLasting(err) || took > outageLimit {
 			t.Errorf("after %v: %v", took, err)
 		}
 		time.Sleep(5 * time.Minute)

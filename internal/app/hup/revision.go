@@ -79,7 +79,7 @@ func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 		return errors.New("the action succeeded, but its --fleet has not written the host's record; see cfn-init.log")
 	case before.IsAt(revs.wanted): // it had only to tell them
 		return nil
-	case now.Applied == before.Applied && now.Attempted == before.Attempted && now.Update.Time.Equal(before.Update.Time):
+	case now.State() == before.State() && now.Update.Time.Equal(before.Update.Time):
 		return errUnrecorded
 	}
 	return nil

@@ -36,7 +36,8 @@ func (l *linter) ignoredIn(metadata *document.Node) []string {
 	for _, f := range settings.Members() {
 		if f.Key != "ignore" {
 			if f.Key != "gate" {
-				l.report(initconfig.Warning, "unknown-key", f.Pos, `%s has only the keys "gate" and "ignore"`, settingsKey)
+				l.report(initconfig.Warning, "unknown-key", f.Pos,
+					`%s has only the keys "gate" and "ignore"`, settingsKey)
 			}
 			continue
 		}

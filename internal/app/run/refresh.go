@@ -146,8 +146,9 @@ func (r *run) forgetOldSecrets(ctx context.Context) error {
 			return replaced && files.HasOtherValue(f.Name, old, current)
 		})
 	}
+	const reason = "that would bring back a secret which has been refreshed"
 	for _, entry := range r.endedJournals(r.journal) {
-		if err := r.discardIf(entry, restoresOld, "that would bring back a secret which has been refreshed"); err != nil {
+		if err := r.discardIf(entry, restoresOld, reason); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // AnswerGate tells a wait condition how a run went. An empty reason stands for the step that failed.
 //
-// The Metadata can name a wait condition before the stack has come to create it, so that is waited for: about 2 minutes.
+// The Metadata can name a wait condition before the stack has created it, so this waits about 2 minutes for that.
 func AnswerGate(ctx context.Context, s *session.Session, gate Target, reason string, run *report.Run) error {
 	policy := retry.Policy{Tries: 12, First: time.Second, Notify: retry.Log(s.Log, "the gate")}
 	ctx, cancel := withGracePeriod(ctx)

@@ -173,7 +173,8 @@ func (b builder) hookFile() []initconfig.File {
 	}
 	text += b.actionLine(b.Flags)
 	if b.RefreshEvery > 0 { // no other hook of ours has a space in its name
-		text += fmt.Sprintf("[%s secrets]\n%s=%v\n%s", name, hupconf.EveryKey, b.RefreshEvery, b.actionLine(b.RefreshFlags))
+		text += fmt.Sprintf("[%s secrets]\n%s=%v\n", name, hupconf.EveryKey, b.RefreshEvery)
+		text += b.actionLine(b.RefreshFlags)
 	}
 	return file(hookPathOf(name), 0o600, text)
 }

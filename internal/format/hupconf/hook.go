@@ -74,7 +74,7 @@ type Hook struct {
 	// ConfigSets is set for a hook whose action applies those configSets of the resource, as that of --watch does.
 	// Such a hook compares the stack with the host's revision, and not with the value that it saw last.
 	ConfigSets []string
-	// Gate and Fleet are the --gate and --fleet of that action, which then also runs when the host owes those an answer.
+	// Gate and Fleet are the --gate and --fleet of that action. It also runs when the host owes those an answer.
 	Gate  bool
 	Fleet string
 
