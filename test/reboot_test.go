@@ -60,3 +60,40 @@ func TestReboots(t *testing.T) {
 	}
 	onHost(t, true, first, second, third)
 }
+
+// TestRebootInARollout has an update of --watch reboot its host in its turn.
+func TestRebootInARollout(t *testing.T) {
+	release := func(w *world, gate string, commands object) {
+		metadata := initOf(object{"commands": commands})
+		metadata["cfn-bootstrap"] = object{"gate": gate}
+		w.SetMetadata("Web", marshal(w.t, metadata))
+	}
+	update := object{
+		"a": object{"command": "echo a >>/var/steps", "waitAfterCompletion": "forever"},
+		"b": object{"command": "until [ -e /run/go ]; do sleep 0.1; done; echo b >>/var/steps"},
+	}
+	before := func(t *testing.T) {
+		w := newWorld(t)
+		release(w, "First", object{})
+		w.sh(`mkdir -p /opt/aws; cp -a $BIN /opt/aws/bin
+			/opt/aws/bin/cfn-init --watch=1s --watch-resumable --gate --fleet s3://private/fleet/ ` + stackFlags)
+		release(w, "Second", update)
+		w.eventually("grep 'waiting for the reboot' /var/log/cfn-init.log")
+		w.sh("cfn-bootstrap fleet s3://private/fleet/ | grep '1  updating'")
+	}
+	after := func(t *testing.T) {
+		w := newWorld(t)
+		release(w, "Second", update)
+		w.sh("touch /run/go")
+		w.eventually("cfn-bootstrap fleet s3://private/fleet/ | grep 'finished; 1 of 1'")
+		w.eventually("cfn-bootstrap status | grep 'Init: unchanged'")
+		w.expect("xargs </var/steps", "a b")
+		// The shutdown did not have to wait for cfn-hup, which did not take the run for a failure.
+		w.expect("grep -c 'Shutting down cfn-hup' /var/log/cfn-hup.log", "1")
+		w.expect("grep -c ']: the action' /var/log/cfn-hup.log || true", "0")
+		if signals := w.Signals(); len(signals) != 1 || !strings.HasPrefix(signals[0], "Second SUCCESS") {
+			t.Errorf("the signals are %q", signals)
+		}
+	}
+	onHost(t, true, before, after)
+}

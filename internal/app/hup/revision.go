@@ -73,6 +73,8 @@ func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 	}
 	now := revs.record
 	switch {
+	case now.Attempted != "" && state.OpenReadOnly(p.vars).Journals().AwaitsResume(): // it ends after the reboot
+		return nil
 	case revs.owesGate:
 		return errors.New("the action succeeded, but has not answered the gate; does it have --gate?")
 	case revs.owes:

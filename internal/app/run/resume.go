@@ -6,15 +6,19 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
+	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/boottask"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/power"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
@@ -23,6 +27,9 @@ const maxIdleResumes = 5
 
 // rebootStep names, in a run's record, the wait for a reboot.
 const rebootStep = "waiting for the reboot"
+
+// shutdownPause is the pause between looks for the shutdown.
+const shutdownPause = 500 * time.Millisecond
 
 // becomeResumable stores how the run was started, and has the next boot take it up.
 func (r *run) becomeResumable() error {
@@ -128,13 +135,18 @@ func (r *run) resumeEarlierRun(ctx context.Context) {
 	}
 }
 
-// awaitShutdown returns [engine.ErrAwaitsReboot] when a signal comes, and an error of its own at the deadline.
+// awaitShutdown returns [engine.ErrAwaitsReboot] when the shutdown comes, and an error of its own at the deadline.
 func (r *run) awaitShutdown(ctx context.Context) error {
 	r.Log.Warn("waiting for the reboot, after which the run goes on")
 	r.recorder.Update(func(record *report.Run) { record.Suspended = true })
 	r.recorder.Begin(report.StepID{Name: rebootStep})
 	r.turn.Yield()
-	<-ctx.Done()
+	// A stop of cfn-hup's unit sends its action no signal, and the shutdown would wait for this run for minutes.
+	for underHook := hup.UnderHook(r.Paths); retry.Sleep(ctx, shutdownPause) == nil; {
+		if underHook && power.ShuttingDown(ctx) {
+			return engine.ErrAwaitsReboot
+		}
+	}
 	if _, signalled := errors.AsType[signals.ReceivedError](context.Cause(ctx)); signalled {
 		return engine.ErrAwaitsReboot
 	}
