@@ -86,6 +86,9 @@ type Result struct {
 	Started []initconfig.Service
 	// ReachedSetup tells that every config but the job's Setup has run.
 	ReachedSetup bool
+	// Unrefreshed names the files that a refresh has had to leave with their old secret.
+	// That is no reason to undo its other work, so it is not the job's error.
+	Unrefreshed error
 	// Altered has the files with secrets that commands have removed, or given other attributes.
 	Altered map[string]atomicfile.Fingerprint
 }
@@ -135,13 +138,11 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	err := r.runConfigs(ctx, remaining)
 	r.finishManifest()
-	if err == nil {
-		err = r.failStale()
-	}
 	if err != nil {
 		return r.result, err
 	}
 	r.findAltered()
+	r.result.Unrefreshed = r.failStale()
 	if r.undo != nil {
 		r.undo.Checkpoint()
 	}

@@ -63,6 +63,13 @@ func withService(all []initconfig.Service, s initconfig.Service) []initconfig.Se
 	return all
 }
 
+// isIdleInRefresh reports whether a refresh has no cause to touch a service. A restart that a failed update has left
+// owing is none: it would load that update's files.
+func (r *run) isIdleInRefresh(s *serviceStep) bool {
+	isOwn := func(p pendingRestart) bool { return p.Config == r.config.Name }
+	return r.job.Refresh != nil && !slices.ContainsFunc(s.restarts, isOwn)
+}
+
 // noteSecretFile remembers the attributes that a file with a secret is given, for [run.findAltered].
 func (r *run) noteSecretFile(f *initconfig.File, p *files.Plan) {
 	delete(r.secretFiles, f.Name)
@@ -100,7 +107,7 @@ func (r *run) spareFile(ctx context.Context, s *fileStep) (bool, error) {
 	return freshness != files.Outdated, err
 }
 
-// failStale fails a refresh, after all else, for the files that only a whole run can bring up to date.
+// failStale records a failed step for each file that only a whole run can bring up to date, and returns their errors.
 func (r *run) failStale() error {
 	var errs []error
 	for _, s := range r.stale {

@@ -26,8 +26,10 @@ func (s *serviceStep) entry() (string, initconfig.Entry) { return "services", s.
 
 func (s *serviceStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	s.restarts = r.restarts.due(s.service.Name)
-	hasState := (s.service.Enabled.Set || s.service.EnsureRunning.Set) && r.job.Refresh == nil
-	if !hasState && len(s.restarts) == 0 {
+	if r.isIdleInRefresh(s) {
+		s.restarts, s.service.EnsureRunning = nil, initconfig.Value[bool]{}
+	}
+	if !s.service.Enabled.Set && !s.service.EnsureRunning.Set && len(s.restarts) == 0 {
 		return p, nil
 	}
 	if s.manager, err = r.managers.Get(ctx, s.service.Manager, r.Runner); err != nil {

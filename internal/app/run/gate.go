@@ -26,7 +26,7 @@ func (r *run) findGate(ctx context.Context) {
 	}
 }
 
-// answerGate is --gate. The error is the run's, and the result is that of the signal.
+// answerGate is --gate. It takes the run's error as cause, and returns that of the signal.
 func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) error {
 	t := r.target.Load()
 	switch {

@@ -125,6 +125,8 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 		r.LogError(err)
 	case succeeded:
 		r.keep(ctx)
+		err = r.work.Unrefreshed
+		r.LogError(err)
 	case failed, unhealthy, stopped:
 		r.LogError(err)
 		rollback = r.fail(ctx, kind, err)
