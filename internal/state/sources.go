@@ -3,8 +3,6 @@ package state
 import (
 	"encoding/json"
 
-	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
@@ -21,11 +19,6 @@ type Source struct {
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 	// Altered has the files with secrets that the run's commands removed or gave other attributes, by name.
 	Altered map[string]atomicfile.Fingerprint `json:"altered,omitempty"`
-}
-
-// SourceOf returns the source for Metadata.
-func SourceOf(metadata *document.Node) Source {
-	return Source{Metadata: json.RawMessage(pyvalue.JSON(metadata))}
 }
 
 // Sources returns the place of a key's sources.

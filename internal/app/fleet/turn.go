@@ -34,6 +34,15 @@ func beatOf(r *Rollout) time.Duration {
 	return max(shortestBeat, time.Duration(len(r.Turns))*beatShare)
 }
 
+// firstBeatOf is short for a host that updates alone. That is the one which a bad update is likeliest to cut off,
+// and the halt can name only a step that a beat has told of.
+func firstBeatOf(r *Rollout) time.Duration {
+	if len(r.Turns) == 1 {
+		return time.Second
+	}
+	return beatOf(r)
+}
+
 func (h Host) renewLease(r *Rollout, now time.Time) {
 	lease := missedBeats * beatOf(r)
 	if h.MayReboot {

@@ -61,7 +61,7 @@ func (f *Folder) AwaitTurn(ctx context.Context, request Request) (*Turn, error) 
 		case rollout.Halt != nil:
 			return nil, HaltedError{rollout.Halt}
 		case rollout.hasTurn(w.Instance):
-			return w.confirm(ctx, f.keepTurn(ctx, w.Rollout, w.Host, beatOf(&rollout)))
+			return w.confirm(ctx, f.keepTurn(ctx, w.Rollout, w.Host, firstBeatOf(&rollout)))
 		}
 		if err := w.pause(ctx, rollout); err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -163,4 +164,21 @@ func TestUnreadableRolloutIsLeftAlone(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHaltNamesTheStepOfAHostThatWasCutOffEarly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, began := newBucket(), time.Now()
+		request := requestOf("i-1")
+		request.Step = func() string { return fmt.Sprint("second ", int(time.Since(began).Seconds())) }
+		first, err := b.folder().AwaitTurn(t.Context(), request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(3 * time.Second)
+		first.Suspend()
+		if _, err := await(t, b, requestOf("i-2")); err == nil || !strings.HasSuffix(err.Error(), "second 1") {
+			t.Error(err)
+		}
+	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
@@ -21,13 +20,13 @@ type Selection struct {
 	Authentication []initconfig.Authentication
 	// Revision is set even if the Metadata is not valid.
 	Revision revision.Revision
-	// Root is the Metadata that it is from.
-	Root *document.Node
+	// Text is what the Metadata was parsed from. From a stack, that is JSON.
+	Text []byte
 }
 
 // Select expands configSets. It logs the Metadata's warnings, and fails with all of its errors.
 func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, error) {
-	selected := Selection{Root: m.Root}
+	selected := Selection{Text: m.Text.Data}
 	var problems []initconfig.Diagnostic
 	switch in := initconfig.ParseFor(platform.Target, m.Root); {
 	case in != nil:

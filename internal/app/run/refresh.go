@@ -11,6 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/engine/undo"
+	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/revision"
@@ -89,7 +90,7 @@ func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 	// The copy is not flushed to the disk, and cfn-hup's is often of the same revision.
 	history, historyErr := h.state.History(state.Origin{Stack: key.Stack, Resource: key.Resource})
 	if history.Applied != nil && metadata.RevisionOf(history.Applied, key.ConfigSets).ID == record.Applied {
-		return record.Applied, state.SourceOf(history.Applied), nil
+		return record.Applied, state.Source{Metadata: []byte(pyvalue.JSON(history.Applied))}, nil
 	}
 	lost := fmt.Errorf("the Metadata of the applied revision %s is not on record; run cfn-init once", record.Applied)
 	return "", state.Source{}, errors.Join(lost, err, historyErr)
@@ -101,9 +102,8 @@ func (r *run) keepSource() {
 	file := r.state.Sources(r.key(r.Options))
 	old, _ := file.LoadOrZero() // a damaged one is replaced, and a newer release's is refused below
 	var source state.Source
-	if len(engine.RefreshConfig(r.work.configs).Files) > 0 {
-		source = state.SourceOf(r.work.source)
-		source.Altered = r.work.Altered
+	if slices.ContainsFunc(r.work.configs, hasSecretFile) {
+		source = state.Source{Metadata: r.work.source, Altered: r.work.Altered}
 	}
 	sources := state.Sources{ByRevision: map[string]state.Source{}}
 	for earlier, kept := range old.ByRevision {
@@ -113,6 +113,10 @@ func (r *run) keepSource() {
 	}
 	sources.ByRevision[id] = source
 	r.WarnState(file.SaveUnsynced(sources))
+}
+
+func hasSecretFile(c *initconfig.Config) bool {
+	return slices.ContainsFunc(c.Files, func(f initconfig.File) bool { return f.HasSecrets })
 }
 
 // forgetRefresh takes the last refresh off the record, if this successful run has done that one's work.

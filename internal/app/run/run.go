@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -98,8 +97,8 @@ type run struct {
 type work struct {
 	engine.Result
 	configs []*initconfig.Config
-	// source is the Metadata that they are from. It is nil if the run has had only to tell.
-	source *document.Node
+	// source is the text of the Metadata that they are from. It is nil if the run has had only to tell.
+	source []byte
 }
 
 // Apply does a whole run.

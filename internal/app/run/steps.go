@@ -37,7 +37,7 @@ func (r *run) applyMetadata(ctx context.Context) (work, error) {
 	}
 	r.Log.Infof("Running configSets: %s", strings.Join(r.ConfigSets, ", "))
 	result, err := e.Run(ctx, job)
-	return work{result, job.Configs, selected.Root}, err
+	return work{result, job.Configs, selected.Text}, err
 }
 
 // load reads the Metadata, puts the attempt at it on record, and returns the job that applies it.
