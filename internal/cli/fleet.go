@@ -63,7 +63,7 @@ func (c *fleetCommand) run(ctx context.Context) error {
 		return err
 	}
 	if c.wait {
-		survey, err = reader.Wait(ctx, survey, c.timeout, func(line string) { fmt.Fprintln(s.Progress, line) })
+		survey, err = reader.Wait(ctx, survey, c.timeout)
 	}
 	if len(survey) == 0 && err == nil {
 		err = fmt.Errorf("no host has written a record below %s", c.Arg(0))

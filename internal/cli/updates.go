@@ -30,10 +30,11 @@ func (c *initCommand) checkFleet() error {
 }
 
 func (c *initCommand) checkRefresh() error {
+	if !c.options.Refresh {
+		return nil
+	}
 	forUpdates := flagrole.Updates.Flags()
 	switch i := slices.IndexFunc(forUpdates, c.Changed); {
-	case !c.options.Refresh:
-		return nil
 	case c.Changed("watch"):
 		return errors.New("--refresh-secrets runs once; for a schedule, give --watch and --watch-secrets instead")
 	case i >= 0:

@@ -29,9 +29,9 @@ func (r *Reader) Reopen(ctx context.Context, survey Survey) (Survey, error) {
 	return r.Survey(ctx)
 }
 
-// Wait goes on from a survey until no rollout is in progress, and passes each line of progress to show.
+// Wait goes on from a survey until no rollout is in progress, and shows the progress on stderr.
 // It returns the last survey, even with an error. A timeout of zero is none.
-func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration, show func(string)) (Survey, error) {
+func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration) (Survey, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the rollout has not ended in %v", timeout))
@@ -43,7 +43,7 @@ func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration,
 		lines := survey.progress()
 		for _, line := range lines {
 			if !slices.Contains(shown, line) {
-				show(fmt.Sprintf("[%v] %s", time.Since(began).Round(time.Second), printable.Line(line)))
+				fmt.Fprintf(r.Progress, "[%v] %s\n", time.Since(began).Round(time.Second), printable.Line(line))
 			}
 		}
 		shown = lines

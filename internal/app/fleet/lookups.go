@@ -30,7 +30,7 @@ func (r *Reader) newestRollout(ctx context.Context, d *Deployment, begun []strin
 		d.stackIsBusy = update.InProgress()
 		return RolloutName(update, metadata.RevisionOn(target, resource.Metadata, d.ConfigSets).ID)
 	}
-	r.warnOnce("an update that no host has seen yet is not shown: %v", err)
+	r.WarnOnce("an update that no host has seen yet is not shown: %v", err)
 	newest := slices.Max(append([]string{""}, begun...))
 	for _, host := range d.Hosts {
 		newest = max(newest, host.Rollout)
@@ -68,7 +68,7 @@ func (r *Reader) compareWithGroups(ctx context.Context, d *Deployment) {
 	for _, g := range groups {
 		members, err := client.Members(ctx, cmp.Or(g.region, r.signer.Region), g.name)
 		if err != nil {
-			r.warnOnce("instances that have left group %s are shown too: %v", g.name, err)
+			r.WarnOnce("instances that have left group %s are shown too: %v", g.name, err)
 			continue
 		}
 		d.Hosts = slices.DeleteFunc(d.Hosts, func(host revision.Outcome) bool {

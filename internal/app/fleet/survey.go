@@ -29,8 +29,6 @@ type Reader struct {
 	signer cfn.Signer
 	client *s3.Client
 	prefix s3.Object
-	// warned has the warnings that have been given, so that a wait doesn't repeat them.
-	warned map[string]bool
 }
 
 // NewReader returns a reader of all that is below a fleet's prefix.
@@ -45,7 +43,7 @@ func NewReader(ctx context.Context, s *session.Session, location string) (*Reade
 	}
 	prefix.Region = cmp.Or(prefix.Region, signer.Region)
 	client := &s3.Client{Transport: s.HTTP, Credentials: signer.Credentials}
-	return &Reader{Session: s, signer: signer, client: client, prefix: prefix, warned: map[string]bool{}}, nil
+	return &Reader{Session: s, signer: signer, client: client, prefix: prefix}, nil
 }
 
 // listing is the names of what is in one [Folder], without their endings.
@@ -169,11 +167,4 @@ func (f *Folder) readRollout(ctx context.Context, name string) (Rollout, time.Ti
 	}
 	rollout, err := decodeRollout(object, content)
 	return rollout, content.ReadAt, err
-}
-
-func (r *Reader) warnOnce(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !r.warned[text] {
-		r.warned[text] = true
-		r.Log.Warn(text)
-	}
 }

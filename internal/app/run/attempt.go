@@ -2,7 +2,6 @@ package run
 
 import (
 	"errors"
-	"slices"
 	"sync"
 
 	"example.com/cfn-bootstrap/internal/app/metadata"
@@ -98,8 +97,7 @@ func (a *attempt) beforeChange() {
 	a.WarnState(a.state.RevisionFile(a.changed.Key).Save(a.changed))
 	others, _ := a.state.Revisions() // the run that needs a record will say what is wrong with it
 	for _, other := range others {
-		if other.Stack != a.changed.Stack || other.Resource != a.changed.Resource ||
-			slices.Equal(other.ConfigSets, a.changed.ConfigSets) {
+		if !a.changed.IsSibling(other.Key) {
 			continue
 		}
 		if overtaken, differs := other.Overtake(a.revision); differs {

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/app/fleet"
@@ -65,8 +64,7 @@ func (r *run) otherGatedRun(gate metadata.Gate) (revision.Key, bool) {
 	own := r.standing
 	all, _ := r.state.Standings() // the run that needs one says what is wrong with it
 	for _, other := range all {
-		isSibling := other.Instance == own.Instance && other.Stack == own.Stack && other.Resource == own.Resource &&
-			!slices.Equal(other.ConfigSets, own.ConfigSets)
+		isSibling := other.Instance == own.Instance && own.IsSibling(other.Key)
 		if isSibling && other.GateWatched && (other.OwesGate(gate.Digest) || other.GateFailed) {
 			return other.Key, true
 		}

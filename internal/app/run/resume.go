@@ -69,13 +69,7 @@ func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
 	if earlier, err := r.state.LastRun(); err == nil && earlier.Started.Equal(r.started) {
 		r.recorder.Update(func(record *report.Run) { record.Continue(earlier, j.Failure() != "") })
 	}
-	r.loadStanding(ctx)
-	if text, err := j.Metadata().Load(); err == nil { // or the run has yet to read it
-		if m, err := metadata.Reload(r.Session, r.Source, text); err == nil {
-			_ = r.noteTarget(m) // the run has failed on that, or is about to
-		}
-	}
-	r.rejoinRollout(ctx)
+	r.resumeDeployment(ctx)
 	if j.Failure() != "" {
 		return false, errors.New(j.Failure())
 	}

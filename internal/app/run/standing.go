@@ -98,6 +98,21 @@ func (r *run) loadStanding(ctx context.Context) {
 	r.standing, r.savedStanding = new(standing), standing
 }
 
+// resumeDeployment recalls a resumed run's gate and rollout. It must not wait until the steps read the Metadata:
+// the run may have failed or ended before the reboot, and have only its signals left to send.
+func (r *run) resumeDeployment(ctx context.Context) {
+	if !r.Gate && r.Fleet == "" {
+		return
+	}
+	r.loadStanding(ctx)
+	if text, err := r.journal.Metadata().Load(); err == nil { // or the run has yet to read it
+		if m, err := metadata.Reload(r.Session, r.Source, text); err == nil {
+			_ = r.noteTarget(m) // the run has failed on that, or is about to
+		}
+	}
+	r.rejoinRollout(ctx)
+}
+
 func (r *run) saveStanding() {
 	if r.standing != nil && !reflect.DeepEqual(*r.standing, r.savedStanding) {
 		r.WarnState(r.state.Standing(r.key(r.Options)).Save(*r.standing))

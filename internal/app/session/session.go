@@ -3,6 +3,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"sync"
 
@@ -141,10 +142,15 @@ func (s *Session) LogError(err error) {
 
 // WarnState warns of state that can't be read or written, once for each error.
 func (s *Session) WarnState(err error) {
-	if err == nil {
-		return
+	if err != nil {
+		s.WarnOnce("going on without saving state: %v", err)
 	}
-	if _, said := s.warned.LoadOrStore(err.Error(), true); !said {
-		s.Log.Warnf("going on without saving state: %v", err)
+}
+
+// WarnOnce logs a warning, unless the session has given the same one before.
+func (s *Session) WarnOnce(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if _, said := s.warned.LoadOrStore(text, true); !said {
+		s.Log.Warn(text)
 	}
 }

@@ -128,7 +128,7 @@ func (e *UnneededError) Error() string { return e.Message }
 // IsNoSuchResource reports whether err says that the stack has no resource with the logical id that was asked for.
 func IsNoSuchResource(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
-	return ok && strings.Contains(r.message, "does not exist") && !strings.HasPrefix(r.message, "Stack")
+	return ok && r.lacksResource()
 }
 
 // Signal tells a resource of the stack that the sender, known as uniqueID, succeeded or failed.

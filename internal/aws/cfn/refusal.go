@@ -31,6 +31,14 @@ func (r *refusal) deniesAccess() bool {
 	return strings.HasPrefix(r.code, "AccessDenied") || strings.Contains(r.message, "not a member of")
 }
 
+func (r *refusal) lacksStack() bool {
+	return strings.HasPrefix(r.message, "Stack") && strings.Contains(r.message, "does not exist")
+}
+
+func (r *refusal) lacksResource() bool {
+	return strings.Contains(r.message, "does not exist") && !r.lacksStack()
+}
+
 func (r *refusal) isUnneededSignal() bool {
 	return strings.Contains(r.message, "state and cannot be signaled") || strings.Contains(r.message, "already exists")
 }
@@ -107,9 +115,9 @@ func (c *Client) advise(r *refusal, as *caller, header http.Header) string {
 			"by its aws:cloudformation:stack-id tag; check --stack, or give the instance a role that allows " + actions
 	case r.deniesAccess():
 		return "signed with " + as.name + ", which must allow " + actions + " on this stack"
-	case strings.HasPrefix(r.message, "Stack") && strings.Contains(r.message, "does not exist"):
+	case r.lacksStack():
 		return "asked in " + as.region + "; check --stack, and pass the stack's own --region"
-	case strings.Contains(r.message, "does not exist"):
+	case r.lacksResource():
 		return "--resource takes the logical id, as the template spells it"
 	case r.code == "InvalidAccessKeyId", r.code == "InvalidClientTokenId", r.code == "SignatureDoesNotMatch":
 		return "signed with " + as.name + " for " + as.region +

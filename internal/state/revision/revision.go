@@ -4,6 +4,7 @@ package revision
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,11 @@ type Key struct {
 
 // Parts returns the key as a list.
 func (k Key) Parts() []string { return append([]string{k.Stack, k.Resource}, k.ConfigSets...) }
+
+// IsSibling reports whether another key is of the same resource, with other configSets.
+func (k Key) IsSibling(other Key) bool {
+	return k.Stack == other.Stack && k.Resource == other.Resource && !slices.Equal(k.ConfigSets, other.ConfigSets)
+}
 
 // Update identifies the stack operation that last touched a resource.
 type Update struct {
