@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -21,26 +20,15 @@ import (
 
 // checkFlags are the flags of --check and --print.
 type checkFlags struct {
-	ignore []string
+	lint   lint.Options
 	format string
 	print  bool
 }
 
 func (c *initCommand) defineCheckFlags() {
-	c.Func("ignore", "leave the findings with this `CODE` out of a check; may be repeated", c.addIgnored)
+	c.Func("ignore", "leave the findings with this `CODE` out of a check; may be repeated", c.lint.AddIgnored)
 	c.Func("format", "print a check as `text|json|sarif`", c.setFormat)
 	c.BoolVar(&c.print, "print", false, "only print the Metadata and UserData that --template resolves to")
-}
-
-func (f *checkFlags) addIgnored(codes string) error {
-	for code := range strings.SplitSeq(codes, ",") {
-		code = strings.TrimSpace(code)
-		if err := lint.CanIgnore(code); err != nil {
-			return err
-		}
-		f.ignore = append(f.ignore, code)
-	}
-	return nil
 }
 
 func (f *checkFlags) setFormat(format string) error {
@@ -53,7 +41,7 @@ func (f *checkFlags) setFormat(format string) error {
 
 func (c *initCommand) validateCheckFlags() error {
 	switch {
-	case !c.check && (c.ignore != nil || c.format != ""):
+	case !c.check && (c.lint.Ignore != nil || c.format != ""):
 		return errors.New("--ignore and --format need --check")
 	case c.json && c.format != "" && c.format != "json":
 		return errors.New("give --json or --format, not both")
@@ -65,8 +53,8 @@ func (c *initCommand) validateCheckFlags() error {
 	return nil
 }
 
-// helperDefinitions lets a check read the helpers' command lines in a script as the helpers themselves would.
-func helperDefinitions() map[string]func() *options.Program {
+// HelperDefinitions lets a check read the helpers' command lines in a script as the helpers themselves would.
+func HelperDefinitions() map[string]func() *options.Program {
 	definitions := map[string]func() *options.Program{}
 	for _, helper := range helpers() {
 		definitions["cfn-"+helper.name] = func() *options.Program { return helper.command().Program }
@@ -91,7 +79,7 @@ func (c *initCommand) findProblems(ctx context.Context, s *session.Session) ([]i
 	source := c.options.Source
 	o := check.Options{Templates: source.Template != "", Parameters: source.Parameters}
 	o.Options = lint.Options{
-		Resource: source.Resource, ConfigSets: c.sets(), Ignore: c.ignore, Helpers: helperDefinitions(),
+		Resource: source.Resource, ConfigSets: c.sets(), Ignore: c.lint.Ignore, Helpers: HelperDefinitions(),
 	}
 	if o.Templates {
 		return check.Files(ctx, s, o, append([]string{source.Template}, c.Args()...))

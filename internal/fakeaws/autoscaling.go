@@ -33,7 +33,8 @@ func (s *Server) nextLifecycleState(advance bool) (state string) {
 func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body []byte, config Config) {
 	parameters, _ := url.ParseQuery(string(body))
 	c := call{w, parameters}
-	action := c.Get("Action")
+	const heartbeat = "RecordLifecycleActionHeartbeat"
+	action, hook := c.Get("Action"), c.Get("LifecycleHookName")
 	who := signer(r, body, "autoscaling", config.Region)
 	s.record(&s.requests, "%s at %s by %s", action, r.Host, cmp.Or(who, "nobody"))
 	fault, replied := s.playFault(w, r, action)
@@ -58,6 +59,9 @@ func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body [
 		answer("<AutoScalingInstances/>")
 	case describes:
 		answer(membership(state))
+	case !slices.Contains([]string{"SetInstanceHealth", "CompleteLifecycleAction", heartbeat}, action):
+		s.lacks(Missing{Feature: "autoscaling:" + action})
+		c.refuse("InvalidAction", action)
 	case state == "" || c.Get("InstanceId") != InstanceID:
 		c.refuse("ValidationError", "Instance Id not found - No managed instance found for instance ID: "+InstanceID)
 	case action == "SetInstanceHealth":
@@ -65,16 +69,14 @@ func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body [
 		s.receive(Signal{Status: health}, "%s grace=%s by %s", health, c.Get("ShouldRespectGracePeriod"), who)
 		answer("")
 	case !strings.HasSuffix(state, ":Wait") || c.Get("AutoScalingGroupName") != Group ||
-		c.Get("LifecycleHookName") != config.LifecycleHook:
+		!slices.Contains(config.LifecycleHooks, hook):
 		c.refuse("ValidationError", "No active Lifecycle Action found with instance ID "+InstanceID)
 	case action == "CompleteLifecycleAction":
 		result := c.Get("LifecycleActionResult")
-		s.receive(Signal{Status: result}, "%s %s by %s", config.LifecycleHook, result, who)
-		answer("")
-	case action == "RecordLifecycleActionHeartbeat":
+		s.receive(Signal{Hook: hook, Status: result}, "%s %s by %s", hook, result, who)
 		answer("")
 	default:
-		c.refuse("InvalidAction", action)
+		answer("")
 	}
 }
 

@@ -13,12 +13,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// Resource is a resource of the stack. Its Status is UPDATE_COMPLETE unless it is set.
+// Resource is a resource of the stack. Unless they are set, its Type is an instance's, and its Status UPDATE_COMPLETE.
 type Resource struct {
-	Metadata, Status, PhysicalID string
-	Updated                      time.Time
+	Type, Metadata, Status, PhysicalID string
+	Updated                            time.Time
 }
 
 // Update changes a resource, which it first makes if need be.
@@ -115,9 +117,12 @@ func (s *Server) serveCloudFormation(w http.ResponseWriter, r *http.Request, bod
 	s.record(&s.requests, "%s %s at %s by %s", action, id, r.Host, who)
 	fault, replied := s.playFault(w, r, action)
 	code, message, _ := strings.Cut(fault, ":")
+	key, hasStack := config.resourceKey(c.Get("StackName"), id)
 	var resource Resource
 	var exists bool
-	s.locked(func() { resource, exists = s.resources[id] })
+	s.locked(func() { resource, exists = s.resources[key] })
+	resource.Type = cmp.Or(resource.Type, template.InstanceType)
+	resource.Status = cmp.Or(resource.Status, "UPDATE_COMPLETE")
 	switch {
 	case replied:
 	case fault != "":
@@ -127,20 +132,51 @@ func (s *Server) serveCloudFormation(w http.ResponseWriter, r *http.Request, bod
 	case who == "":
 		c.refuse("SignatureDoesNotMatch", "The signature is wrong.\n\nThe Canonical String should have been\n"+
 			r.Header.Get("X-Amz-Security-Token"))
-	case region != config.Region || !strings.Contains("/"+c.Get("StackName")+"/", "/"+config.Stack+"/"):
+	case action != "SignalResource" && action != "DescribeStackResource":
+		s.lacks(Missing{Feature: "cloudformation:" + action})
+		c.refuse("InvalidAction", action)
+	case region != config.Region || !hasStack:
 		c.refuse("ValidationError", fmt.Sprintf("Stack '%s' does not exist", c.Get("StackName")))
-	case action == "SignalResource" && (exists || !config.KnownResourcesOnly):
-		signal := Signal{Resource: id, Status: c.Get("Status"), UniqueID: c.Get("UniqueId")}
-		s.receive(signal, "%s %s from %s by %s", id, signal.Status, signal.UniqueID, who)
-		c.answer(nil)
+	case action == "SignalResource" && (exists || !config.StrictSignals):
+		s.signalResource(c, key, resource, who, config.StrictSignals)
 	case !exists:
 		c.refuse("ValidationError", fmt.Sprintf("Resource %s does not exist for stack %s", id, config.Stack))
 	default:
 		updated := cmp.Or(resource.Updated, lastModified()).UTC()
 		c.answer(&resourceDetail{
 			LogicalResourceID: id, PhysicalResourceID: cmp.Or(resource.PhysicalID, InstanceID),
-			ResourceType: "AWS::EC2::Instance", ResourceStatus: cmp.Or(resource.Status, "UPDATE_COMPLETE"),
+			ResourceType: resource.Type, ResourceStatus: resource.Status,
 			Metadata: resource.Metadata, Seconds: float64(updated.UnixMilli()) / 1000, Time: updated,
 		})
 	}
+}
+
+// resourceKey takes a stack's name or ARN.
+func (c Config) resourceKey(stack, id string) (key string, hasStack bool) {
+	isNamed := func(name string) bool { return strings.Contains("/"+stack+"/", "/"+name+"/") }
+	if i := slices.IndexFunc(c.OtherStacks, isNamed); i >= 0 {
+		return c.OtherStacks[i] + "/" + id, true
+	}
+	return id, isNamed(c.Stack)
+}
+
+func (s *Server) signalResource(c call, key string, resource Resource, who string, strict bool) {
+	const maxID = 64
+	signal := Signal{Resource: key, Status: c.Get("Status"), UniqueID: c.Get("UniqueId")}
+	subject := "Resource " + c.Get("LogicalResourceId")
+	switch {
+	case strict && (signal.UniqueID == "" || len(signal.UniqueID) > maxID):
+		c.refuse("ValidationError", fmt.Sprintf("UniqueId must have from 1 to %d characters", maxID))
+		return
+	case strict && !template.TakesSignals(resource.Type):
+		c.refuse("ValidationError", subject+" is of type "+resource.Type+" and cannot be signaled")
+		return
+	}
+	// A signal that nobody waits for is noted too, since it may tell of a failure.
+	s.receive(signal, "%s %s from %s by %s", key, signal.Status, signal.UniqueID, who)
+	if strict && !strings.HasSuffix(resource.Status, "_IN_PROGRESS") {
+		c.refuse("ValidationError", subject+" is in "+resource.Status+" state and cannot be signaled")
+		return
+	}
+	c.answer(nil)
 }

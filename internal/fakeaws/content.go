@@ -55,6 +55,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, location string) {
 	}
 	switch {
 	case !found:
+		s.lacks(Missing{Object: location})
 		refuseS3(w, http.StatusNotFound, "NoSuchKey")
 	case c.Redirect != "":
 		http.Redirect(w, r, c.Redirect, http.StatusFound)

@@ -54,7 +54,8 @@ func (s *Server) serveIMDSOf(w http.ResponseWriter, r *http.Request, id string) 
 		replies["meta-data/tags/instance"] += key + "\n"
 		replies["meta-data/tags/instance/"+key] = value
 	}
-	reply, found := replies[strings.Trim(strings.TrimPrefix(r.URL.Path, "/latest"), "/")]
+	path := strings.Trim(strings.TrimPrefix(r.URL.Path, "/latest"), "/")
+	reply, found := replies[path]
 	switch {
 	case r.Method == http.MethodPut && !config.OnlyIMDSv1:
 		w.Header().Set(ttlHeader, r.Header.Get(ttlHeader))
@@ -63,7 +64,10 @@ func (s *Server) serveIMDSOf(w http.ResponseWriter, r *http.Request, id string) 
 		w.WriteHeader(http.StatusUnauthorized)
 	case found:
 		fmt.Fprint(w, reply)
+	case strings.HasPrefix(path, "meta-data/tags"), strings.HasPrefix(path, "meta-data/iam") && config.NoRole:
+		http.NotFound(w, r)
 	default:
+		s.lacks(Missing{Feature: "IMDS's " + r.URL.Path})
 		http.NotFound(w, r)
 	}
 }

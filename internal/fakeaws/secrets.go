@@ -113,6 +113,7 @@ func (s *Server) serveSecrets(w http.ResponseWriter, r *http.Request, body []byt
 	case action == "GetSecretValue":
 		s.getSecretValue(c)
 	default:
+		s.lacks(Missing{Feature: service + ":" + action})
 		c.refuse("UnknownOperationException", action)
 	}
 }
@@ -136,6 +137,7 @@ func (s *Server) getParameters(c *secretsCall) {
 			version, _ = strconv.Atoi(selector) // there are no labels
 		}
 		if version < 1 || version > len(secret.Versions) || region != "" && region != c.region {
+			s.lacks(Missing{Secret: id})
 			invalid = append(invalid, id)
 			continue
 		}
@@ -165,6 +167,7 @@ func (s *Server) getSecretValue(c *secretsCall) {
 		c.refuse("AccessDeniedException", "not authorized to perform: secretsmanager:GetSecretValue")
 		return
 	case version < 1, version > latest, region != "" && region != c.region:
+		s.lacks(Missing{Secret: c.input.SecretID})
 		c.refuse("ResourceNotFoundException", "Secrets Manager can't find the specified secret.")
 		return
 	case secret.Binary:

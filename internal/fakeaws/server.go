@@ -54,19 +54,26 @@ type Server struct {
 
 // Config is the settings that may be changed.
 type Config struct {
-	// Stack, Role and LifecycleHook start as the constants with those names.
-	Region, Stack, Role, LifecycleHook string
+	// Stack and Role start as the constants with those names.
+	Region, Stack, Role string
+	// OtherStacks are served too. The id of each of their resources is STACK/ID.
+	OtherStacks []string
+	// LifecycleHooks are the group's launch hooks. They start as [LifecycleHook].
+	LifecycleHooks []string
 	// NoRole takes the instance's role away, and OnlyIMDSv1 the token API. OptionalTokens serves both versions.
 	NoRole, OnlyIMDSv1, OptionalTokens bool
 	// InstanceData is more for IMDS to serve, by its path below /latest.
 	InstanceData map[string]string
 	// Buckets are those that exist, in Region, and whether each is public. Without it, see [Server.Serve].
 	Buckets map[string]bool
-	// KnownResourcesOnly refuses a signal to a resource that has not been set.
-	KnownResourcesOnly bool
+	// StrictSignals refuses the signals that AWS would: to a resource
+	// that has not been set, is of the wrong Type, or is not in progress.
+	StrictSignals bool
 	// OnSignal hears of each signal before its sender is answered, and OnPublicRead of each unsigned download.
 	OnSignal     func(Signal)
 	OnPublicRead func(bucket string)
+	// OnMissing hears of each request for something that the stand-in doesn't have.
+	OnMissing func(Missing)
 	// Latency delays every reply but IMDS's.
 	Latency time.Duration
 	// Rate, if set, is how many calls CloudFormation takes in a second, by the clock in the header Simulated-Time.
@@ -96,7 +103,7 @@ func Listen(imds, plain, secure string) (*Server, error) {
 	}
 	s := &Server{
 		authority: ca,
-		config:    Config{Region: "us-east-1", Stack: Stack, Role: Role, LifecycleHook: LifecycleHook},
+		config:    Config{Region: "us-east-1", Stack: Stack, Role: Role, LifecycleHooks: []string{LifecycleHook}},
 		resources: map[string]Resource{},
 		content:   map[string]Content{},
 		faults:    map[string][]string{},

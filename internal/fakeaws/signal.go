@@ -7,6 +7,8 @@ type Signal struct {
 	Resource string `json:"resource,omitempty"`
 	// Handle is the name that was given to [HandleURL].
 	Handle string `json:"handle,omitempty"`
+	// Hook is the launch hook that it answers.
+	Hook string `json:"hook,omitempty"`
 	// Status is SUCCESS or FAILURE for a stack, and CONTINUE, ABANDON or Unhealthy for a group.
 	Status   string `json:"status"`
 	UniqueID string `json:"uniqueId,omitempty"`

@@ -13,15 +13,20 @@ import (
 // call is a helper's command line in a script.
 type call struct {
 	*shell.Command
+	// traced is the command as its trace has it: cfn-bootstrap init, where Command is cfn-init.
+	traced     *shell.Command
 	definition *options.Program
 	args       []shell.Word
 	items      []options.Item
 	// faulty tells that a mistake in it has been reported, so that what it was meant to do is not known.
 	faulty bool
+	// unawaited tells that nothing waits for its signal.
+	unawaited bool
 }
 
 // parseCall reads a command with its helper's own flags. It returns nil for any other command.
 func (l *linter) parseCall(command *shell.Command) *call {
+	traced := command
 	if command.Program() == "cfn-bootstrap" && len(command.Args) > 1 {
 		direct := *command
 		direct.Args = slices.Clone(command.Args[1:])
@@ -33,7 +38,7 @@ func (l *linter) parseCall(command *shell.Command) *call {
 	if define == nil || containsAny(command.Args[0].Text, "/init.d/", "/init/") {
 		return nil
 	}
-	c := &call{Command: command, definition: define(), args: command.Args[1:]}
+	c := &call{Command: command, traced: traced, definition: define(), args: command.Args[1:]}
 	texts := make([]string, len(c.args))
 	for i, arg := range c.args {
 		texts[i] = arg.Text
@@ -119,4 +124,12 @@ func (c *call) configSets() []string {
 		return []string{"default"}
 	}
 	return sets
+}
+
+func commandLine(c *shell.Command) string {
+	words := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		words[i] = arg.Text
+	}
+	return strings.Join(words, " ")
 }

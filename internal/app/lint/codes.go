@@ -27,6 +27,7 @@ func Codes() map[string]string {
 		"html-escaped":        "a Mustache tag will change its value",
 		"dead-trigger":        "a restart trigger names an entry of another config, or nothing at all",
 		"package-manager":     "apt is used on an Amazon Linux image, or yum on Ubuntu or Debian",
+		"late-owner":          "a file's owner or group is created only by a later command",
 		"unused-init":         "nothing runs an Init block",
 
 		// Secrets.
@@ -37,8 +38,13 @@ func Codes() map[string]string {
 
 		// Scripts.
 		"no-base64":         "UserData lacks its Fn::Base64",
+		"userdata-size":     "UserData is over EC2's limit of 16 KiB",
+		"bad-mime":          "cloud-init finds no part in UserData's MIME",
 		"no-shebang":        "a script in UserData doesn't start with #!",
 		"no-sub":            "a text has a template's variable, but no Fn::Sub",
+		"lost-dollar":       "a template's variable has lost its dollar or its braces",
+		"broken-line":       "a helper's command line has lost the backslash before its next line",
+		"unread-script":     "a script is past the check's limits",
 		"shell-syntax":      "UserData, a command or a hook's action doesn't parse",
 		"bad-flag":          "a helper's flag is misspelt, lacks its value, is missing, or is another helper's",
 		"unknown-resource":  "a helper or a hook names a resource that isn't there",
@@ -48,10 +54,24 @@ func Codes() map[string]string {
 		// Signals.
 		"skipped-signal":   "set -e or exit ends the script before cfn-signal can report a failure",
 		"lost-status":      "cfn-signal sends SUCCESS after a failure, as when $? is that of an echo",
-		"never-signalled":  "nothing signals a CreationPolicy or WaitOnResourceSignals",
+		"wrong-status":     "on Windows, -e has the other shell's spelling of the exit status",
+		"early-signal":     "on Windows, AWS's helpers would signal before a reboot",
+		"unquoted-handle":  "a wait handle's URL is outside quotes",
+		"never-signalled":  "nothing signals a CreationPolicy, a handle or WaitOnResourceSignals, or an override doesn't",
+		"too-many-signals": "a wait wants more signals than its instances can send",
+		"ignored-policy":   "a CreationPolicy is on a type that takes no signal",
+		"no-gate":          "--gate has no gate, or nothing waits at it",
+		"unused-gate":      "the Metadata has a gate, and no cfn-init has --gate",
 		"unawaited-signal": "a signal goes to a resource that doesn't wait for one",
 		"late-signal":      "--timeout and the wait for health can take longer than the stack waits",
 		"bad-duration":     "a policy's time isn't valid ISO 8601, or is too long",
+
+		// The instance.
+		"missing-helpers": "a stock image lacks the helpers, or has AWS's where ours are needed",
+		"missing-role":    "something needs a role, and the instance has no profile",
+		"wrong-role":      "roleName or --role is a profile, an ARN, or a role that isn't attached",
+		"unknown-hook":    "--lifecycle-hook names a launch hook that the group doesn't have",
+		"unanswered-hook": "nothing answers a launch hook",
 
 		// cfn-hup.
 		"hup-config":      "a cfn-hup file doesn't parse, or has a bad value, such as a stack in quotes",

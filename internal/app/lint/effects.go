@@ -12,9 +12,10 @@ import (
 
 // effects is what UserData or a config may do, in any scenario.
 type effects struct {
-	runs []initRun
-	// signals holds the resources that are signalled, with an empty name for a wait handle.
-	signals []string
+	runs    []initRun
+	signals []signal
+	// gated holds the resources that are run with --gate.
+	gated []string
 	// hupFile is the place where cfn-hup is configured, if it is.
 	hupFile   document.Pos
 	startsHup bool
@@ -23,6 +24,10 @@ type effects struct {
 	// Together, downloads and runsFile may be a script that is not in sight.
 	downloads, runsFile bool
 }
+
+// signal is one that is sent to a resource or a handle, by its logical id. A handle
+// from outside the template has none. id is that of --id, if the signal has one.
+type signal struct{ to, id string }
 
 // initRun is a run of cfn-init. sets is nil if they are not known.
 type initRun struct {
@@ -33,6 +38,7 @@ type initRun struct {
 func (e *effects) add(other *effects) {
 	e.runs = append(e.runs, other.runs...)
 	e.signals = append(e.signals, other.signals...)
+	e.gated = append(e.gated, other.gated...)
 	if other.hupFile != (document.Pos{}) {
 		e.hupFile = other.hupFile
 	}
@@ -44,12 +50,16 @@ func (e *effects) add(other *effects) {
 	e.runsFile = e.runsFile || other.runsFile
 }
 
+func (e *effects) signalsTo(id string) bool {
+	return slices.ContainsFunc(e.signals, func(sent signal) bool { return sent.to == id })
+}
+
 func (e *effects) runsUnseenCode() bool { return e.hidden || e.downloads && e.runsFile }
 
 // mentions reports whether a text has one of the words outside its comments.
 func mentions(text string, words ...string) bool {
 	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(strings.TrimSpace(line), "#") && containsAny(line, words...) {
+		if !isComment(line) && containsAny(line, words...) {
 			return true
 		}
 	}
@@ -109,25 +119,20 @@ func (e *effects) noteScript(s *script) {
 	}
 	e.signalsAny = e.signalsAny || mentions(s.value+"\n"+s.environment, "CFN_INIT_SIGNAL")
 	for _, c := range s.trace.Commands {
-		isCall := slices.ContainsFunc(s.calls, func(helper *call) bool { return helper.Offset == c.Offset })
-		if !isCall && c.Program() != "" {
+		if s.callAt(c) == nil && c.Program() != "" {
 			e.noteCommand(s, c)
 		}
 	}
 }
 
 func (e *effects) noteCommand(s *script, c *shell.Command) {
-	var words []string
-	for _, arg := range c.Args {
-		words = append(words, arg.Text)
-	}
-	line := strings.Join(words, " ")
+	line := commandLine(c)
 	program := c.Program()
 	switch {
 	case isAmong(program, "cat tee echo printf"):
 		file := c.Output.Text
 		if program == "tee" {
-			file = words[len(words)-1]
+			file = c.Args[len(c.Args)-1].Text
 		}
 		content := c.Input.Text
 		if program == "echo" || program == "printf" {
@@ -137,9 +142,9 @@ func (e *effects) noteCommand(s *script, c *shell.Command) {
 			e.noteFile(file, content, func() document.Pos { return s.place(c.Offset) })
 		}
 	case isAmong(program, inert+" chkconfig update-rc.d"):
-	case isAmong(program, "systemctl service initctl") || containsAny(words[0], "/init.d/", "/init/"):
-		starts := slices.ContainsFunc(words, func(word string) bool {
-			return isAmong(word, "start restart reload-or-restart --now") || !isLiteral(word)
+	case isAmong(program, "systemctl service initctl") || containsAny(c.Args[0].Text, "/init.d/", "/init/"):
+		starts := slices.ContainsFunc(c.Args, func(arg shell.Word) bool {
+			return isAmong(arg.Text, "start restart reload-or-restart --now") || !isLiteral(arg.Text)
 		})
 		e.startsHup = e.startsHup || starts && (strings.Contains(line, "cfn-hup") || !isLiteral(line))
 	case isAmong(program, "curl wget") && containsAny(line, "aws-cfn-bootstrap", "//169.254.", "localhost", "//127."):

@@ -40,9 +40,9 @@ func sameAs(a *shell.Command) func(*shell.Command) bool {
 
 // failures follows a script as if its work had failed, to see whether the stack would hear of that.
 func (l *linter) failures(s *script) {
-	isSignal := func(c *call) bool { return c.Program() == "cfn-signal" }
-	isFaultySignal := func(c *call) bool { return isSignal(c) && c.faulty }
-	if s.trace.Partial || !slices.ContainsFunc(s.calls, isSignal) || slices.ContainsFunc(s.calls, isFaultySignal) {
+	isAwaited := func(c *call) bool { return c.Program() == "cfn-signal" && !c.unawaited }
+	isFaulty := func(c *call) bool { return c.faulty }
+	if s.trace.Partial || !slices.ContainsFunc(s.calls, isAwaited) || slices.ContainsFunc(s.calls, isFaulty) {
 		return
 	}
 	work, isInit := l.workOf(s)
@@ -63,7 +63,7 @@ func (l *linter) workOf(s *script) (work []*shell.Command, isInit bool) {
 		switch {
 		case c != nil && c.applies():
 			isInit = true
-			if !c.signals() && !c.isOpen() {
+			if !c.signals() && !c.isOpen() && !c.Untaken {
 				work = append(work, command)
 			}
 		case c != nil && c.signals():
@@ -171,7 +171,11 @@ func (l *linter) lostStatus(s *script, signal *call, failing string, isInit bool
 		return false
 	}
 	cause := "it isn't given that status; pass -e $? right after it"
-	if of != nil {
+	switch {
+	case of != nil && of.Guarded && isAmong(of.Program(), "true :"):
+		offset = of.Offset
+		cause = fmt.Sprintf("|| %s erases the status; write status=0; ... || status=$?, and pass -e $status", of.Program())
+	case of != nil:
 		name := of.Program()
 		if !isLiteral(name) {
 			name = "the command"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -14,8 +15,20 @@ import (
 // settingsKey is the key of Metadata under which codes are ignored.
 const settingsKey = "cfn-bootstrap"
 
-// CanIgnore says why a code can't be ignored, if it can't.
-func CanIgnore(code string) error {
+// AddIgnored takes codes with commas between them.
+func (o *Options) AddIgnored(codes string) error {
+	for code := range strings.SplitSeq(codes, ",") {
+		code = strings.TrimSpace(code)
+		if err := canIgnore(code); err != nil {
+			return err
+		}
+		o.Ignore = append(o.Ignore, code)
+	}
+	return nil
+}
+
+// canIgnore says why a code can't be ignored, if it can't.
+func canIgnore(code string) error {
 	codes := Codes()
 	switch {
 	case code == "syntax":
@@ -46,7 +59,7 @@ func (l *linter) ignoredIn(metadata *document.Node) []string {
 			items = []*document.Node{f.Value}
 		}
 		for _, item := range items {
-			if err := CanIgnore(item.Text); err != nil {
+			if err := canIgnore(item.Text); err != nil {
 				l.report(initconfig.Error, "unknown-code", item.Pos, "%v", err)
 			}
 			codes = append(codes, item.Text)

@@ -2,73 +2,58 @@ package lint
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/shell"
-	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// system is an operating system, with its package manager and the programs of those that it lacks.
-type system struct{ name, manager, foreign string }
-
-func (s system) isOwnManager(c *shell.Command) bool {
-	return c.Conditional && isAmong(c.Program(), "apt apt-get yum dnf") && !isAmong(c.Program(), s.foreign)
-}
-
-// systemOf recognises the public SSM parameters that name images. An AMI's id says nothing.
-func systemOf(image string) (system, bool) {
-	_, name, _ := strings.Cut(image, "/aws/service/")
-	switch {
-	case containsAny(name, "canonical/ubuntu/", "ubuntu-"):
-		return system{"Ubuntu", "apt", "yum dnf zypper amazon-linux-extras"}, true
-	case strings.HasPrefix(name, "debian/"):
-		return system{"Debian", "apt", "yum dnf zypper amazon-linux-extras"}, true
-	case containsAny(name, "amazon-linux", "al2023"):
-		return system{"Amazon Linux", "yum", "apt apt-get zypper"}, true
-	}
-	return system{}, false
+// foreignManagers returns the programs of the package managers that an image lacks.
+func foreignManagers(stock ami.Stock) string {
+	return map[string]string{"apt": "yum dnf zypper amazon-linux-extras", "yum": "apt apt-get zypper"}[stock.Manager()]
 }
 
 // packageManagers finds uses of a package manager that the resource's image lacks, in what its UserData surely runs.
-func (l *linter) packageManagers(s *template.Scenario, r *resource, scripts []*script) {
-	image, overridable := s.Image(r.id)
-	os, known := systemOf(image)
+func (l *linter) packageManagers(b boot) {
+	image, overridable := b.Image(b.id)
+	stock, known := ami.Identify(image)
 	// Whoever chooses another side of a condition may well choose another image too.
-	if !known || overridable && !s.IsDefault() {
+	if !known || overridable && !b.IsDefault() {
 		return
 	}
+	foreign := foreignManagers(stock)
 	wrong := func(pos document.Pos, manager string) {
 		l.report(initconfig.Warning, "package-manager", pos,
-			"the image of %s is %s, which has no %s; use %s", r.id, os.name, manager, os.manager)
+			"the image of %s is %s, which has no %s; use %s", b.id, stock.Name, manager, stock.Manager())
 	}
 	runs := map[string]bool{"": true} // the resource's own configs that do, and its UserData
-	for _, in := range scripts {
+	for _, in := range b.userDataScripts() {
 		for _, c := range in.calls {
-			id, _ := l.resourceOf(s, r, c)
-			block := initconfig.Parse(s.Eval(l.template.Resource(id).Get("Metadata")))
-			if in.config != "" || !c.applies() || c.Conditional || block == nil ||
-				c.configSets() == nil && len(block.Sets()) != 1 {
+			run, ok := l.appliedBy(b, c)
+			if !ok || c.Conditional {
 				continue
 			}
-			for _, config := range configsOf(block, c.configSets()) {
-				runs[config.Name] = runs[config.Name] || id == r.id
+			for _, config := range run.configs {
+				runs[config.Name] = runs[config.Name] || run.id == b.id
 				for _, list := range config.Packages {
-					if isAmong(list.Name, os.foreign) {
-						l.about(id, func() { wrong(list.Pos, list.Name) })
+					if isAmong(list.Name, foreign) {
+						l.about(run.id, func() { wrong(list.Pos, list.Name) })
 					}
 				}
 			}
 		}
 	}
-	for _, in := range scripts {
+	isOwnManager := func(c *shell.Command) bool {
+		return c.Conditional && isAmong(c.Program(), "apt apt-get yum dnf") && !isAmong(c.Program(), foreign)
+	}
+	for _, in := range b.scripts {
 		// A script that has both ways finds out for itself which works.
-		if !runs[in.config] || in.optional || slices.ContainsFunc(in.trace.Commands, os.isOwnManager) {
+		if !runs[in.config] || in.optional || slices.ContainsFunc(in.trace.Commands, isOwnManager) {
 			continue
 		}
 		for _, c := range in.trace.Commands {
-			if !c.Conditional && isAmong(c.Program(), os.foreign) {
+			if !c.Conditional && isAmong(c.Program(), foreign) {
 				wrong(in.place(c.Offset), c.Program())
 				break
 			}

@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/internal/options"
 )
@@ -47,6 +49,25 @@ func (l *linter) report(severity initconfig.Severity, code string, pos document.
 	l.findings = append(l.findings, initconfig.Diagnostic{Severity: severity, Code: code, Pos: pos, Message: message})
 }
 
+// errorOtherwise is the severity of an error in a scenario that is not the default, until the result is made.
+const errorOtherwise = initconfig.Error + " with other parameters"
+
+// explore visits the scenarios in which a resource exists. Only what fails by default stays an error.
+func (l *linter) explore(resource *document.Node, visit func(*template.Scenario)) {
+	l.template.Explore(func(s *template.Scenario) {
+		if !s.Creates(resource) {
+			return
+		}
+		before := len(l.findings)
+		visit(s)
+		for i, d := range l.findings[before:] {
+			if d.Severity == initconfig.Error && !s.IsDefault() && !template.NamesNothing(d) {
+				l.findings[before+i].Severity = errorOtherwise
+			}
+		}
+	})
+}
+
 // result returns the findings in order, each once, at its highest severity.
 func (l *linter) result() []initconfig.Diagnostic {
 	l.drop(0, l.Ignore)
@@ -54,9 +75,40 @@ func (l *linter) result() []initconfig.Diagnostic {
 		return cmp.Or(a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column, cmp.Compare(a.Path, b.Path),
 			cmp.Compare(a.Message, b.Message), cmp.Compare(a.Severity, b.Severity))
 	})
-	return slices.CompactFunc(l.findings, func(a, b initconfig.Diagnostic) bool {
+	findings := slices.CompactFunc(l.findings, func(a, b initconfig.Diagnostic) bool {
 		return a.Pos == b.Pos && a.Path == b.Path && a.Message == b.Message
 	})
+	for i, d := range findings {
+		if d.Severity == errorOtherwise {
+			findings[i].Severity = initconfig.Warning
+			findings[i].Message += " (not with the default parameters)"
+		}
+	}
+	return byCause(findings)
+}
+
+// byCause leaves the first of the findings that say the same of one name, and has it count the others.
+func byCause(findings []initconfig.Diagnostic) []initconfig.Diagnostic {
+	const shared = "secret-in-metadata bad-function unknown-resource unknown-configset unquoted-mode lost-dollar"
+	type cause struct {
+		severity initconfig.Severity
+		message  string
+	}
+	var kept []initconfig.Diagnostic
+	first := map[cause]int{}
+	others := map[int][]string{}
+	for _, d := range findings {
+		if i, seen := first[cause{d.Severity, d.Message}]; seen && isAmong(d.Code, shared) {
+			others[i] = append(others[i], strconv.Itoa(d.Pos.Line))
+			continue
+		}
+		first[cause{d.Severity, d.Message}] = len(kept)
+		kept = append(kept, d)
+	}
+	for i, lines := range others {
+		kept[i].Message += fmt.Sprintf(" (%d places; also on line %s)", len(lines)+1, strings.Join(slices.Compact(lines), ", "))
+	}
+	return kept
 }
 
 // Metadata checks a resource's Metadata. data is the file that it came from, if any.
@@ -66,9 +118,12 @@ func Metadata(metadata *document.Node, data []byte, o Options) []initconfig.Diag
 	switch in := l.metadata(metadata); {
 	case in != nil:
 		l.deadTriggers(metadata, in)
-		for _, s := range l.initScripts(in, metadata, l.hupFiles(in, metadata).hooks) {
+		scripts := l.initScripts(in, metadata, l.hupFiles(in, metadata).hooks)
+		for _, s := range scripts {
 			l.script(s)
+			l.failures(s)
 		}
+		l.lateOwners(in, scripts)
 	case !metadata.Is(document.Object):
 		l.report(initconfig.Error, "bad-value", metadata.Pos, "Metadata must be an object, not %s", metadata.Kind)
 	default:
@@ -101,6 +156,9 @@ func (l *linter) metadata(metadata *document.Node) *initconfig.Init {
 	l.escapedValues(in, metadata)
 	l.linkModes(in)
 	l.secrets(metadata)
+	for text := range pyvalue.Strings(metadata) {
+		l.lostPseudoDollars(l.textOf(text))
+	}
 	l.credentials()
 	return in
 }
@@ -133,4 +191,14 @@ func anyText(n *document.Node, test func(string) bool) bool {
 	return n != nil && (test(n.Text) ||
 		slices.ContainsFunc(n.Items, func(item *document.Node) bool { return anyText(item, test) }) ||
 		slices.ContainsFunc(n.Fields, func(f document.Field) bool { return test(f.Key) || anyText(f.Value, test) }))
+}
+
+// findText returns the first text in or below n that passes the test, or nil.
+func findText(n *document.Node, test func(string) bool) *document.Node {
+	for text := range pyvalue.Strings(n) {
+		if test(text.Text) {
+			return text
+		}
+	}
+	return nil
 }

@@ -16,7 +16,6 @@ import (
 	"example.com/cfn-bootstrap/internal/app/lint"
 	"example.com/cfn-bootstrap/internal/cli"
 	"example.com/cfn-bootstrap/internal/format/template"
-	"example.com/cfn-bootstrap/internal/options"
 )
 
 // sound has nothing wrong with it. Each case changes one thing.
@@ -65,16 +64,6 @@ Resources:
           /opt/aws/bin/cfn-signal -e $? -r done --stack=${AWS::StackName} --resource 'Web'
 `
 
-// helpers returns the real command lines.
-func helpers() map[string]func() *options.Program {
-	return map[string]func() *options.Program{
-		"cfn-init":         func() *options.Program { return cli.Init().Program },
-		"cfn-signal":       func() *options.Program { return cli.Signal().Program },
-		"cfn-hup":          func() *options.Program { return cli.Hup().Program },
-		"cfn-get-metadata": func() *options.Program { return cli.GetMetadata().Program },
-	}
-}
-
 func findings(source string) ([]initconfig.Diagnostic, error) {
 	root, err := document.Parse("t", []byte(source))
 	if err != nil {
@@ -84,7 +73,7 @@ func findings(source string) ([]initconfig.Diagnostic, error) {
 	if err != nil {
 		return nil, err
 	}
-	return lint.Template(t, []byte(source), lint.Options{Helpers: helpers()}), nil
+	return lint.Template(t, []byte(source), lint.Options{Helpers: cli.HelperDefinitions()}), nil
 }
 
 func check(source string) (string, error) {
@@ -124,7 +113,7 @@ func TestTemplate(t *testing.T) {
 		{"--resource Web", "--res Bucket", "42 error no-init"},
 		{"--configsets setup", "-csetup,instal", "42 error unknown-configset"},
 		{" --configsets setup", "", "42 error unknown-configset"},
-		{"--resource 'Web'", "--resource Wbe", "11 warning never-signalled, 43 error unknown-resource"},
+		{"--resource 'Web'", "--resource Wbe", "43 error unknown-resource"},
 		{signal, "true", "11 warning never-signalled"},
 		{"Resources.Web.", "Resources.Old.", "26 warning unknown-resource"},
 		{"Resources.Web.", "Resources.Bucket.", "26 warning empty-hook-path"},
@@ -137,7 +126,8 @@ func TestTemplate(t *testing.T) {
 		{`"000400"`, "000400", "21 warning unquoted-mode"},
 		{`port: "80"`, "port: 80", "28 warning stringified-content"},
 		{"{{{url}}}", "{{url}}", "31 warning html-escaped"},
-		{`"600"`, "rwx", "32 error bad-value"},
+		{`"600"`, "rwx", "32 warning bad-value"},
+		{`"644"`, "rwx", "32 error bad-value"},
 		{
 			"CreationPolicy: {ResourceSignal: {Timeout: PT1H30M}}",
 			"UpdatePolicy: {AutoScalingRollingUpdate: {PauseTime: 5M}}",

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -10,38 +11,108 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// policies checks a resource's CreationPolicy and UpdatePolicy.
+// policies checks what a resource waits for: by its CreationPolicy, its UpdatePolicy, its handle or its launch hooks.
 func (l *linter) policies(f document.Field, resources map[string]*resource) {
 	creation := f.Value.Get("CreationPolicy")
 	update := f.Value.Get("UpdatePolicy")
-	if creation == nil && update == nil {
+	kind := l.template.TypeOf(f.Key)
+	if creation == nil && update == nil && kind != template.GroupType && kind != template.WaitConditionType {
 		return
 	}
-	signalled := l.maySignal(f, resources)
-	l.template.Explore(func(s *template.Scenario) {
-		if !s.Creates(f.Value) {
-			return
-		}
+	if signal := creation.Get("ResourceSignal"); signal != nil && !template.TakesSignals(kind) {
+		l.ignoredPolicy(f.Key, signal.Pos)
+		return
+	}
+	l.explore(f.Value, func(s *template.Scenario) {
 		l.duration(s.Eval(creation).Get("ResourceSignal").Get("Timeout"), "Timeout", 12*time.Hour)
 		l.duration(s.Eval(update).Get("AutoScalingRollingUpdate").Get("PauseTime"), "PauseTime", time.Hour)
-		switch created, updated := s.CreationWait(f.Key), s.UpdateWait(f.Key); {
-		case signalled:
+		l.unansweredHooks(s, f.Key, resources)
+		created, updated := s.CreationWait(f.Key), s.UpdateWait(f.Key)
+		switch {
+		case created.Count == 0 && updated.Count == 0:
+		case creation == nil && kind == template.WaitConditionType:
+			l.handle(s, f.Key, created, resources)
+		case l.maySignal(f, resources):
+			l.count(s, f.Key, created, resources)
+			l.silentOverrides(s, f.Key, resources)
 		case created.Count > 0:
 			l.report(initconfig.Warning, "never-signalled", created.Pos,
 				"the CreationPolicy of %s waits for a signal, but nothing here runs cfn-signal --resource %[1]s", f.Key)
-		case updated.Count > 0:
+		default:
 			l.report(initconfig.Warning, "never-signalled", updated.Pos,
 				"%s has WaitOnResourceSignals, but nothing here runs cfn-signal --resource %[1]s", f.Key)
 		}
 	})
 }
 
-func (l *linter) maySignal(waiter document.Field, resources map[string]*resource) bool {
-	byAPI := anyText(l.template.Root, func(text string) bool {
+func (l *linter) ignoredPolicy(id string, pos document.Pos) {
+	hint := ""
+	if users := l.template.Default().LaunchedFrom(id); len(users) > 0 {
+		hint = "; it belongs on " + strings.Join(users, " or ")
+	}
+	l.report(initconfig.Warning, "ignored-policy", pos,
+		"%s is of type %s, which takes no signal, so the stack won't wait%s", id, l.template.TypeOf(id), hint)
+}
+
+// handle checks a wait condition that has a handle.
+func (l *linter) handle(s *template.Scenario, waiter string, wait template.Wait, resources map[string]*resource) {
+	if s.TypeOf(wait.Handle) != template.HandleType || l.template.Open() {
+		return
+	}
+	// A handle's URL is known only to what names the handle. A gate's name may be computed.
+	isNamed := slices.ContainsFunc(l.template.Mentioning(wait.Handle), func(id string) bool {
+		return s.TypeOf(id) != template.WaitConditionType
+	}) || slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool { return l.gateOf(f.Key) != nil })
+	if isNamed || l.signalsByAPI() || s.FromLoop(wait.Handle) {
+		l.count(s, waiter, wait, resources)
+	} else if !signalsTo(resources, waiter) {
+		l.report(initconfig.Warning, "never-signalled", wait.Pos,
+			`%s waits for a signal to %s, but nothing here is given that handle; run cfn-signal "${%[2]s}"`,
+			waiter, wait.Handle)
+	}
+}
+
+func signalsTo(resources map[string]*resource, id string) bool {
+	for _, r := range resources {
+		if r.allEffects().signalsTo(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// silentOverrides finds the launch templates of a mixed group whose instances won't send the signal that others do.
+func (l *linter) silentOverrides(s *template.Scenario, group string, resources map[string]*resource) {
+	if !signalsTo(resources, group) || l.signalsByAPI() {
+		return
+	}
+	for _, id := range s.Overrides(group) {
+		e := &effects{}
+		if r := resources[id]; r != nil {
+			e = reach(r, resources)
+		}
+		if !e.signalsTo(group) && !e.signalsAny && !e.runsUnseenCode() && !e.runsAny {
+			named := findText(s.Resource(group).Get("Properties").Get("MixedInstancesPolicy"), func(text string) bool {
+				return text == id
+			})
+			l.report(initconfig.Warning, "never-signalled", cmp.Or(named, s.Resource(id)).Pos,
+				"%s waits for signals, but the instances of its override %s never run cfn-signal --resource %[1]s", group, id)
+		}
+	}
+}
+
+func (l *linter) signalsByAPI() bool {
+	return anyText(l.template.Root, func(text string) bool {
 		return containsAny(text, "signal-resource", "signal_resource", "signalResource")
 	})
-	anyone := isWaitCondition(waiter.Value)
-	if byAPI || l.template.Open() || anyone && l.nestsWithOwnName() {
+}
+
+func (l *linter) maySignal(waiter document.Field, resources map[string]*resource) bool {
+	anyone := l.template.TypeOf(waiter.Key) == template.WaitConditionType
+	isGate := slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
+		return anyText(l.gateOf(f.Key), func(text string) bool { return text == waiter.Key }) // an unused gate is reported
+	})
+	if isGate || l.signalsByAPI() || l.template.Open() || anyone && l.nestsWithOwnName() {
 		return true
 	}
 	properties := waiter.Value.Get("Properties")
@@ -55,7 +126,7 @@ func (l *linter) maySignal(waiter document.Field, resources map[string]*resource
 		launched = launched || launches && (r.hasUserData || len(r.versions) > 0)
 		// A script that signals in plain sight has no need of a hidden one.
 		unseen := e.signalsAny || (e.hidden || e.downloads) && len(e.signals) == 0
-		if slices.Contains(e.signals, waiter.Key) || launches && unseen {
+		if e.signalsTo(waiter.Key) || launches && unseen {
 			return true
 		}
 	}

@@ -35,9 +35,18 @@ func (s *script) severity() initconfig.Severity {
 	return initconfig.Warning
 }
 
-// callSeverity is that of a helper's command line that can't work. A script may well do without cfn-get-metadata.
+// callAt returns the call of a helper that a command of the trace is, or nil.
+func (s *script) callAt(command *shell.Command) *call {
+	if i := slices.IndexFunc(s.calls, func(c *call) bool { return c.traced == command }); i >= 0 {
+		return s.calls[i]
+	}
+	return nil
+}
+
+// callSeverity is that of a helper's command line that can't work. A
+// script may well do without cfn-get-metadata, and a test may skip the line.
 func (s *script) callSeverity(c *call) initconfig.Severity {
-	if s.config != "" || c.Program() != "cfn-init" && c.Program() != "cfn-signal" {
+	if s.config != "" || c.Guarded || c.Untaken || c.Program() != "cfn-init" && c.Program() != "cfn-signal" {
 		return initconfig.Warning
 	}
 	return s.severity()
@@ -106,18 +115,30 @@ func (l *linter) script(s *script) {
 		s.trace = shell.Follow(s.value, usualOutcome)
 	}
 	l.syntaxErrors(s)
-	for _, command := range s.trace.Commands {
-		if c := l.parseCall(command); c != nil {
-			s.calls = append(s.calls, c)
+	if s.trace.PastLimits {
+		l.report(initconfig.Warning, "unread-script", s.place(0),
+			"%s is past the check's limits, so mistakes in it may be missed", s.from)
+	}
+	for i, command := range s.trace.Commands {
+		c := l.parseCall(command)
+		if c == nil {
+			continue
+		}
+		s.calls = append(s.calls, c)
+		if i+1 < len(s.trace.Commands) {
+			l.brokenLine(s, c, s.trace.Commands[i+1])
+		}
+		if !c.faulty {
 			l.flags(s, c)
+		}
+		if s.target == initconfig.Windows {
+			l.windowsStatus(s, c)
 		}
 	}
 	if !s.isHook { // whose whole file has been looked at
 		l.missingSub(s)
 	}
-	if s.target == initconfig.Linux {
-		l.failures(s)
-	}
+	l.lostDollars(s)
 }
 
 func (l *linter) syntaxErrors(s *script) {

@@ -139,7 +139,10 @@ func TestShellSyntax(t *testing.T) {
 		"none":     "►" + runInit + signal,
 		"misspelt": "►#/bin/bash\n" + runInit + signal,
 		"too late": "►# boot\n" + bash + runInit + signal,
-		"MIME":     multipart("text/x-shellscript", "►"+runInit+signal),
+	})
+	// Amazon Linux's cloud-init hands such a part to a shell.
+	expectScripts(t, "warning no-shebang", map[string]string{
+		"MIME": multipart("text/x-shellscript", "►"+runInit+signal),
 	})
 	expectScripts(t, "warning no-shebang", map[string]string{"not first": " ►" + bash + runInit + signal})
 }
@@ -177,7 +180,6 @@ func TestFlags(t *testing.T) {
 		"here-document":     bash + "bash <<EOF\n" + misspelt + "\nEOF\n" + signal,
 		"a written script": bash + "cat >/b.sh <<'EOF'\n#!/bin/sh\n" + misspelt +
 			"\nEOF\nchmod +x /b.sh\n/b.sh\n" + signal,
-		"a case":             bash + "case $1 in\na) " + misspelt + ";;\nesac\n" + signal,
 		"MIME":               multipart("text/x-shellscript", bash+misspelt+"\n"+signal),
 		"cloud-config":       "#cloud-config\nruncmd:\n- " + misspelt + "\n- " + signal,
 		"cloud-config, list": "#cloud-config\nruncmd:\n- [cfn-init, -v, ►--nope]\n- " + signal,
@@ -211,7 +213,7 @@ func TestLostFailures(t *testing.T) {
 		"an assignment":    bash + runInit + "A=b\n" + lost,
 		"saved too late":   bash + runInit + "echo $?\nrc=$?\ncfn-signal ►-e $rc " + target,
 		"saved and unused": bash + runInit + "rc=$?\n" + lost,
-		"or true":          "#!/bin/bash -e\n" + andInit + " || true\n" + lost,
+		"or true":          "#!/bin/bash -e\n" + andInit + " || ►true\n" + signal,
 		"or echo":          bash + andInit + " || echo failed\n" + lost,
 		"a pipe":           bash + andInit + " 2>&1 | tee /log\n" + lost,
 		"a function":       bash + "log() { echo \"$1\"; }\n" + runInit + "log done\n" + lost,

@@ -31,6 +31,16 @@ func (l *linter) secrets(metadata *document.Node) {
 	}
 }
 
+// firstSecret returns the place of the first reference to a secret in a run's configs.
+func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
+	for _, c := range run.configs {
+		if n := findText(run.written(c), secret.In); n != nil {
+			return l.textOf(n).place(strings.Index(n.Text, "{{instance:")), true
+		}
+	}
+	return pos, false
+}
+
 // credentials makes errors of the malformed references in Authentication, which a run lets pass until it needs them.
 func (l *linter) credentials() {
 	for i, d := range l.findings {

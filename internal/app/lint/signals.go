@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,78 +11,103 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
+// handleIn returns the logical id of the wait handle whose URL a computed text is, or nothing.
+func handleIn(s *template.Scenario, text string) string {
+	if name, _ := template.UnknownName(text); s.TypeOf(name) == template.HandleType || len(s.WaitersOn(name)) > 0 {
+		return name
+	}
+	return ""
+}
+
 // signalled returns the resource that a call signals, and the place of its name. A wait handle is no resource.
-func (l *linter) signalled(s *template.Scenario, r *resource, c *call) (id string, offset int, isHandle bool) {
+func (l *linter) signalled(b boot, c *call) (id string, offset int, isHandle bool) {
 	target, isHandle := c.signalTarget()
 	if target.Value != "" {
 		return target.Value, c.valueOffset(target), isHandle
 	}
-	id, offset = l.resourceOf(s, r, c)
+	id, offset = l.resourceOf(b, c)
 	return id, offset, false
 }
 
 // signal checks the receiver of a call's signal, and notes it.
-func (l *linter) signal(s *template.Scenario, r *resource, in *script, c *call) {
-	e := r.effectsOf(in.config)
-	id, offset, isHandle := l.signalled(s, r, c)
-	if waiter, _ := s.HandleWait(id); waiter != "" || isHandle && isLiteral(id) {
-		e.signals = append(e.signals, "")
-		return
-	}
-	if c.faulty || !isLiteral(id) {
-		e.signalsAny = true
-		return
-	}
-	e.signals = append(e.signals, id)
-	resource := l.template.Resource(id)
+func (l *linter) signal(b boot, in *script, c *call) {
+	e := b.effectsOf(in.config)
+	id, offset, asHandle := l.signalled(b, c)
+	handle := handleIn(b.Scenario, id)
 	switch {
-	case !l.isOwnStack(c):
-	case resource == nil:
-		l.noResource(in.callSeverity(c), in.place(offset), c.Program()+" in "+in.from+" names", id)
-	case !l.template.Open() && !mayWait(resource):
-		hint := "; give it a CreationPolicy"
-		if users := s.LaunchedFrom(id); len(users) > 0 {
-			hint = "; the signal must go to " + strings.Join(users, " or ")
+	case c.faulty:
+		e.signalsAny = true
+	case !asHandle && (handle != "" || b.TypeOf(id) == template.HandleType && l.isOwnStack(c)):
+		e.signalsAny = true
+		l.report(in.callSeverity(c), "bad-flag", in.place(offset),
+			`%s in %s: a wait handle takes no signal as a resource; give its URL instead, as %s"${%s}"`,
+			c.Program(), in.from, map[string]string{"cfn-init": "--signal="}[c.Program()], cmp.Or(handle, id))
+	case handle != "":
+		e.signals = append(e.signals, signal{handle, c.value("id")})
+		c.unawaited = !l.template.Open() && !slices.ContainsFunc(l.template.Mentioning(handle), func(id string) bool {
+			return b.TypeOf(id) == template.WaitConditionType || len(b.WaitersOn(handle)) > 0
+		})
+		if c.unawaited {
+			l.report(initconfig.Warning, "unawaited-signal", in.place(offset),
+				"no wait condition uses the handle %s, so the stack won't hear of a failure", handle)
 		}
-		l.report(initconfig.Warning, "unawaited-signal", in.place(offset),
-			"%s in %s signals %s, which doesn't wait for a signal, so the stack won't hear of a failure%s",
-			c.Program(), in.from, id, hint)
+	case !isLiteral(id):
+		e.signalsAny = true
+	case asHandle:
+		e.signals = append(e.signals, signal{})
+	default:
+		e.signals = append(e.signals, signal{id, c.value("id")})
+		if l.isOwnStack(c) && !l.template.Open() {
+			l.signalledResource(b, in, c, id, in.place(offset))
+		}
 	}
 }
 
-// gate notes the signal that --gate sends for a resource's Metadata.
-func (l *linter) gate(s *template.Scenario, e *effects, id string) {
-	gate := s.Eval(l.template.Resource(id).Get("Metadata")).Get(settingsKey).Get("gate")
-	if gate == nil {
+// signalledResource checks that a resource exists, and waits.
+func (l *linter) signalledResource(b boot, in *script, c *call, id string, pos document.Pos) {
+	if b.Resource(id) == nil {
+		l.noResource(in.callSeverity(c), pos, c.Program()+" in "+in.from+" names", id)
+		b.effectsOf(in.config).signalsAny = true // the wait that it was meant for needs no finding of its own
 		return
 	}
-	switch waiter, _ := s.HandleWait(gate.Text); {
-	case waiter != "":
-		e.signals = append(e.signals, "")
-	case isLiteral(gate.Text):
-		e.signals = append(e.signals, gate.Text)
-	default:
-		e.signalsAny = true
+	if l.mayWait(id) {
+		return
 	}
+	c.unawaited = true
+	users := b.LaunchedFrom(id)
+	var hint string
+	switch {
+	case slices.ContainsFunc(users, l.mayWait):
+		hint = "; the signal must go to " + strings.Join(users, " or ")
+		b.effectsOf(in.config).signalsAny = true
+	case b.Resource(id).Get("CreationPolicy") != nil: // that is reported as ignored
+		return
+	case len(users) > 0:
+		hint = "; give " + strings.Join(users, " or ") + " a CreationPolicy, and signal that"
+	case template.TakesSignals(b.TypeOf(id)):
+		hint = "; give it a CreationPolicy"
+	}
+	l.report(initconfig.Warning, "unawaited-signal", pos,
+		"%s in %s signals %s, which doesn't wait for a signal, so the stack won't hear of a failure%s",
+		c.Program(), in.from, id, hint)
 }
 
 // mayWait reports whether a resource waits for a signal in any scenario.
-func mayWait(resource *document.Node) bool {
+func (l *linter) mayWait(id string) bool {
+	resource := l.template.Resource(id)
+	if !template.TakesSignals(l.template.TypeOf(id)) {
+		return false
+	}
 	rolling := resource.Get("UpdatePolicy").Get("AutoScalingRollingUpdate")
 	if waits := rolling.Get("WaitOnResourceSignals"); waits != nil && strings.EqualFold(waits.Text, "false") {
 		return resource.Get("CreationPolicy") != nil
 	}
-	return resource.Get("CreationPolicy") != nil || isWaitCondition(resource) ||
+	return resource.Get("CreationPolicy") != nil || l.template.TypeOf(id) == template.WaitConditionType ||
 		anyText(resource.Get("UpdatePolicy"), func(text string) bool { return text == "WaitOnResourceSignals" })
 }
 
-func isWaitCondition(resource *document.Node) bool {
-	kind := resource.Get("Type")
-	return kind != nil && kind.Text == "AWS::CloudFormation::WaitCondition"
-}
-
 // deadlines finds signals that our own limits let come after the stack has given up.
-func (l *linter) deadlines(s *template.Scenario, r *resource, in *script) {
+func (l *linter) deadlines(b boot, in *script) {
 	// Of the runs that may be skipped only the longest counts, as they may be each other's alternatives.
 	var certain, possible time.Duration
 	offset := -1
@@ -99,7 +126,7 @@ func (l *linter) deadlines(s *template.Scenario, r *resource, in *script) {
 		if !c.signals() || c.faulty || total == 0 {
 			continue
 		}
-		for policy, wait := range l.waitsFor(s, r, c) {
+		for policy, wait := range l.waitsFor(b, c) {
 			if wait.Timeout > 0 && total > wait.Timeout {
 				l.report(initconfig.Warning, "late-signal", in.place(offset),
 					"%s may take %s before it signals, but %s gives up after %s, and would never learn why",
@@ -127,17 +154,17 @@ func (c *call) limitOffset() int {
 }
 
 // waitsFor returns the waits that a call's signal can end, by their names in a message.
-func (l *linter) waitsFor(s *template.Scenario, r *resource, c *call) map[string]template.Wait {
-	id, _, _ := l.signalled(s, r, c)
-	if waiter, wait := s.HandleWait(id); waiter != "" {
-		return map[string]template.Wait{"the wait condition " + waiter: wait}
+func (l *linter) waitsFor(b boot, c *call) map[string]template.Wait {
+	id, _, _ := l.signalled(b, c)
+	if waiters := b.WaitersOn(handleIn(b.Scenario, id)); len(waiters) > 0 {
+		return map[string]template.Wait{"the wait condition " + waiters[0]: b.CreationWait(waiters[0])}
 	}
 	if !l.isOwnStack(c) {
 		return nil
 	}
 	return map[string]template.Wait{
-		"the CreationPolicy of " + id: s.CreationWait(id),
-		"the rolling update of " + id: s.UpdateWait(id),
+		"the CreationPolicy of " + id: b.CreationWait(id),
+		"the rolling update of " + id: b.UpdateWait(id),
 	}
 }
 

@@ -61,7 +61,12 @@ func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnos
 	}
 	l.unused(resources)
 	for _, f := range t.Resources() {
-		l.about(f.Key, func() { l.policies(f, resources) })
+		l.about(f.Key, func() {
+			l.policies(f, resources)
+			if l.gateOf(f.Key) != nil {
+				l.explore(f.Value, func(s *template.Scenario) { l.gate(s, f.Key, resources) })
+			}
+		})
 	}
 	l.drop(0, l.ignoredIn(t.Root.Get("Metadata")))
 	return l.result()
@@ -70,42 +75,61 @@ func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnos
 func (l *linter) resource(f document.Field) *resource {
 	r := &resource{id: f.Key, configs: map[string]*effects{}}
 	written := f.Value.Get("Metadata")
-	l.template.Explore(func(s *template.Scenario) {
-		if !s.Creates(f.Value) {
-			return
-		}
+	l.explore(f.Value, func(s *template.Scenario) {
 		l.origin = s.Origin
+		b := boot{Scenario: s, resource: r}
 		userData := s.UserData(f.Key)
 		computed := s.Eval(written)
 		image, _ := s.Image(f.Key)
 		l.target = targetOf(userData.Text, computed, image)
-		var scripts []*script
 		if userData.Of == f.Key {
 			r.hasUserData = true
-			scripts = l.userData(userData, &r.boot)
+			b.userData = userData.Text
+			b.scripts = l.userData(userData, &r.boot)
 		}
 		l.scalarTypes(computed)
-		scripts = append(scripts, l.initBlock(r, template.AsServed(computed))...)
-		l.findings = append(l.findings, s.Problems...)
-		for _, script := range scripts {
-			l.script(script)
-			r.effectsOf(script.config).noteScript(script)
-			for _, c := range script.calls {
-				l.call(s, r, script, c)
+		block, scripts := l.initBlock(r, template.AsServed(computed))
+		b.scripts = append(b.scripts, scripts...)
+		for _, problem := range s.Problems {
+			// A template need not work in a region that it merely names.
+			if !s.AssumesPlace() || template.NamesNothing(problem) {
+				l.findings = append(l.findings, problem)
 			}
-			l.deadlines(s, r, script)
 		}
-		l.packageManagers(s, r, scripts)
+		l.wiring(b)
+		l.lateOwners(block, scripts)
 	})
 	l.deadTriggers(written, r.versions...)
 	return r
 }
 
-// initBlock checks one scenario's Metadata, and returns its scripts.
-func (l *linter) initBlock(r *resource, metadata *document.Node) []*script {
+// wiring checks a boot's scripts, and what they need of the template around them.
+func (l *linter) wiring(b boot) {
+	for _, script := range b.scripts {
+		l.script(script)
+		b.effectsOf(script.config).noteScript(script)
+		for _, c := range script.calls {
+			before := len(l.findings)
+			l.call(b, script, c)
+			if c.Untaken { // its effects count, as a parameter may choose it, but its values may then be others
+				l.findings = l.findings[:before]
+			}
+		}
+		l.failures(script)
+		l.deadlines(b, script)
+		l.unquotedHandles(b, script)
+	}
+	l.packageManagers(b)
+	l.stockHelpers(b)
+	l.roles(b)
+	l.hookNames(b)
+}
+
+// initBlock checks one scenario's Metadata, and returns its Init block, if it has one, with that block's scripts.
+func (l *linter) initBlock(r *resource, metadata *document.Node) (*initconfig.Init, []*script) {
 	in := l.metadata(metadata)
 	if in == nil {
-		return nil
+		return nil, nil
 	}
 	r.versions = append(r.versions, in)
 	for _, c := range in.Configs {
@@ -113,7 +137,7 @@ func (l *linter) initBlock(r *resource, metadata *document.Node) []*script {
 	}
 	setup := l.hupFiles(in, metadata)
 	l.hookPaths(setup)
-	return l.initScripts(in, metadata, setup.hooks)
+	return in, l.initScripts(in, metadata, setup.hooks)
 }
 
 func (l *linter) noResource(severity initconfig.Severity, pos document.Pos, subject, id string) {
@@ -130,41 +154,41 @@ func (l *linter) isOwnStack(c *call) bool {
 
 // resourceOf returns the resource that a call names, and the place of the name in its script.
 // An instance's tags name the resource that launched it, which is the group and not its launch template.
-func (l *linter) resourceOf(s *template.Scenario, r *resource, c *call) (id string, offset int) {
+func (l *linter) resourceOf(b boot, c *call) (id string, offset int) {
 	if item, given := c.item("resource"); given {
 		return item.Value, c.valueOffset(item)
 	}
 	if !c.has("from-tags") {
 		return "", c.Offset
 	}
-	if l.template.IsInstance(r.id) {
-		return r.id, c.Offset
+	if l.template.IsInstance(b.id) {
+		return b.id, c.Offset
 	}
-	if users := s.LaunchedFrom(r.id); len(users) == 1 && c.Program() == "cfn-signal" {
+	if users := b.LaunchedFrom(b.id); len(users) == 1 && c.Program() == "cfn-signal" {
 		return users[0], c.Offset
 	}
 	return "", c.Offset
 }
 
 // call checks what a helper's command line says of the template, and notes its effects.
-func (l *linter) call(s *template.Scenario, r *resource, in *script, c *call) {
-	e := r.effectsOf(in.config)
+func (l *linter) call(b boot, in *script, c *call) {
+	e := b.effectsOf(in.config)
 	if c.Program() == "cfn-hup" || c.has("watch") {
 		e.startsHup = e.startsHup || !c.has("check") && !c.has("status")
 	}
 	if c.signals() {
-		l.signal(s, r, in, c)
+		l.signal(b, in, c)
 	}
 	if !c.applies() && c.Program() != "cfn-get-metadata" {
 		return
 	}
-	id, offset := l.resourceOf(s, r, c)
+	id, offset := l.resourceOf(b, c)
 	switch exists := l.template.Resource(id) != nil; {
 	case exists && c.has("refresh-secrets"): // it runs no config
 	case exists && c.applies():
 		e.runs = append(e.runs, initRun{id, c.configSets()})
 		if c.has("gate") {
-			l.gate(s, e, id)
+			l.gatedCall(b, in, c, id)
 		}
 	case exists: // it may be fed to cfn-init
 		e.runs = append(e.runs, initRun{id, nil})
@@ -177,7 +201,7 @@ func (l *linter) call(s *template.Scenario, r *resource, in *script, c *call) {
 	}
 	if l.template.Resource(id) == nil {
 		l.noResource(in.callSeverity(c), in.place(offset), c.Program()+" in "+in.from+" names", id)
-	} else if c.applies() && !l.template.Open() && !l.initTarget(s, in, c, id, offset) {
+	} else if c.applies() && !l.template.Open() && !l.initTarget(b.Scenario, in, c, id, offset) {
 		e.runsAny = true
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/lint"
+	"example.com/cfn-bootstrap/internal/cli"
 )
 
 // fleet has nothing wrong with it.
@@ -56,14 +57,14 @@ Resources:
         UserData:
           Fn::Base64: !Sub |
             #!/bin/bash
+            cp /mnt/cfn-bootstrap /usr/bin
             cfn-init -s ${AWS::StackName} -r Launch
             cfn-signal -e $? --stack ${AWS::StackName} --resource Group
 `
 
-// edit makes replacements in fleet, each of its first match.
-func edit(t *testing.T, pairs ...string) string {
+// edit makes replacements in a template, each of its first match.
+func edit(t *testing.T, source string, pairs ...string) string {
 	t.Helper()
-	source := fleet
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		if !strings.Contains(source, pairs[0]) {
 			t.Fatalf("the template has no %q", pairs[0])
@@ -87,7 +88,7 @@ func TestWiring(t *testing.T) {
 	)
 	userData := regexp.MustCompile(`(?s)UserData:.*`).FindString(fleet)
 	body := regexp.MustCompile(`(?s)!Sub.*`).FindString(userData)
-	for want, cases := range map[string]map[string][]string{
+	expectEdits(t, fleet, map[string]map[string][]string{
 		"": {
 			"as it is":            {},
 			"an escaped variable": {boot, "echo ${!Stage} ${!AWS::Region}" + next + boot},
@@ -155,7 +156,9 @@ func TestWiring(t *testing.T) {
 			},
 		},
 		"error no-base64": {
-			"Sub":      {"UserData:\n          Fn::Base64: !Sub", "UserData: ►!Sub"},
+			"Sub": {"UserData:\n          Fn::Base64: !Sub", "UserData: ►!Sub"},
+		},
+		"warning no-base64": {
 			"one side": {userData, `UserData: !If [Prod, ►"#!/bin/sh\ncfn-init $A; cfn-signal $B", !Ref Parent]`},
 		},
 		"error no-sub": {
@@ -182,14 +185,15 @@ func TestWiring(t *testing.T) {
 			},
 		},
 		"error shell-syntax": {
-			"a command": {"command: date", "command: 'date; ►if a; then b'"},
-			"one side":  {"command: date", "command: !If [Prod, 'echo ►\"', date]"},
+			"a command":        {"command: date", "command: 'date; ►if a; then b'"},
+			"the default side": {"command: date", "command: !If [Prod, date, 'echo ►\"']"},
 			"ignored there": {
 				"command: date", "command: 'date ►&&'", "    Type: AWS::Auto",
 				"    Metadata: {cfn-bootstrap: {ignore: [shell-syntax]}}\n    Type: AWS::Auto",
 			},
 		},
 		"warning shell-syntax": {
+			"one side":      {"command: date", "command: !If [Prod, 'echo ►\"', date]"},
 			"a test":        {"command: date", "command: date, test: '►( a'"},
 			"ignoreErrors":  {"command: date", "command: '►( a', ignoreErrors: true"},
 			"a hook":        {"action=cfn-init", "action=date" + next + "      ►( cfn-init"},
@@ -206,9 +210,7 @@ func TestWiring(t *testing.T) {
 			"own signal": {
 				creation, "", rolling, "", "-r Launch\n            cfn-signal", "-r ►Launch --signal\n            #",
 			},
-		},
-		"warning never-signalled, warning unawaited-signal": {
-			"the launch template": {"{Timeout", "►{Timeout", "--resource Group", "--resource ►Launch"},
+			"the launch template": {"--resource Group", "--resource ►Launch"},
 		},
 		"warning late-signal": {
 			"a rolling update": {boot, boot + " ►--timeout 15m"},
@@ -269,9 +271,15 @@ func TestWiring(t *testing.T) {
 		"error unknown-code": {
 			"misspelt": {"    Metadata:", "    Metadata:\n      cfn-bootstrap: {ignore: [►link-mod]}"},
 		},
-	} {
+	})
+}
+
+// expectEdits takes lists of replacements, by the findings that they should give and then by name.
+func expectEdits(t *testing.T, source string, all map[string]map[string][]string) {
+	t.Helper()
+	for want, cases := range all {
 		for name, pairs := range cases {
-			t.Run(want+"/"+name, func(t *testing.T) { expect(t, edit(t, pairs...), want) })
+			t.Run(want+"/"+name, func(t *testing.T) { expect(t, edit(t, source, pairs...), want) })
 		}
 	}
 }
@@ -313,7 +321,7 @@ func TestScriptsInAFileOfMetadata(t *testing.T) {
 			t.Fatal(err)
 		}
 		var codes []string
-		for _, d := range lint.Metadata(root, []byte(text), lint.Options{Helpers: helpers()}) {
+		for _, d := range lint.Metadata(root, []byte(text), lint.Options{Helpers: cli.HelperDefinitions()}) {
 			codes = append(codes, d.Code)
 		}
 		if got := strings.Join(codes, " "); got != want {

@@ -20,6 +20,12 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 	if data.Unencoded {
 		l.report(initconfig.Error, "no-base64", data.Text.Pos, "EC2 refuses UserData that isn't in Fn::Base64")
 	}
+	// What isn't known yet can only add to it.
+	if size := len(template.ReplaceUnknown(whole.value, func(string) string { return "" })); size > template.MaxUserData {
+		l.report(initconfig.Error, "userdata-size", data.Text.Pos,
+			"UserData has at least %d bytes, and EC2 refuses more than %d; move its files and commands to an Init block",
+			size, template.MaxUserData)
+	}
 	if l.target == initconfig.Windows {
 		return []*script{{text: whole, from: "UserData", target: l.target}}
 	}
@@ -36,11 +42,16 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 			boot.hidden = true
 		case part.Kind == userdata.CloudConfig:
 			scripts = append(scripts, l.cloudConfig(t, boot)...)
+		case part.Kind == userdata.Ignored && isMIME(start):
+			l.report(unrunSeverity(start), "bad-mime", t.place(0),
+				"cloud-init finds no part in this MIME, and runs nothing; the headers must "+
+					"come first, and each part must follow a line with -- and the boundary")
+			boot.noteText(start)
 		case part.Kind == userdata.Ignored && !looksLikeScript(start), !shell.IsScript(start):
 			boot.noteText(start)
 		default:
 			if part.Kind != userdata.Boothook {
-				l.shebang(t)
+				l.shebang(t, part.Kind)
 			}
 			scripts = append(scripts, &script{text: t, from: "UserData", vital: true})
 		}
@@ -67,7 +78,7 @@ func looksLikeScript(text string) bool {
 	})
 }
 
-func (l *linter) shebang(t text) {
+func (l *linter) shebang(t text, kind userdata.Kind) {
 	if strings.HasPrefix(t.value, "#!") {
 		return
 	}
@@ -76,12 +87,26 @@ func (l *linter) shebang(t text) {
 			"UserData has white space before its #!, so cloud-init may fail to run it")
 		return
 	}
-	severity := initconfig.Warning
-	if mentions(t.value, "cfn-init", "cfn-signal") {
-		severity = initconfig.Error
+	if kind == userdata.Script {
+		l.report(initconfig.Warning, "no-shebang", t.place(0),
+			"this part doesn't start with a line such as #!/bin/bash, so only some builds of cloud-init will run it")
+		return
 	}
-	l.report(severity, "no-shebang", t.place(0),
+	l.report(unrunSeverity(t.value), "no-shebang", t.place(0),
 		"UserData doesn't start with a line such as #!/bin/bash, so cloud-init won't run it")
+}
+
+// unrunSeverity is that of a text which cloud-init won't run.
+func unrunSeverity(text string) initconfig.Severity {
+	if mentions(text, "cfn-init", "cfn-signal") {
+		return initconfig.Error
+	}
+	return initconfig.Warning
+}
+
+func isMIME(text string) bool {
+	first, _, _ := strings.Cut(strings.ToLower(text), ":")
+	return first == "content-type" || first == "mime-version"
 }
 
 // cloudConfig returns the scripts that cloud-init makes of bootcmd and runcmd.

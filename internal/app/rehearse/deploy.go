@@ -5,13 +5,18 @@ package rehearse
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
+	"net/url"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/cdk"
 	"example.com/cfn-bootstrap/internal/app/rehearse/guest"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
+	"example.com/cfn-bootstrap/internal/aws/s3"
 	"example.com/cfn-bootstrap/internal/fakeaws"
 	"example.com/cfn-bootstrap/internal/sys/input"
 )
@@ -27,15 +32,28 @@ func (r *Rehearsal) deploy(ctx context.Context) (err error) {
 	if r.created, err = r.load(ctx, r.Template, in); err != nil {
 		return err
 	}
+	if r.bootFaults, err = r.check(r.created); err != nil {
+		return err
+	}
+	if others := r.created.PassedOver; len(others) > 0 {
+		r.warnings = append(r.warnings, "nested stacks have boots too, which -r can choose: "+strings.Join(others, ", "))
+	}
 	if r.Update == "" && len(r.NewParameters) == 0 {
 		return nil
 	}
 	in.Name = r.created.Name
+	if parents := r.created.Parents; len(parents) > 0 {
+		in.Name = parents[len(parents)-1]
+	}
+	in.Resource = r.created.Path
 	in.Region = r.created.Region
 	in.Values = map[string]string{}
 	maps.Copy(in.Values, r.Parameters)
 	maps.Copy(in.Values, r.NewParameters)
-	r.updated, err = r.load(ctx, cmp.Or(r.Update, r.Template), in)
+	if r.updated, err = r.load(ctx, cmp.Or(r.Update, r.Template), in); err != nil {
+		return err
+	}
+	r.updateFaults, err = r.check(r.updated)
 	return err
 }
 
@@ -48,17 +66,55 @@ func (r *Rehearsal) load(ctx context.Context, path string, in stack.Inputs) (*st
 		path = assembled.Template
 		in.Name = assembled.Name
 		in.Region = cmp.Or(assembled.Region, in.Region, defaultRegion)
-		if err := assembled.Publish(r.work.shared(guest.BucketsDir), fakeaws.Account, in.Region); err != nil {
+		sources, err := assembled.Publish(r.work.shared(guest.BucketsDir), fakeaws.Account, in.Region)
+		if err != nil {
 			return nil, err
 		}
+		r.assetSources = sources
 	}
-	root, _, err := input.Document(ctx, path)
+	source, err := readTemplate(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	in.Name = cmp.Or(in.Name, defaultStack)
 	in.Region = cmp.Or(in.Region, defaultRegion)
-	return stack.New(root, in)
+	in.Open = func(location, from string) (stack.Source, error) {
+		path, err := r.locate(location, from)
+		if err != nil {
+			return stack.Source{}, err
+		}
+		return readTemplate(ctx, path)
+	}
+	return stack.New(source, in)
+}
+
+func readTemplate(ctx context.Context, path string) (stack.Source, error) {
+	root, data, err := input.Document(ctx, path)
+	return stack.Source{Path: path, Root: root, Data: data}, err
+}
+
+// locate returns the file at a nested stack's TemplateURL: a path, as
+// `aws cloudformation package` takes one, or an object among CDK's assets or in a directory of --s3.
+func (r *Rehearsal) locate(location, from string) (string, error) {
+	u, err := url.Parse(location)
+	if err != nil || u.Scheme == "" {
+		if filepath.IsAbs(location) {
+			return location, nil
+		}
+		return filepath.Join(filepath.Dir(from), location), nil
+	}
+	object, inS3 := s3.Parse(u)
+	if !inS3 || !filepath.IsLocal(object.Key) {
+		return "", fmt.Errorf("%s is neither a path nor an object in S3", location)
+	}
+	if dir, given := r.Buckets[object.Bucket]; given {
+		return filepath.Join(dir, object.Key), nil
+	}
+	asset := r.work.shared(guest.BucketsDir, object.Bucket, object.Key)
+	if _, err := os.Stat(asset); err != nil {
+		return "", fmt.Errorf("its template is at %s; give --s3 %s=DIR", location, object.Bucket)
+	}
+	return cmp.Or(r.assetSources[asset], asset), nil
 }
 
 func (r *Rehearsal) showStage(stage guest.Stage) error {
@@ -67,30 +123,29 @@ func (r *Rehearsal) showStage(stage guest.Stage) error {
 	return r.work.write(guest.StageFile, stage)
 }
 
-func (r *Rehearsal) stageOf(s *stack.Stack, status string) guest.Stage {
-	return guest.Stage{Resources: s.Resources, Status: status, Secrets: []map[string]string{s.Secrets, r.Secrets}}
-}
-
-// creating is the stack as the boot finds it.
-func (r *Rehearsal) creating() guest.Stage {
-	stage := r.complete()
-	for _, w := range r.created.Waits {
+// stageOf returns a stack in which all but some waits have a status.
+func (r *Rehearsal) stageOf(s *stack.Stack, status string, waits []stack.Wait) guest.Stage {
+	stage := guest.Stage{Resources: s.Resources, Status: status, Secrets: []map[string]string{s.Secrets, r.Secrets}}
+	for _, w := range waits {
 		stage.Creating = append(stage.Creating, w.Resource)
 	}
 	return stage
 }
 
-func (r *Rehearsal) complete() guest.Stage { return r.stageOf(r.created, "CREATE_COMPLETE") }
+// creating is the stack as the boot finds it.
+func (r *Rehearsal) creating() guest.Stage {
+	return r.stageOf(r.created, "CREATE_COMPLETE", r.created.Waits)
+}
 
-func (r *Rehearsal) changed() guest.Stage {
-	stage := r.stageOf(r.updated, "UPDATE_COMPLETE")
-	stage.Updated = map[string]time.Time{}
+// changed returns the time for each resource whose Metadata the update changes.
+func (r *Rehearsal) changed() map[string]time.Time {
+	times := map[string]time.Time{}
 	for _, resources := range []map[string]stack.Resource{r.created.Resources, r.updated.Resources} {
 		for id := range resources {
 			if r.created.Resources[id].Metadata != r.updated.Resources[id].Metadata {
-				stage.Updated[id] = time.Now()
+				times[id] = time.Now()
 			}
 		}
 	}
-	return stage
+	return times
 }

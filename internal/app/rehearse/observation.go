@@ -19,6 +19,8 @@ const keptLines = 20
 type observation struct {
 	stage int
 	waits []stack.Wait
+	// hooks are the launch hooks that have yet to be answered.
+	hooks []string
 	began time.Time
 
 	activity event.Activity
@@ -29,6 +31,9 @@ type observation struct {
 	output   []string
 	skipped  string
 	warnings []string
+	lacks    []Lack
+	// ran tells that some of UserData has been acted on, and otherHelpers that ours have been replaced.
+	ran, otherHelpers bool
 
 	// expired is a wait whose time ran out. gaveUp tells that the rehearsal's did.
 	expired        *stack.Wait
@@ -45,6 +50,11 @@ func (o *observation) add(e event.Event) {
 	switch {
 	case e.Warning != "":
 		o.warn(e.Warning)
+	case e.Ran:
+		o.ran = true
+	case e.OtherHelpers:
+		o.otherHelpers = true
+		o.warn("UserData has replaced cfn-init, so other helpers than ours were rehearsed")
 	case e.Skipped != "":
 		o.skipped = e.Skipped
 	case e.Output != nil:
@@ -56,6 +66,7 @@ func (o *observation) add(e event.Event) {
 		o.script = cmp.Or(o.script, e.Script)
 	case e.Signal != nil:
 		o.signals = append(o.signals, *e.Signal)
+		o.hooks = slices.DeleteFunc(slices.Clone(o.hooks), func(name string) bool { return name == e.Signal.Hook })
 	case e.Activity != nil && e.Activity.Stage == o.stage:
 		o.activity = *e.Activity
 	}
@@ -67,22 +78,34 @@ func (o *observation) warn(text string) {
 	}
 }
 
-// answer returns whether a wait has had its successes, or else the failure that came before that.
-func (o *observation) answer(w stack.Wait) (met bool, failure *fakeaws.Signal) {
+func (o *observation) lack(lacks ...Lack) {
+	const most = 10
+	for _, l := range lacks {
+		isNew := !slices.ContainsFunc(o.lacks, func(known Lack) bool { return known.What == l.What })
+		if isNew && (len(o.lacks) < most || l.skipsWork && !o.hasSkippedWork()) {
+			o.lacks = append(o.lacks, l)
+		}
+	}
+}
+
+func (o *observation) hasSkippedWork() bool {
+	return slices.ContainsFunc(o.lacks, func(l Lack) bool { return l.skipsWork })
+}
+
+// answer returns how many successes a wait has had, and any failure that came before they were enough.
+func (o *observation) answer(w stack.Wait) (successes int, failure *fakeaws.Signal) {
 	senders := map[string]bool{}
 	for _, signal := range o.signals {
 		switch {
-		case !w.Takes(signal):
+		case successes >= w.Count, !w.Takes(signal), senders[signal.UniqueID]:
 		case signal.Status == "FAILURE":
-			return false, &signal
+			return successes, &signal
 		case signal.Status == "SUCCESS":
 			senders[signal.UniqueID] = true
-		}
-		if len(senders) >= w.Count {
-			return true, nil
+			successes += w.Worth(signal)
 		}
 	}
-	return false, nil
+	return successes, nil
 }
 
 // refused returns the first wait that has been told of a failure.
@@ -98,8 +121,8 @@ func (o *observation) refused() (stack.Wait, *fakeaws.Signal) {
 // open returns the waits that have yet to be met.
 func (o *observation) open() []stack.Wait {
 	return slices.DeleteFunc(slices.Clone(o.waits), func(w stack.Wait) bool {
-		met, _ := o.answer(w)
-		return met
+		successes, _ := o.answer(w)
+		return successes >= w.Count
 	})
 }
 
@@ -119,7 +142,8 @@ func (o *observation) expire(elapsed time.Duration) {
 
 // waitingFor returns what may still change the verdict, if anything.
 func (o *observation) waitingFor() string {
-	if o.decided() || len(o.waits) == 0 {
+	_, failure := o.refused()
+	if failure != nil || len(o.open()) == 0 && len(o.hooks) == 0 {
 		return o.activity.Busy
 	}
 	return cmp.Or(o.activity.Busy, o.activity.Lingering)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
+	"example.com/cfn-bootstrap/internal/app/rehearse/guest"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/sys/container"
 )
@@ -19,20 +20,30 @@ const (
 	readInterval = 25 * time.Millisecond
 	// afterSignals is how long a host has to finish, once the stack has heard all it waits for.
 	afterSignals = time.Minute
+	// afterLack is how long a host has to show what else it lacks, once that has settled the verdict.
+	afterLack = 5 * time.Second
 	// patience is how long nothing may be shown, before what is being waited for is.
 	patience = 5 * time.Second
 )
 
-// observe follows the host until nothing more can change the verdict on the current stage.
-func (r *Rehearsal) observe(ctx context.Context, waits []stack.Wait) (*observation, error) {
+// observe shows the host a new stage, and follows what it does.
+func (r *Rehearsal) observe(ctx context.Context, stage guest.Stage, waits []stack.Wait) (*observation, error) {
+	if err := r.showStage(stage); err != nil {
+		return nil, err
+	}
 	seen := newObservation(r.stage, waits)
+	return seen, r.follow(ctx, seen)
+}
+
+// follow watches the host until nothing more can change the verdict on the current stage.
+func (r *Rehearsal) follow(ctx context.Context, seen *observation) error {
 	deadline := seen.began.Add(r.Timeout)
 	lastShown := time.Now()
 	var waitingFor string
 	for {
 		shown, err := r.readEvents(seen)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if shown {
 			lastShown = time.Now()
@@ -40,23 +51,26 @@ func (r *Rehearsal) observe(ctx context.Context, waits []stack.Wait) (*observati
 		if seen.decided() && time.Until(deadline) > afterSignals {
 			deadline = time.Now().Add(afterSignals)
 		}
+		if seen.hasSkippedWork() && time.Until(deadline) > afterLack {
+			deadline = time.Now().Add(afterLack)
+		}
 		seen.expire(time.Since(seen.began))
 		switch {
 		case seen.settled(), seen.expired != nil, r.down == nil:
-			return seen, nil
+			return nil
 		case time.Now().After(deadline):
 			seen.gaveUp = true
-			return seen, nil
+			return nil
 		case time.Since(lastShown) > patience && seen.waitingFor() != waitingFor:
 			waitingFor = seen.waitingFor()
 			r.Show("waiting for " + waitingFor)
 		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		case err := <-r.down:
 			if err := r.hostWentDown(seen, err); err != nil {
-				return nil, err
+				return err
 			}
 		case <-time.After(readInterval):
 		}
@@ -96,6 +110,7 @@ func (r *Rehearsal) readEvents(seen *observation) (shown bool, err error) {
 			return shown, errors.New(e.Fault)
 		}
 		seen.add(e)
+		seen.lack(r.lacks.inEvent(e)...)
 		if text := describe(e); text != "" {
 			r.Show(text)
 			shown = true

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/guest"
+	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/aws/s3"
 	"example.com/cfn-bootstrap/internal/fakeaws"
 	"example.com/cfn-bootstrap/internal/format/awsname"
@@ -21,15 +22,16 @@ import (
 )
 
 var (
-	bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
-	anyURL     = regexp.MustCompile(`(?:https?|s3)://[\w.-]+(?:/[\w.-]+)?`)
+	bucketName    = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+	writtenBucket = regexp.MustCompile(`(?i)(?:fleet|report.to)\W{1,4}s3://([\w.-]+)`)
+	anyURL        = regexp.MustCompile(`(?:https?|s3)://[\w.-]+(?:/[\w.-]+)?`)
 )
 
 // plan returns what the guest is to play, and the mounts of the user's buckets.
 func (r *Rehearsal) plan() (guest.Plan, []container.Mount, error) {
 	s := r.created
 	plan := guest.Plan{
-		Stack: s.Name, Region: s.Region, Instance: s.Instance, UserData: []byte(s.UserData),
+		Stack: s.Name, Parents: s.Parents, Offline: r.Offline, Region: s.Region, Instance: s.Instance, UserData: []byte(s.UserData),
 		Buckets: map[string]bool{}, QuietPeriod: r.QuietPeriod,
 	}
 	if r.Root != "" && !r.Offline {
@@ -54,8 +56,37 @@ func (r *Rehearsal) plan() (guest.Plan, []container.Mount, error) {
 		plan.Buckets[name] = true
 		mounts = append(mounts, mount)
 	}
+	for _, name := range r.ownBuckets() {
+		if _, served := plan.Buckets[name]; !served {
+			plan.Buckets[name] = true
+			plan.EmptyBuckets = append(plan.EmptyBuckets, name)
+		}
+	}
 	plan.Hosts = r.hosts(plan)
 	return plan, mounts, nil
+}
+
+func (r *Rehearsal) stacks() []*stack.Stack {
+	if r.updated == nil {
+		return []*stack.Stack{r.created}
+	}
+	return []*stack.Stack{r.created, r.updated}
+}
+
+// ownBuckets returns those that start empty: the ones that a template creates, or that our helpers write to.
+func (r *Rehearsal) ownBuckets() []string {
+	var names []string
+	for _, s := range r.stacks() {
+		for _, resource := range s.Resources {
+			if resource.Type == stack.BucketType {
+				names = append(names, resource.PhysicalID)
+			}
+		}
+		for _, match := range writtenBucket.FindAllStringSubmatch(s.Text(), -1) {
+			names = append(names, match[1])
+		}
+	}
+	return names
 }
 
 func (r *Rehearsal) mountBucket(name, dir string) (container.Mount, error) {
@@ -87,9 +118,9 @@ func (r *Rehearsal) hosts(plan guest.Plan) []string {
 			hosts = append(hosts, "s3."+regional)
 		}
 	}
-	text := r.created.Text()
-	if r.updated != nil {
-		text += r.updated.Text()
+	var text string
+	for _, s := range r.stacks() {
+		text += s.Text() + "\n"
 	}
 	others := map[string]bool{}
 	for _, found := range anyURL.FindAllString(text, -1) {

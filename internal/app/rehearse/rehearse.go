@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"time"
 
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/app/lint"
 	"example.com/cfn-bootstrap/internal/app/rehearse/guest"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/sys/container"
@@ -25,7 +28,10 @@ type Options struct {
 	Parameters, NewParameters map[string]string
 	Buckets, Secrets          map[string]string
 
-	// Image or Root is set. Engine is podman or docker, or empty for either.
+	// Check is for the check that comes first.
+	Check lint.Options
+
+	// Without Image or Root, the template's AMI chooses an image. Engine is podman or docker, or empty for either.
 	Image, Engine, Root string
 	Offline             bool
 	// Timeout limits the boot and the update, each. The stack's own timeouts count as well.
@@ -48,7 +54,13 @@ type Rehearsal struct {
 	down     chan error
 	stopHost context.CancelFunc
 	stage    int
-	warnings []string
+	lacks    *lackFinder
+	// assetSources leads from each of CDK's assets, as it is published, to its file in cdk.out.
+	assetSources map[string]string
+	warnings     []string
+	// findings are the check's, and the faults its errors in each template.
+	findings                 []string
+	bootFaults, updateFaults []initconfig.Diagnostic
 }
 
 // Start reads the templates and boots the host.
@@ -76,14 +88,10 @@ func Start(ctx context.Context, o Options) (_ *Rehearsal, err error) {
 		Name: r.work.name(), Init: []string{guest.Dir + "/" + guest.Program, guest.RoleInit},
 		Mounts: append(r.work.mounts(), mounts...), Offline: o.Offline,
 	}
-	if o.Root != "" {
-		r.host, err = container.FromRoot(o.Root, r.work.disk(), spec)
-	} else {
-		r.host, err = container.FromImage(ctx, o.Engine, o.Image, spec, o.Stderr)
-	}
-	if err != nil {
+	if r.host, err = r.createHost(ctx, spec); err != nil {
 		return nil, err
 	}
+	r.lacks = &lackFinder{stack: r.created, offline: o.Offline, guessed: o.Root == "" && o.Image == ""}
 	r.Show(fmt.Sprintf("booting %s of stack %s", r.created.Resource, r.created.Name))
 	r.boot()
 	return r, nil
@@ -103,49 +111,27 @@ func (r *Rehearsal) boot() {
 
 // Run follows the boot to its verdict, and after a good one the update, if there is one.
 func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
-	seen, err := r.observe(ctx, r.created.Waits)
-	if err != nil {
+	seen := newObservation(r.stage, r.created.Waits)
+	seen.hooks = r.created.Instance.OwnHooks
+	if err := r.follow(ctx, seen); err != nil {
 		return Result{}, err
 	}
-	result := Result{Boot: seen.judgeBoot(), MadeUp: append([]string{}, r.created.MadeUp...)}
+	result := Result{
+		Boot:   seen.judgeBoot(r.created.HasInit),
+		MadeUp: append([]string{}, slices.Sorted(maps.Keys(r.created.MadeUp))...),
+		Check:  append([]string{}, r.findings...),
+	}
+	result.Boot.overrule(r.bootFaults, len(seen.waits) > 0)
 	result.Boot.Warnings = append(r.warnings, result.Boot.Warnings...)
 	result.OK = result.Boot.Verdict.OK()
 	if r.updated == nil || !result.OK {
 		return result, nil
 	}
-	update, err := r.update(ctx)
-	result.Update = &update
-	result.OK = update.Verdict.OK()
-	return result, err
-}
-
-func (r *Rehearsal) update(ctx context.Context) (Outcome, error) {
-	// cfn-hup first sees the stack as complete, as it would have long before an update.
-	if err := r.showStage(r.complete()); err != nil {
-		return Outcome{}, err
+	if err := r.update(ctx, &result); err != nil {
+		return Result{}, err
 	}
-	if _, err := r.observe(ctx, nil); err != nil {
-		return Outcome{}, err
-	}
-	stage := r.changed()
-	r.Show("updating the stack")
-	if err := r.showStage(stage); err != nil {
-		return Outcome{}, err
-	}
-	// Only a resource that the update creates waits for signals.
-	waits := slices.DeleteFunc(slices.Clone(r.updated.Waits), func(w stack.Wait) bool {
-		_, existed := r.created.Resources[w.Resource]
-		return existed
-	})
-	seen, err := r.observe(ctx, waits)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if r.updated.UserData != r.created.UserData {
-		seen.warn("the UserData differs too, and is not run again: " +
-			"a real update would restart or replace the instance; rehearse the new template by itself for that")
-	}
-	return seen.judgeUpdate(len(stage.Updated) > 0), nil
+	result.OK = result.Update.Verdict.OK()
+	return result, nil
 }
 
 // Shell runs a login shell on the host.

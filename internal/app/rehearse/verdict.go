@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
@@ -26,9 +27,9 @@ const (
 	Clean Verdict = "CLEAN"
 	// Broken is a host that has failed, under a stack that would go on as if it hadn't.
 	Broken Verdict = "BROKEN"
-	// NotApplied is an update on which nothing acted.
+	// NotApplied is UserData, an Init block or an update on which nothing acted.
 	NotApplied Verdict = "NOT_APPLIED"
-	// Unknown is for a rehearsal that could not see all that matters.
+	// Unknown is for a rehearsal that could not see all that matters, or whose host lacked something.
 	Unknown Verdict = "UNKNOWN"
 )
 
@@ -41,6 +42,10 @@ type Result struct {
 	Boot Outcome `json:"boot"`
 	// Update is nil if there was none, or if the boot failed.
 	Update *Outcome `json:"update,omitempty"`
+	// Rollback is nil unless the update has failed the stack.
+	Rollback *Outcome `json:"rollback,omitempty"`
+	// Check has the findings of the check.
+	Check []string `json:"check"`
 	// MadeUp names the values that the boot used, and that nobody supplied.
 	MadeUp []string `json:"madeUp"`
 }
@@ -51,11 +56,12 @@ type Outcome struct {
 	Summary  string           `json:"summary"`
 	Failure  *event.Failure   `json:"failure,omitempty"`
 	Signals  []fakeaws.Signal `json:"signals"`
+	Lacking  []Lack           `json:"lacking,omitempty"`
 	Warnings []string         `json:"warnings,omitempty"`
 	Duration float64          `json:"durationSeconds"`
 }
 
-func (o *observation) judgeBoot() Outcome {
+func (o *observation) judgeBoot(hasInit bool) Outcome {
 	for _, h := range o.activity.Hup.Hooks {
 		if h.Failures > 0 {
 			o.warn(fmt.Sprintf("cfn-hup's hook [%s] is failing: %s", h.Name, h.Error))
@@ -72,20 +78,47 @@ func (o *observation) judgeBoot() Outcome {
 		}
 	}
 	outcome := o.judge(failure, "UserData ran without a failure")
-	if o.skipped == "" {
+	switch {
+	case o.skipped != "" && outcome.Verdict != Failure && outcome.Verdict != Broken:
+		o.lack(Lack{"cloud-init, to run " + o.skipped, "add it to the image", true})
+	case o.skipped != "":
+		o.lack(Lack{What: "cloud-init, to run " + o.skipped, Remedy: "add it to the image"})
+	case outcome.Verdict.OK() && len(o.hooks) > 0:
+		outcome.Verdict = NoSignal
+		outcome.Summary = "nothing answers the launch hook " + o.hooks[0] + ", so the instance would be held until that times out"
+	case outcome.Verdict == Clean && !o.ran:
+		outcome.Verdict, outcome.Summary = NotApplied, "nothing ran: UserData has no script or cloud-config that is acted on"
+	case outcome.Verdict == Clean && hasInit && len(o.runs) == 0 && !o.otherHelpers:
+		outcome.Verdict, outcome.Summary = NotApplied, "UserData ran no cfn-init, so the Init block was never applied"
+	}
+	return o.allowForLacks(outcome)
+}
+
+// allowForLacks keeps the host's own lacks from being blamed on the template, or from passing for a success.
+func (o *observation) allowForLacks(outcome Outcome) Outcome {
+	lacks := o.lacks
+	if len(o.runs) > 0 || len(o.signals) > 0 && outcome.Verdict.OK() { // the boot has done without the package
+		lacks = slices.DeleteFunc(slices.Clone(lacks), func(l Lack) bool { return l.What == "the package "+helpersPackage })
+	}
+	if len(lacks) == 0 {
 		return outcome
 	}
-	note := "UserData has " + o.skipped + ", which a rehearsal doesn't run"
-	if outcome.Verdict == Clean || outcome.Verdict == NoSignal {
-		outcome.Verdict = Unknown
-		outcome.Summary = note
-	} else {
-		outcome.Warnings = append(outcome.Warnings, note)
+	if outcome.Verdict.OK() && !o.hasSkippedWork() {
+		for _, l := range lacks {
+			outcome.Warnings = append(outcome.Warnings, "the boot did without "+l.What+"; "+l.Remedy)
+		}
+		return outcome
 	}
+	outcome.Summary = "the rehearsal's host lacked " + lacks[0].What
+	if outcome.Verdict != Unknown {
+		outcome.Summary += fmt.Sprintf(", so its %s says nothing of the template", strings.ToLower(strings.ReplaceAll(string(outcome.Verdict), "_", " ")))
+	}
+	outcome.Verdict, outcome.Lacking = Unknown, lacks
 	return outcome
 }
 
-func (o *observation) judgeUpdate(changed bool) Outcome {
+// hupFailure returns the failure of a run, or else one of cfn-hup's own.
+func (o *observation) hupFailure() *event.Failure {
 	status := o.activity.Hup
 	failure := o.failedRun()
 	for _, h := range status.Hooks {
@@ -96,20 +129,44 @@ func (o *observation) judgeUpdate(changed bool) Outcome {
 	if status.ConfigError != "" {
 		failure = cmp.Or(failure, &event.Failure{Step: "cfn-hup's configuration", Error: status.ConfigError})
 	}
-	outcome := o.judge(failure, "cfn-hup applied the update")
-	if outcome.Verdict != Clean && outcome.Verdict != NoSignal || o.activity.HookRan || len(o.runs) > 0 {
-		return outcome
+	return failure
+}
+
+func (o *observation) hasActed() bool { return o.activity.HookRan || len(o.runs) > 0 }
+
+func (o *observation) judgeUpdate(changed bool) Outcome {
+	outcome := o.judge(o.hupFailure(), "cfn-hup applied the update")
+	if outcome.Verdict != Clean && outcome.Verdict != NoSignal || o.hasActed() {
+		return o.allowForLacks(outcome)
 	}
 	outcome.Verdict = NotApplied
 	switch {
 	case !changed:
 		outcome.Summary = "no resource's Metadata differs, so cfn-hup has nothing to act on"
-	case !status.Running:
+	case !o.activity.Hup.Running:
 		outcome.Summary = "cfn-hup is not running, so the host stays as it was"
 	default:
 		outcome.Summary = "none of cfn-hup's hooks watches what has changed"
 	}
 	return outcome
+}
+
+// judgeRollback says whether the host has followed the stack back from an update.
+func (o *observation) judgeRollback(update *observation) Outcome {
+	outcome := o.judge(o.hupFailure(), "")
+	isUntouched := !slices.ContainsFunc(update.runs, func(r event.Run) bool { return !r.RolledBack })
+	switch {
+	case outcome.Verdict == Broken:
+		outcome.Summary = "the stack would roll back, but the host would not follow it"
+	case outcome.Verdict != Clean:
+	case o.hasActed():
+		outcome.Summary = "the host has the earlier Metadata again"
+	case isUntouched:
+		outcome.Summary = "the host had the earlier Metadata already"
+	default:
+		outcome.Verdict, outcome.Summary = NotApplied, "nothing acted on the stack's rollback, so the host keeps the update"
+	}
+	return o.allowForLacks(outcome)
 }
 
 func (o *observation) failedRun() *event.Failure {
@@ -167,20 +224,25 @@ func (o *observation) heard() (Verdict, string) {
 	case o.gaveUp:
 		return Unknown, "--timeout ran out while waiting for " + o.waitingFor()
 	case len(open) > 0:
-		return NoSignal, "no signal would ever come: " + describeWait(open[0])
+		return NoSignal, o.describeWait(open[0])
 	}
 	return Clean, ""
 }
 
-func describeWait(w stack.Wait) string {
-	text := w.Resource + " would wait"
+func (o *observation) describeWait(w stack.Wait) string {
+	waits := w.Resource + " would wait"
 	if w.Timeout > 0 {
-		text += fmt.Sprint(" ", w.Timeout)
+		waits += fmt.Sprint(" ", w.Timeout)
 	}
-	if w.Count > 1 {
-		text += fmt.Sprintf(" for %d signals with different ids", w.Count)
+	successes, _ := o.answer(w)
+	isFor := func(signal fakeaws.Signal) bool { return signal.Resource == w.Resource || w.Takes(signal) }
+	switch {
+	case !slices.ContainsFunc(o.signals, isFor):
+		return "no signal would ever come: " + waits + ", and then fail"
+	case w.OwnID && !slices.ContainsFunc(o.signals, w.Takes):
+		return "no signal would count, as its id isn't the instance's: " + waits + ", and then fail"
 	}
-	return text + ", and then fail"
+	return fmt.Sprintf("too few signals would come: %s for %d with different ids, and get %d", waits, w.Count, successes)
 }
 
 // complaint returns the status of a signal that tells of a failure, whoever it went to.

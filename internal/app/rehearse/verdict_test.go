@@ -46,7 +46,7 @@ func TestJudgeBoot(t *testing.T) {
 		for _, e := range c.events {
 			seen.add(e)
 		}
-		if got := seen.judgeBoot(); got.Verdict != c.want {
+		if got := seen.judgeBoot(false); got.Verdict != c.want {
 			t.Errorf("%s: %s (%s), want %s", name, got.Verdict, got.Summary, c.want)
 		}
 	}

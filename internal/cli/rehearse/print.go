@@ -39,6 +39,9 @@ func (c *command) print(result rehearse.Result) error {
 	if result.Update != nil {
 		printOutcome("update", *result.Update)
 	}
+	if result.Rollback != nil {
+		printOutcome("rollback", *result.Rollback)
+	}
 	return nil
 }
 
@@ -47,6 +50,9 @@ func printOutcome(name string, o rehearse.Outcome) {
 		say("warning: %s", warning)
 	}
 	say("%s: %s: %s", name, o.Verdict, o.Summary)
+	for _, lack := range o.Lacking {
+		say("  lacking:  %s: %s", lack.What, lack.Remedy)
+	}
 	if o.Failure == nil {
 		return
 	}
@@ -57,6 +63,9 @@ func printOutcome(name string, o rehearse.Outcome) {
 	}
 	if o.Failure.Rollback != "" {
 		say("  rollback: %s", o.Failure.Rollback)
+	}
+	for _, line := range o.Failure.Left {
+		say("    %s", line)
 	}
 }
 

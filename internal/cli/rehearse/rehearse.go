@@ -44,19 +44,21 @@ func newCommand() *command {
 	c := &command{Program: (&options.Program{
 		Name:    "cfn-rehearse",
 		Summary: "boot a template's UserData on a throwaway host, without AWS",
-		Usage:   []string{"--image NAME [options] TEMPLATE|CDK.OUT", "--root DIR [options] TEMPLATE|CDK.OUT"},
-		Description: "Runs an instance's UserData under systemd, against a stand-in for IMDS, CloudFormation,\n" +
-			"S3 and the secret stores, and says what CloudFormation would have seen.\n\n" +
+		Usage:   []string{"[--image NAME | --root DIR] [options] TEMPLATE|CDK.OUT"},
+		Description: "Checks a template, runs an instance's UserData under systemd, against a stand-in for IMDS,\n" +
+			"CloudFormation, S3 and the secret stores, and says what CloudFormation would have seen.\n\n" +
 			"Exits 0 for SUCCESS over a sound host, or for a clean boot where no signal is expected;\n" +
 			"2 for a bad command line; and 1 for all else.",
-		Example: "cfn-rehearse --image rehearsal-al2023 stack.yaml\n" +
+		Example: "cfn-rehearse stack.yaml\n" +
 			"cfn-rehearse --image rehearsal-al2023 stack.yaml --update new.yaml --shell",
 	}).Init()}
 	o := &c.options
-	c.StringVar(&o.Image, "image", "", "boot the container image `NAME`, which must have systemd")
-	c.StringVar(&o.Engine, "engine", "", "the `PROGRAM` for --image: podman or docker (default: the first on PATH)")
+	c.StringVar(&o.Image, "image", "",
+		"boot the container image `NAME`, which must have systemd (default: one like the template's AMI)")
+	c.StringVar(&o.Engine, "engine", "", "the `PROGRAM` for images: podman or docker (default: the first on PATH)")
 	c.StringVar(&o.Root, "root", "", "boot an overlay on the root file system in `DIR`, with systemd-nspawn")
-	c.StringVarP(&o.Resource, "resource", "r", "", "the logical `ID` of the instance, group or launch template")
+	c.StringVarP(&o.Resource, "resource", "r", "",
+		"the logical `ID` of the instance, group or launch template; in a nested stack, STACK/ID")
 	c.StringVarP(&o.Stack, "stack", "s", "",
 		"the stack's `NAME`, which also chooses one of cdk.out (default rehearsal)")
 	c.StringVar(&o.Region, "region", "", "the stack's `REGION` (default us-east-1)")
@@ -66,6 +68,7 @@ func newCommand() *command {
 	c.StringArrayVar(&c.secrets, "secret", nil, "put `NAME=VALUE` in Parameter Store and Secrets Manager")
 	c.StringArrayVar(&c.newParameters, "update-parameter", nil, "after the boot, update the stack with `NAME=VALUE`")
 	c.StringVar(&o.Update, "update", "", "after the boot, update the stack to `TEMPLATE`, and let cfn-hup act")
+	c.Func("ignore", "leave the findings with this `CODE` out of the check; may be repeated", o.Check.AddIgnored)
 	c.BoolVar(&o.Offline, "offline", false, "give the host no network")
 	c.DurationVar(&o.Timeout, "timeout", time.Hour, "give up on the boot or the update after `DURATION` (default 1h)")
 	c.DurationVar(&o.QuietPeriod, "quiet-period", time.Second,
@@ -104,10 +107,8 @@ func (c *command) readOptions() error {
 	switch {
 	case c.NArg() != 1:
 		return errors.New("give one template, or one cdk.out directory")
-	case (o.Image == "") == (o.Root == ""):
-		return errors.New("give the host: either --image NAME or --root DIR")
-	case o.Engine != "" && o.Image == "":
-		return errors.New("--engine needs --image")
+	case o.Root != "" && (o.Image != "" || o.Engine != ""):
+		return errors.New("--root can't be combined with --image or --engine")
 	case o.Region != "" && !awsname.IsRegion(o.Region):
 		return fmt.Errorf("%q is not a region", o.Region)
 	case o.Stack != "" && !stackName.MatchString(o.Stack):
@@ -118,6 +119,7 @@ func (c *command) readOptions() error {
 	o.Template = c.Arg(0)
 	o.Show = c.progress(time.Now())
 	o.Stderr = os.Stderr
+	o.Check.Helpers = cli.HelperDefinitions()
 	return errors.Join(
 		readPairs(&o.Parameters, "--parameter", c.parameters),
 		readPairs(&o.NewParameters, "--update-parameter", c.newParameters),

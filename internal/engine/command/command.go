@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,11 +86,17 @@ func (r Runner) Run(ctx context.Context, c initconfig.Command) error {
 	return explainHome(r.Proc.Run(ctx, p), p.Env)
 }
 
-// explainHome adds the usual reason why a command that works in a login shell fails at boot. A nil env is ours.
+// aboutHome matches what tools print when they have no HOME.
+var aboutHome = regexp.MustCompile(`HOME\b|(?i:home ?dir)|~/|(^|[\s'"])//?\.[a-z]`)
+
+// explainHome adds the usual reason why a command that works in a login shell fails at boot,
+// if its output points that way. A nil env is ours.
 func explainHome(err error, env []string) error {
 	isHome := func(variable string) bool { return strings.HasPrefix(variable, "HOME=") }
 	switch {
 	case !platform.HasAccounts, proc.Status(err) <= 0, slices.ContainsFunc(env, isHome):
+		return err
+	case !slices.ContainsFunc(proc.Output(err), aboutHome.MatchString):
 		return err
 	case env != nil:
 		return fmt.Errorf("%w (HOME was unset, as its env replaces the whole environment)", err)

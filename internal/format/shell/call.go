@@ -3,7 +3,6 @@ package shell
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,7 +12,7 @@ func (t *tracer) record(n syntax.Node, args []Word) *Command {
 	c := &Command{
 		Args: args, Offset: t.offset(n), End: t.script.offset(int(n.End().Offset())),
 		Input: t.input, Output: t.output, Piped: t.piped,
-		Conditional: t.conditional, Tested: t.tested, InTrap: t.inTrap,
+		Conditional: t.conditional, Tested: t.tested, Guarded: t.guarded, Untaken: t.untaken, InTrap: t.inTrap,
 	}
 	t.Commands = append(t.Commands, c)
 	return c
@@ -37,15 +36,38 @@ func (t *tracer) assignAll(assignments []*syntax.Assign) {
 
 // declare follows export, local and their like, whose status is never that of a value.
 func (t *tracer) declare(c *syntax.DeclClause) {
+	isGlobal := slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool { return t.written(a).Text == "-g" })
+	if t.hidden != nil && !isGlobal && c.Variant.Value != "export" && c.Variant.Value != "readonly" {
+		t.makeLocal(c.Args)
+	}
 	t.assignAll(c.Args)
-	t.status = status{Success, t.record(c, []Word{t.written(c.Variant)})}
+	t.status = status{outcome: Success, of: t.record(c, []Word{t.written(c.Variant)})}
+}
+
+func (t *tracer) makeLocal(assignments []*syntax.Assign) {
+	for _, a := range assignments {
+		if a.Name == nil {
+			continue
+		}
+		if _, isLocal := t.hidden[a.Name.Value]; isLocal {
+			continue
+		}
+		outer, known := t.variables[a.Name.Value]
+		if !known {
+			outer = wordAt(t.offset(a), Unknown)
+		}
+		t.hidden[a.Name.Value] = outer
+		if a.Naked {
+			delete(t.variables, a.Name.Value)
+		}
+	}
 }
 
 func (t *tracer) call(call *syntax.CallExpr) {
 	t.substituted = nil
 	if len(call.Args) == 0 {
 		t.assignAll(call.Assigns)
-		t.status = status{Success, t.record(call, nil)}
+		t.status = status{outcome: Success, of: t.record(call, nil)}
 		if t.substituted != nil {
 			t.status = *t.substituted
 		}
@@ -62,7 +84,7 @@ func (t *tracer) call(call *syntax.CallExpr) {
 	c := t.record(call, unwrap(args))
 	if !t.builtin(c) && !t.innerShell(c) {
 		t.noteFile(c)
-		t.status = status{t.assume(c), c}
+		t.status = status{outcome: t.assume(c), of: c}
 	}
 	if args[0].Text == "exec" && len(args) > 1 {
 		t.Exit = &Exit{"exec", c.Offset}
@@ -71,10 +93,15 @@ func (t *tracer) call(call *syntax.CallExpr) {
 }
 
 func (t *tracer) callFunction(f function, args []Word) {
-	if t.depth > maxDepth {
+	if slices.Contains(t.callers, f.body) { // its commands have been seen, though not how it ends
 		t.Partial = true
 		return
 	}
+	if t.depth > maxDepth {
+		t.giveUp()
+		return
+	}
+	hidden := map[string]Word{}
 	returned, outerArgs, onError := t.returned, t.args, t.onError
 	t.returned, t.args = nil, args
 	if !t.errtrace {
@@ -83,6 +110,8 @@ func (t *tracer) callFunction(f function, args []Word) {
 	t.within(func() {
 		t.script = f.script
 		t.depth++
+		t.callers = append(t.callers, f.body)
+		t.hidden = hidden
 		t.statement(f.body)
 	})
 	t.state, t.returned = merge(t.state, t.returned), returned
@@ -90,6 +119,9 @@ func (t *tracer) callFunction(f function, args []Word) {
 		return
 	}
 	t.args = outerArgs
+	for name, outer := range hidden {
+		t.assign(name, outer)
+	}
 	if t.onError.Text == "" {
 		t.onError = onError
 	}
@@ -98,7 +130,7 @@ func (t *tracer) callFunction(f function, args []Word) {
 // builtin follows a command that changes the shell itself, and reports whether c is one.
 func (t *tracer) builtin(c *Command) bool {
 	previous := t.status
-	t.status = status{Success, c}
+	t.status = status{outcome: Success, of: c}
 	switch args := c.Args[1:]; c.Args[0].Text {
 	case "set":
 		if operands := t.setOptions(args); len(operands) > 0 {
@@ -121,7 +153,7 @@ func (t *tracer) builtin(c *Command) bool {
 	case "[", "test":
 		t.status.outcome = Either
 		if len(args) == 3 || len(args) == 4 && args[3].Text == "]" {
-			t.status.outcome = compare(args[0], args[1].Text, args[2])
+			t.status.outcome, t.status.expected = compare(args[0], args[1].Text, args[2])
 		}
 	case "break", "continue":
 		t.jump(&t.broke)
@@ -164,19 +196,21 @@ func statusIn(args []Word, previous status) status {
 	return status{outcome: Failure}
 }
 
-// compare decides whether a status is zero. Other tests stay open, as a template's parameters may change their text.
-func compare(left Word, operator string, right Word) Outcome {
-	if n, err := strconv.Atoi(right.Text); err != nil || n != 0 || left.status == nil || !left.Known() {
-		return Either
+// compare decides whether a status is zero. Of other texts it only says what to expect.
+func compare(left Word, operator string, right Word) (outcome, expected Outcome) {
+	wantsEqual := slices.Contains([]string{"-eq", "=", "=="}, operator)
+	result := Failure
+	if wantsEqual == (left.Text == right.Text) {
+		result = Success
 	}
-	wantsZero := slices.Contains([]string{"-eq", "=", "=="}, operator)
 	switch {
-	case !wantsZero && !slices.Contains([]string{"-ne", "!=", "-gt"}, operator):
-		return Either
-	case wantsZero == (left.Text == "0"):
-		return Success
+	case !left.isSettled() || !right.isSettled() || strings.ContainsAny(right.Text, "*?["):
+	case left.status != nil && right.Text == "0" && (wantsEqual || slices.Contains([]string{"-ne", "!=", "-gt"}, operator)):
+		return result, result
+	case left.status == nil && slices.Contains([]string{"=", "==", "!="}, operator):
+		return Either, result
 	}
-	return Failure
+	return Either, Either
 }
 
 // setOptions reads the options of set or of a shell, and returns what follows them.
@@ -266,9 +300,9 @@ func (t *tracer) innerShell(c *Command) bool {
 	}
 	t.Commands = t.Commands[:len(t.Commands)-1] // its own commands stand for it
 	t.within(func() {
-		t.context = context{conditional: t.conditional || t.tested, inTrap: t.inTrap, depth: t.depth}
+		t.context = context{conditional: t.conditional || t.tested, guarded: t.guarded, inTrap: t.inTrap, depth: t.depth}
 		t.subshell(func() {
-			t.state = &state{variables: t.variables}
+			t.state = &state{variables: t.variables, untaken: t.untaken}
 			if options == nil {
 				t.runFile(script)
 				return

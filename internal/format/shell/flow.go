@@ -1,8 +1,10 @@
 package shell
 
 import (
+	"regexp"
 	"slices"
 
+	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -35,10 +37,12 @@ type tracer struct {
 
 // context is what a command takes from the statements around it.
 type context struct {
-	script                             Word
-	input, output                      Word
-	conditional, tested, piped, inTrap bool
-	depth                              int
+	script, input, output                       Word
+	conditional, guarded, tested, piped, inTrap bool
+	depth                                       int
+	// callers are the functions that are running, and hidden has the values that the last one's local variables hide.
+	callers []*syntax.Stmt
+	hidden  map[string]Word
 }
 
 // within calls f, and then undoes its changes to the context.
@@ -50,9 +54,13 @@ func (t *tracer) within(f func()) {
 
 func (t *tracer) spend(steps int) bool {
 	t.steps += steps
-	t.Partial = t.Partial || t.steps > maxSteps
+	if t.steps > maxSteps {
+		t.giveUp()
+	}
 	return t.steps <= maxSteps
 }
+
+func (t *tracer) giveUp() { t.Partial, t.PastLimits = true, true }
 
 func (t *tracer) offset(n syntax.Node) int { return t.script.offset(int(n.Pos().Offset())) }
 
@@ -78,7 +86,7 @@ func (t *tracer) jump(target **state) {
 // run follows text in the current shell.
 func (t *tracer) run(script Word) {
 	if t.depth > maxDepth || !t.spend(len(script.Text)/bytesPerStep) {
-		t.Partial = true
+		t.giveUp()
 		return
 	}
 	if file := t.parse(script); file != nil {
@@ -174,7 +182,7 @@ func (t *tracer) command(command syntax.Command) {
 		if test, ok := c.X.(*syntax.BinaryTest); ok {
 			left, _ := test.X.(*syntax.Word)
 			right, _ := test.Y.(*syntax.Word)
-			t.status.outcome = compare(t.expand(left), test.Op.String(), t.expand(right))
+			t.status.outcome, t.status.expected = compare(t.expand(left), test.Op.String(), t.expand(right))
 		}
 		t.checkStatus()
 	default: // such as arithmetic, which may set any variable
@@ -202,7 +210,7 @@ func (t *tracer) runTrap(action Word) {
 	saved, onError := t.status, t.onError
 	t.onError = Word{}
 	t.within(func() {
-		t.context = context{conditional: t.conditional, inTrap: true, depth: t.depth + 1}
+		t.context = context{conditional: t.conditional, guarded: t.guarded, inTrap: true, depth: t.depth + 1}
 		t.run(action)
 	})
 	if t.state != nil {
@@ -254,6 +262,8 @@ func (t *tracer) test(condition ...*syntax.Stmt) (held, failed *state) {
 	held, failed = t.state, t.fork()
 	held.status.outcome = Success
 	failed.status.outcome = Failure
+	held.untaken = held.untaken || held.status.expected == Failure
+	failed.untaken = failed.untaken || failed.status.expected == Success
 	return held, failed
 }
 
@@ -267,6 +277,15 @@ func (t *tracer) branch(from *state, statements ...*syntax.Stmt) *state {
 	return t.state
 }
 
+// guardedBranch is a branch that a test chooses.
+func (t *tracer) guardedBranch(from *state, statements ...*syntax.Stmt) (end *state) {
+	t.within(func() {
+		t.guarded = true
+		end = t.branch(from, statements...)
+	})
+	return end
+}
+
 func (t *tracer) binary(c *syntax.BinaryCmd) {
 	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
 		t.pipeline(c)
@@ -276,7 +295,16 @@ func (t *tracer) binary(c *syntax.BinaryCmd) {
 	if c.Op == syntax.OrStmt {
 		goesOn, stops = stops, goesOn
 	}
-	t.state = merge(t.branch(goesOn, c.Y), stops)
+	follow := t.guardedBranch
+	if c.Op == syntax.AndStmt && goesOn != nil && !isQuestion(goesOn.status.of) {
+		follow = t.branch
+	}
+	t.state = merge(follow(goesOn, c.Y), stops)
+}
+
+// isQuestion reports whether a command may be run only for its answer.
+func isQuestion(c *Command) bool {
+	return c == nil || slices.Contains([]string{"[", "test", "grep", "which", "command", "type", "hash"}, c.Program())
 }
 
 func (t *tracer) pipeline(c *syntax.BinaryCmd) {
@@ -300,9 +328,9 @@ func (t *tracer) ifClause(c *syntax.IfClause) {
 		return
 	}
 	held, failed := t.test(c.Cond...)
-	held = t.branch(held, c.Then...)
+	held = t.guardedBranch(held, c.Then...)
 	if c.Else != nil {
-		failed = t.branch(failed, &syntax.Stmt{Cmd: c.Else})
+		failed = t.guardedBranch(failed, &syntax.Stmt{Cmd: c.Else})
 	} else if failed != nil {
 		failed.status = status{outcome: Success}
 	}
@@ -348,12 +376,33 @@ func (t *tracer) forClause(c *syntax.ForClause) {
 }
 
 func (t *tracer) caseClause(c *syntax.CaseClause) {
+	chosen, known := t.expectedItem(c)
 	start := t.state
 	var end *state
 	for _, item := range c.Items {
 		t.state = start
-		end = merge(end, t.branch(t.fork(), item.Stmts...))
+		from := t.fork()
+		from.untaken = from.untaken || known && item != chosen
+		end = merge(end, t.guardedBranch(from, item.Stmts...))
 	}
 	start.status = status{outcome: Success}
 	t.state = merge(end, start)
+}
+
+// expectedItem returns the branch of a case that its word chooses, or nil if none matches.
+func (t *tracer) expectedItem(c *syntax.CaseClause) (chosen *syntax.CaseItem, known bool) {
+	word := t.expand(c.Word)
+	for _, item := range c.Items {
+		for _, written := range item.Patterns {
+			glob := t.expand(written)
+			expression, err := pattern.Regexp(glob.Text, pattern.EntireString)
+			if err != nil || !word.isSettled() || !glob.isSettled() {
+				return nil, false
+			}
+			if matches, _ := regexp.MatchString(expression, word.Text); matches { // the expression is valid
+				return item, item.Op == syntax.Break
+			}
+		}
+	}
+	return nil, true
 }

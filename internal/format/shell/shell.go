@@ -30,7 +30,10 @@ type Command struct {
 	Piped         bool
 	// Conditional tells that it may be skipped, and Tested that the script acts on its status.
 	Conditional, Tested bool
-	InTrap              bool
+	// Guarded tells that it runs only after a failure, or if a test says so. Untaken tells that, with the
+	// script's text as it is, the test says no. It is traced anyway, since a parameter may change that text.
+	Guarded, Untaken bool
+	InTrap           bool
 }
 
 // Program returns the name of the program, without its directory.
@@ -48,8 +51,8 @@ type Trace struct {
 	// Exit is the last place where a failure ended a shell, if one did.
 	Exit   *Exit
 	Errors []SyntaxError
-	// Partial tells that some of the script could not be followed.
-	Partial bool
+	// Partial tells that some of the script could not be followed, and PastLimits that this is for its size.
+	Partial, PastLimits bool
 }
 
 // Exit is the early end of a shell.
@@ -97,6 +100,30 @@ func shebang(script Word) []Word {
 		return nil
 	}
 	return unwrap(script.slice(len("#!"), len(line)).fields())
+}
+
+// Unquoted returns the offset at which some text stands outside quotes in an argument or an assignment, or -1.
+func Unquoted(script, text string) int {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return -1
+	}
+	for node := range syntax.Preorder(file) {
+		var words []*syntax.Word
+		if call, ok := node.(*syntax.CallExpr); ok {
+			words = call.Args
+		} else if assign, ok := node.(*syntax.Assign); ok && assign.Value != nil {
+			words = []*syntax.Word{assign.Value}
+		}
+		for _, word := range words {
+			for _, part := range word.Parts {
+				if literal, ok := part.(*syntax.Lit); ok && strings.Contains(literal.Value, text) {
+					return int(literal.Pos().Offset()) + strings.Index(literal.Value, text)
+				}
+			}
+		}
+	}
+	return -1
 }
 
 // parse reads the script, or a script inside it.

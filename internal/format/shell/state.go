@@ -6,6 +6,8 @@ import "maps"
 type status struct {
 	outcome Outcome
 	of      *Command
+	// expected is the outcome of a comparison of known texts.
+	expected Outcome
 }
 
 func (s status) word(offset int) Word {
@@ -24,6 +26,8 @@ type state struct {
 	errexit            *Word
 	pipefail, errtrace bool
 	onExit, onError    Word
+	// untaken tells that every way here goes against a test's expected outcome.
+	untaken bool
 }
 
 func (s *state) clone() *state {
@@ -66,6 +70,10 @@ func merge(a, b *state) *state {
 	if b.errexit == nil {
 		a.errexit = nil
 	}
+	if a.status.expected != b.status.expected {
+		a.status.expected = Either
+	}
+	a.untaken = a.untaken && b.untaken
 	a.pipefail = a.pipefail || b.pipefail
 	a.errtrace = a.errtrace || b.errtrace
 	if a.onExit.Text == "" {

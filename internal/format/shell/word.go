@@ -3,6 +3,7 @@ package shell
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -21,6 +22,11 @@ type Word struct {
 
 // Known reports whether all of the text is known.
 func (w Word) Known() bool { return !strings.Contains(w.Text, Unknown) }
+
+// isSettled reports whether the text has no private-use character: Unknown, or a caller's own mark for the like.
+func (w Word) isSettled() bool {
+	return !strings.ContainsFunc(w.Text, func(r rune) bool { return unicode.Is(unicode.Co, r) })
+}
 
 // Offset returns the place in the script where the word's text was written.
 func (w Word) Offset() int { return w.offset(0) }

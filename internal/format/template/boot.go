@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -9,12 +10,21 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-const instanceType = "AWS::EC2::Instance"
+// The types of resource that take part in a boot.
+const (
+	InstanceType      = "AWS::EC2::Instance"
+	GroupType         = "AWS::AutoScaling::AutoScalingGroup"
+	WaitConditionType = "AWS::CloudFormation::WaitCondition"
+	HandleType        = "AWS::CloudFormation::WaitConditionHandle"
+	ProfileType       = "AWS::IAM::InstanceProfile"
+)
 
 // Boot is what a template says about one kind of instance, gathered from the resources that share the telling.
 type Boot struct {
 	// Resource is the instance or the group. It is a launch template only if not exactly one resource uses that.
 	Resource string
+	// Launcher is the resource whose launch properties count: Resource, or the launch template of an override.
+	Launcher string
 	UserData UserData
 	// Metadata is as the service would serve it, or nil. It is that of MetadataOf:
 	// the resource that was asked for, unless only another of them has an Init block.
@@ -32,6 +42,10 @@ func (t *Template) Boot(id string) (Boot, []initconfig.Diagnostic) {
 	if users := s.LaunchedFrom(id); len(users) == 1 && !t.IsInstance(id) {
 		b.Resource = users[0]
 	}
+	b.Launcher = b.Resource
+	if slices.Contains(s.Overrides(b.Resource), id) {
+		b.Launcher = id
+	}
 	related := []string{id, b.Resource, s.launchSource(b.Resource)}
 	if i := slices.IndexFunc(related, t.hasInit); i >= 0 {
 		b.MetadataOf = related[i]
@@ -41,6 +55,9 @@ func (t *Template) Boot(id string) (Boot, []initconfig.Diagnostic) {
 	b.Creation = s.CreationWait(b.Resource)
 	return b, append(t.Diagnostics(), s.Problems...)
 }
+
+// MaxUserData is EC2's limit, in bytes before base64.
+const MaxUserData = 16 << 10
 
 // UserData is an instance's UserData.
 type UserData struct {
@@ -86,10 +103,10 @@ func (s *Scenario) Image(id string) (image string, overridable bool) {
 		return "", false
 	}
 	image = ReplaceUnknown(value.Text, func(name string) string {
-		if fallback := s.Root.Get("Parameters").Get(name).Get("Default"); fallback != nil && !s.opaque[name] {
+		if fallback := s.Root.Get("Parameters").Get(name).Get("Default"); fallback != nil && s.usesDefault(name) {
 			return fallback.Text
 		}
-		return placeholder(name)
+		return Placeholder(name)
 	})
 	name, _ := function(written)
 	return image, name == "Ref" && launchData(s.Resource(of)).Get("ImageId") == written
@@ -121,7 +138,7 @@ func (s *Scenario) OfType(kind string) []string {
 func (s *Scenario) LaunchedFrom(source string) []string {
 	var ids []string
 	for _, f := range s.Resources() {
-		if s.launchSource(f.Key) == source && s.Creates(f.Value) {
+		if (s.launchSource(f.Key) == source || slices.Contains(s.Overrides(f.Key), source)) && s.Creates(f.Value) {
 			ids = append(ids, f.Key)
 		}
 	}
@@ -129,7 +146,7 @@ func (s *Scenario) LaunchedFrom(source string) []string {
 }
 
 // IsInstance reports whether a resource is a single instance.
-func (t *Template) IsInstance(id string) bool { return t.TypeOf(id) == instanceType }
+func (t *Template) IsInstance(id string) bool { return t.TypeOf(id) == InstanceType }
 
 // TypeOf returns a resource's Type, or nothing.
 func (t *Template) TypeOf(id string) string {
@@ -142,7 +159,7 @@ func (t *Template) TypeOf(id string) string {
 // launchData returns the object that holds a resource's UserData and ImageId, as it is written.
 // Other services, and custom resources, have their own rules for properties with those names.
 func launchData(resource *document.Node) *document.Node {
-	types := []string{instanceType, "AWS::EC2::LaunchTemplate", "AWS::AutoScaling::LaunchConfiguration"}
+	types := []string{InstanceType, "AWS::EC2::LaunchTemplate", "AWS::AutoScaling::LaunchConfiguration"}
 	if kind := resource.Get("Type"); kind != nil && !slices.Contains(types, kind.Text) {
 		return nil
 	}
@@ -174,11 +191,8 @@ func (s *Scenario) launchSource(id string) string {
 	if specification == nil {
 		specification = s.follow(properties, "MixedInstancesPolicy", "LaunchTemplate", "LaunchTemplateSpecification")
 	}
-	name := s.follow(specification, "LaunchTemplateName")
-	references := []*document.Node{
-		s.follow(specification, "LaunchTemplateId"), name, s.follow(properties, "LaunchConfigurationName"),
-	}
-	if s.TypeOf(id) == "AWS::AutoScaling::AutoScalingGroup" {
+	references := []*document.Node{s.follow(properties, "LaunchConfigurationName")}
+	if s.TypeOf(id) == GroupType {
 		references = append(references, s.follow(properties, "InstanceId"))
 	}
 	for _, reference := range references {
@@ -186,8 +200,18 @@ func (s *Scenario) launchSource(id string) string {
 			return source
 		}
 	}
-	if name == nil {
-		return ""
+	if source := s.specified(specification); source != id {
+		return source
+	}
+	return ""
+}
+
+// specified returns the launch template that a LaunchTemplateSpecification names, or nothing.
+func (s *Scenario) specified(specification *document.Node) string {
+	name := s.follow(specification, "LaunchTemplateName")
+	source := cmp.Or(s.referenced(s.follow(specification, "LaunchTemplateId")), s.referenced(name))
+	if source != "" || name == nil {
+		return source
 	}
 	for _, f := range s.Resources() {
 		if own := f.Value.Get("Properties").Get("LaunchTemplateName"); own != nil && canonical(own) == canonical(name) {

@@ -59,7 +59,7 @@ func (s *Scenario) condition(name string, pos document.Pos) truth {
 	case written == nil && s.Open():
 		return truth{missing: []string{"the condition " + name}}
 	case written == nil:
-		return s.badCondition(pos, "there is no condition %q%s",
+		return s.badCondition(pos, noSuchCondition+" %q%s",
 			name, suggest.Hint(name, keys(s.Root.Get("Conditions"))))
 	case slices.Contains(s.computing, name) || len(s.computing) >= maxDepth:
 		return s.badCondition(pos, "%q refers to itself, or nests deeper than the limit of %d levels", name, maxDepth)

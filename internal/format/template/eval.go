@@ -13,7 +13,11 @@ import (
 // The marks around an unknown value's name in computed text. They are private-use characters.
 const unknownStart, unknownEnd = "\ue000", "\ue001"
 
-func placeholder(name string) string {
+// derivedMark follows the name where a function, such as Fn::Base64, has made another text of that value.
+const derivedMark = "\ue003"
+
+// Placeholder returns what stands for an unknown value in computed text.
+func Placeholder(name string) string {
 	return unknownStart + strings.Join(strings.Fields(name), "_") + unknownEnd
 }
 
@@ -30,9 +34,20 @@ func ReplaceUnknown(text string, replacement func(name string) string) string {
 			return replaced.String()
 		}
 		name, after, _ := strings.Cut(rest, unknownEnd)
-		replaced.WriteString(replacement(name))
+		replaced.WriteString(replacement(strings.TrimSuffix(name, derivedMark)))
 		text = after
 	}
+}
+
+// UnknownName returns the name of the one unknown value that a computed text is, or nothing.
+// derived tells that the text is made from that value, as by Fn::Base64.
+func UnknownName(text string) (name string, derived bool) {
+	name, starts := strings.CutPrefix(text, unknownStart)
+	name, rest, _ := strings.Cut(name, unknownEnd)
+	if !starts || rest != "" {
+		return "", false
+	}
+	return strings.CutSuffix(name, derivedMark)
 }
 
 // Readable returns a computed text with ${Name} for each value that is not known.
@@ -41,7 +56,13 @@ func Readable(text string) string {
 }
 
 func unknown(pos document.Pos, names ...string) *document.Node {
-	return &document.Node{Kind: document.String, Text: placeholder(names[0]), Unknown: names, Pos: pos}
+	return &document.Node{Kind: document.String, Text: Placeholder(names[0]), Unknown: names, Pos: pos}
+}
+
+func derivedFrom(pos document.Pos, names ...string) *document.Node {
+	n := unknown(pos, names...)
+	n.Text = Placeholder(names[0] + derivedMark)
+	return n
 }
 
 func textAt(pos document.Pos, text string) *document.Node {
@@ -150,7 +171,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	// The default of an SSM parameter is the name under which its value is kept.
 	inSSM := strings.HasPrefix(kind, "AWS::SSM::Parameter::Value")
 	fallback := s.Eval(constant(parameter.Get("Default")))
-	if !supplied && fallback.IsScalar() && !s.opaque[name] && !inSSM {
+	if !supplied && fallback.IsScalar() && s.usesDefault(name) && !inSSM {
 		value = fallback.Text
 		supplied = true
 		s.pieces[textID{pos, value}] = []piece{whole(fallback)}
@@ -166,7 +187,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	}
 	hint := suggest.Hint(resource, slices.Concat(keys(s.Root.Get("Parameters")), keys(s.Root.Get("Resources"))))
 	if caller != "Fn::Sub" {
-		return s.fail(pos, caller, "there is no parameter or resource %q%s", resource, hint)
+		return s.fail(pos, caller, noSuchName+" %q%s", resource, hint)
 	}
 	// What follows a shell variable's name may be its secret default.
 	if end := strings.IndexAny(resource, ":-=/"); end >= 0 {
@@ -175,8 +196,20 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	if hint == "" {
 		hint = "; write ${!...} for a shell variable"
 	}
-	return s.fail(pos, caller, "there is no parameter or resource %q%s", resource, hint)
+	return s.fail(pos, caller, noSuchName+" %q%s", resource, hint)
 }
+
+func (s *Scenario) usesDefault(name string) bool {
+	return !s.opaque[name] && !slices.Contains(s.unknown, name)
+}
+
+// NamesNothing reports whether a problem is a name that the template lacks. CloudFormation
+// refuses that even on the side of a condition which isn't taken.
+func NamesNothing(problem initconfig.Diagnostic) bool {
+	return strings.Contains(problem.Message, noSuchName) || strings.Contains(problem.Message, noSuchCondition)
+}
+
+const noSuchName, noSuchCondition = "there is no parameter or resource", "there is no condition"
 
 // constant returns n unless it calls a function, which a default may not.
 func constant(n *document.Node) *document.Node {

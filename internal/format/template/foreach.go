@@ -165,10 +165,10 @@ func (e *expander) fill(text *document.Node, bound bindings) string {
 		if text.Text[match[0]] == '&' {
 			item = textAt(item.Pos, strings.Map(keepAlphanumeric, item.Text))
 		}
-		pieces = append(pieces, piece{text, next, match[0]}, whole(item))
+		pieces = append(pieces, part(text, next, match[0]), whole(item))
 		next = match[1]
 	}
-	return e.concat(text.Pos, "Fn::ForEach", append(pieces, piece{text, next, len(text.Text)}), nil).Text
+	return e.concat(text.Pos, "Fn::ForEach", append(pieces, part(text, next, len(text.Text))), nil).Text
 }
 
 func keepAlphanumeric(r rune) rune {

@@ -42,7 +42,7 @@ func (s *Scenario) call(name string, argument *document.Node, pos document.Pos) 
 		return s.selectItem(value, pos)
 	}
 	if missing := UnknownsIn(value); len(missing) > 0 {
-		return unknown(pos, missing...)
+		return derivedFrom(pos, missing...)
 	}
 	return s.callWithKnown(name, value, pos)
 }
@@ -190,13 +190,13 @@ func (s *Scenario) substitute(argument *document.Node, pos document.Pos) *docume
 		before, after, _ := strings.Cut(template.Text[next:], "${")
 		variable, _, closed := strings.Cut(after, "}")
 		if !closed {
-			pieces = append(pieces, piece{template, next, len(template.Text)})
+			pieces = append(pieces, part(template, next, len(template.Text)))
 			break
 		}
 		opening := next + len(before)
 		if strings.HasPrefix(variable, "!") {
 			// Only the opening is literal, so a variable inside it still counts.
-			pieces = append(pieces, piece{template, next, opening + len("${")})
+			pieces = append(pieces, part(template, next, opening+len("${")))
 			next = opening + len("${!")
 			continue
 		}
@@ -209,7 +209,11 @@ func (s *Scenario) substitute(argument *document.Node, pos document.Pos) *docume
 		} else if !value.IsScalar() {
 			value = s.fail(pos, name, "${%s} is %s, not text", variable, value.Kind)
 		}
-		pieces = append(pieces, piece{template, next, opening}, whole(value))
+		filled := whole(value)
+		if value.Pos == pos && s.pieces[idOf(value)] == nil {
+			filled.variable = new(part(template, opening, opening))
+		}
+		pieces = append(pieces, part(template, next, opening), filled)
 		used = append(used, value)
 		next = opening + len("${") + len(variable) + len("}")
 	}

@@ -6,9 +6,13 @@ import "example.com/cfn-bootstrap/initconfig/document"
 type piece struct {
 	from       *document.Node
 	start, end int
+	// variable, if set, is the ${Name} that the piece replaces, for a value that is written nowhere.
+	variable *piece
 }
 
-func whole(n *document.Node) piece { return piece{n, 0, len(n.Text)} }
+func whole(n *document.Node) piece { return part(n, 0, len(n.Text)) }
+
+func part(n *document.Node, start, end int) piece { return piece{from: n, start: start, end: end} }
 
 // textID identifies a computed text, and any copy of it.
 type textID struct {
@@ -34,7 +38,9 @@ func (s *Scenario) Origin(n *document.Node, offset int) (*document.Node, int) {
 func source(pieces map[textID][]piece, n *document.Node, offset int) (*document.Node, int) {
 	rest := offset
 	for _, p := range pieces[idOf(n)] {
-		if rest < p.end-p.start {
+		if rest < p.end-p.start && p.variable != nil {
+			return p.variable.from, p.variable.start
+		} else if rest < p.end-p.start {
 			return p.from, p.start + rest
 		}
 		rest -= p.end - p.start

@@ -65,6 +65,11 @@ func (t *Template) Default() *Scenario { return t.newScenario(assumptions{}) }
 // IsDefault reports whether the scenario assumes nothing but the parameters' defaults.
 func (s *Scenario) IsDefault() bool { return len(s.bound)+len(s.opaque)+len(s.equal) == 0 }
 
+// AssumesPlace reports whether the scenario assumes a region or a partition, only because a condition names it.
+func (s *Scenario) AssumesPlace() bool {
+	return s.bound["AWS::Region"] != "" || s.bound["AWS::Partition"] != ""
+}
+
 // with returns the assumptions with one more. Giving an input a value,
 // rather than a condition a truth, keeps the conditions consistent with each other.
 func (a assumptions) with(neg negation) assumptions {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/suggest"
 )
 
@@ -19,6 +21,8 @@ type Inputs struct {
 	// Values holds parameters, pseudo parameters, resource references, imports and attributes (Db.Endpoint.Port).
 	Values        map[string]string
 	Region, Stack string
+	// Unknown names the parameters that are set, but to nobody knows what, so that their defaults don't count.
+	Unknown []string
 }
 
 // Template is a template with its inputs.
@@ -26,7 +30,10 @@ type Template struct {
 	// Root is the document, with each Fn::ForEach expanded if its list is known.
 	Root      *document.Node
 	values    map[string]string
+	unknown   []string
 	resources map[string]*document.Node
+	// written is the document as it was, before its loops were expanded.
+	written *document.Node
 	// looped holds the pieces of the texts that loops have filled in.
 	looped       map[textID][]piece
 	loopProblems []initconfig.Diagnostic
@@ -41,7 +48,7 @@ func New(root *document.Node, in Inputs) (*Template, error) {
 		}
 		return nil, &document.Error{Pos: root.Pos, Message: message}
 	}
-	t := &Template{Root: root, values: map[string]string{}}
+	t := &Template{Root: root, written: root, unknown: in.Unknown, values: map[string]string{}}
 	if arn := strings.Split(in.Stack, ":"); len(arn) > 5 && arn[0] == "arn" {
 		t.values["AWS::AccountId"] = arn[4]
 		if in.Region == "" {
@@ -73,11 +80,42 @@ func (t *Template) indexResources() {
 	}
 }
 
+// Value returns the input that has been supplied under a name, or nothing.
+func (t *Template) Value(name string) string { return t.values[name] }
+
 // Resources returns the resources as they are written.
 func (t *Template) Resources() []document.Field { return t.Root.Get("Resources").Fields }
 
 // Resource returns a resource as it is written, or nil.
 func (t *Template) Resource(id string) *document.Node { return t.resources[id] }
+
+// FromLoop reports whether a Fn::ForEach has made a resource.
+func (t *Template) FromLoop(id string) bool {
+	return t.Resource(id) != nil && t.written.Get("Resources").Get(id) == nil
+}
+
+// Mentioning returns the resources that have a name in their Metadata or Properties, and Outputs if that has it.
+func (t *Template) Mentioning(name string) []string {
+	word := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`)
+	has := func(n *document.Node) bool {
+		for text := range pyvalue.Strings(n) {
+			if word.MatchString(text.Text) {
+				return true
+			}
+		}
+		return false
+	}
+	var ids []string
+	for _, f := range t.Resources() {
+		if has(f.Value.Get("Properties")) || has(f.Value.Get("Metadata")) {
+			ids = append(ids, f.Key)
+		}
+	}
+	if has(t.Root.Get("Outputs")) {
+		ids = append(ids, "Outputs")
+	}
+	return ids
+}
 
 // Open reports whether macros, or loops over unknown lists, may add resources that aren't written.
 func (t *Template) Open() bool {
@@ -103,7 +141,7 @@ func (t *Template) Hint(id string) string {
 // IsOwnStack reports whether text, a computed value, names the template's own stack.
 func (t *Template) IsOwnStack(text string) bool {
 	return slices.ContainsFunc([]string{"AWS::StackName", "AWS::StackId"}, func(name string) bool {
-		return text == placeholder(name) || text != "" && text == t.values[name]
+		return text == Placeholder(name) || text != "" && text == t.values[name]
 	})
 }
 
@@ -135,21 +173,35 @@ func (t *Template) Choose(id string) (string, error) {
 	}
 }
 
-// ChooseBoot is [Template.Choose], but where no resource has an Init block it takes the only one with UserData.
+// ChooseBoot is [Template.Choose], but without an id it takes the only one of [Template.Boots].
 func (t *Template) ChooseBoot(id string) (string, error) {
-	if id != "" || len(t.withInit()) > 0 {
+	if id != "" {
 		return t.Choose(id)
 	}
-	var ids []string
-	for _, f := range t.Resources() {
-		if launchData(f.Value).Get("UserData") != nil {
-			ids = append(ids, f.Key)
-		}
-	}
+	ids := t.Boots()
 	if len(ids) == 0 {
 		return "", fmt.Errorf("no resource in %s has UserData or %s", t.Root.Pos.File, initconfig.InitKey)
 	}
 	return only(ids)
+}
+
+// Boots returns the resources with an Init block, or else those with UserData.
+// It leaves out those that the stack doesn't create, unless that is all of them.
+func (t *Template) Boots() []string {
+	ids := t.withInit()
+	if len(ids) == 0 {
+		for _, f := range t.Resources() {
+			if launchData(f.Value).Get("UserData") != nil {
+				ids = append(ids, f.Key)
+			}
+		}
+	}
+	s := t.Default()
+	isLeftOut := func(id string) bool { return !s.Creates(t.Resource(id)) }
+	if created := slices.DeleteFunc(slices.Clone(ids), isLeftOut); len(created) > 0 {
+		return created
+	}
+	return ids
 }
 
 func only(ids []string) (string, error) {

@@ -2,6 +2,7 @@ package template
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,21 +14,51 @@ const defaultTimeout = 5 * time.Minute
 
 // Wait is a stack's wait for signals. The zero Wait is none.
 type Wait struct {
-	// Count is how many signals it needs. It is 1 if that is not known.
+	// Count is how many successes it needs. It is 1 if that is not known.
 	Count int
 	// Timeout is zero if it is not known, or not valid.
 	Timeout time.Duration
-	// Pos is the place of what asks for the wait.
-	Pos document.Pos
+	// Handle is the resource through which the signals come, if the wait has one in this template.
+	Handle string
+	// Pos is the place of what asks for the wait, and CountPos that of its Count, if it has one.
+	Pos, CountPos document.Pos
 }
 
-// CreationWait returns what a resource's CreationPolicy waits for.
+// TakesSignals reports whether a type of resource can be signalled by its logical id, and so can have a
+// CreationPolicy that waits. A resource without a Type gets the benefit of the doubt.
+func TakesSignals(kind string) bool {
+	return slices.Contains([]string{InstanceType, GroupType, WaitConditionType, ""}, kind)
+}
+
+// CreationWait returns what a resource waits for as it is created: by its CreationPolicy, or through a handle.
 func (s *Scenario) CreationWait(id string) Wait {
-	signal := s.Eval(s.Resource(id).Get("CreationPolicy")).Get("ResourceSignal")
-	if signal == nil {
+	policy := s.Eval(s.Resource(id).Get("CreationPolicy"))
+	signal := policy.Get("ResourceSignal")
+	switch {
+	case !TakesSignals(s.TypeOf(id)):
+		return Wait{}
+	case signal == nil:
+		return s.handleWait(id)
+	}
+	w := counting(signal.Pos, signal.Get("Count"))
+	w.Timeout = timeout(signal.Get("Timeout"))
+	if percent, known := number(policy.Get("AutoScalingCreationPolicy").Get("MinSuccessfulInstancesPercent")); known {
+		w.Count = min(w.Count, max(min(percent, 1), w.Count*percent/100))
+	}
+	return w
+}
+
+func (s *Scenario) handleWait(id string) Wait {
+	handle := s.follow(s.Resource(id), "Properties", "Handle")
+	if handle == nil {
 		return Wait{}
 	}
-	return Wait{count(signal.Get("Count")), timeout(signal.Get("Timeout")), signal.Pos}
+	w := counting(handle.Pos, s.Property(id, "Count"))
+	w.Handle = s.referenced(handle)
+	if seconds, known := number(s.Property(id, "Timeout")); known {
+		w.Timeout = time.Duration(seconds) * time.Second
+	}
+	return w
 }
 
 // UpdateWait returns what a rolling update waits for from each new instance.
@@ -37,32 +68,33 @@ func (s *Scenario) UpdateWait(id string) Wait {
 	if waits == nil || !strings.EqualFold(waits.Text, "true") {
 		return Wait{}
 	}
-	return Wait{1, timeout(rolling.Get("PauseTime")), waits.Pos}
+	return Wait{Count: 1, Timeout: timeout(rolling.Get("PauseTime")), Pos: waits.Pos}
 }
 
-// HandleWait returns the wait condition, and its wait, whose handle a computed text stands for.
-func (s *Scenario) HandleWait(handle string) (id string, w Wait) {
+// WaitersOn returns the wait conditions that use a handle, which is given by its logical id.
+func (s *Scenario) WaitersOn(handle string) []string {
+	var ids []string
 	for _, f := range s.Resources() {
-		properties := f.Value.Get("Properties")
-		if name := s.referenced(s.follow(properties, "Handle")); name == "" || placeholder(name) != handle {
-			continue
+		if handle != "" && s.handleWait(f.Key).Handle == handle {
+			ids = append(ids, f.Key)
 		}
-		w = Wait{Count: count(s.Eval(properties.Get("Count"))), Pos: f.Pos}
-		if limit := s.Eval(properties.Get("Timeout")); limit != nil {
-			w.Timeout, _ = time.ParseDuration(limit.Text + "s") // zero if it isn't known
-		}
-		return f.Key, w
 	}
-	return "", Wait{}
+	return ids
 }
 
-func count(n *document.Node) int {
-	if n != nil {
-		if number, err := strconv.Atoi(n.Text); err == nil {
-			return number
-		}
+func counting(pos document.Pos, count *document.Node) Wait {
+	if n, known := number(count); known {
+		return Wait{Count: n, Pos: pos, CountPos: count.Pos}
 	}
-	return 1
+	return Wait{Count: 1, Pos: pos, CountPos: pos}
+}
+
+func number(n *document.Node) (value int, known bool) {
+	if n == nil {
+		return 0, false
+	}
+	value, err := strconv.Atoi(n.Text)
+	return value, err == nil
 }
 
 func timeout(n *document.Node) time.Duration {

@@ -2,12 +2,7 @@
 package userdata
 
 import (
-	"bufio"
 	"encoding/base64"
-	"io"
-	"mime"
-	"mime/multipart"
-	"net/textproto"
 	"strings"
 )
 
@@ -16,7 +11,7 @@ type Kind uint8
 
 // The kinds of part.
 const (
-	// Ignored is text that nothing marks as one of the others.
+	// Ignored is text that nothing marks as one of the others, or a MIME message in which no part can be found.
 	Ignored Kind = iota
 	// Script is run as a program, and so needs its #! line. Boothook is run early, and by sh if it has none.
 	Script
@@ -34,6 +29,13 @@ type Part struct {
 	Offset int
 }
 
+func (p Part) slice(start, end int) Part {
+	if p.Offset < 0 {
+		return Part{Text: p.Text[start:end], Offset: -1}
+	}
+	return Part{Text: p.Text[start:end], Offset: p.Offset + start}
+}
+
 const (
 	headerReach = 4096 // how far cloud-init looks for MIME-Version
 	maxNesting  = 10
@@ -43,53 +45,38 @@ const (
 func Split(userData string) []Part {
 	whole := Part{Text: userData}
 	if strings.Contains(strings.ToLower(userData[:min(len(userData), headerReach)]), "mime-version:") {
-		reader := textproto.NewReader(bufio.NewReader(strings.NewReader(userData)))
-		if header, err := reader.ReadMIMEHeader(); err == nil && header.Get("Content-Type") != "" {
-			body, _ := io.ReadAll(reader.R) // a string can't fail
-			return split(header, Part{Text: string(body), Offset: len(userData) - len(body)}, 0)
-		}
+		return split(whole, 0)
 	}
 	return []Part{classify("text/plain", whole)}
 }
 
-func split(header textproto.MIMEHeader, body Part, depth int) []Part {
-	mediaType, parameters, _ := mime.ParseMediaType(header.Get("Content-Type")) // none is plain text
-	if strings.EqualFold(header.Get("Content-Transfer-Encoding"), "base64") {
+func split(message Part, depth int) []Part {
+	header, body := cutHeader(message)
+	if strings.HasPrefix(header.mediaType(), "multipart/") && depth < maxNesting {
+		var parts []Part
+		for _, inner := range cutParts(body, header.boundary()) {
+			parts = append(parts, split(inner, depth+1)...)
+		}
+		if parts == nil || header.boundary() == "" {
+			return []Part{{Ignored, message.Text, message.Offset}}
+		}
+		return parts
+	}
+	if strings.EqualFold(strings.TrimSpace(header["content-transfer-encoding"]), "base64") {
 		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body.Text), ""))
 		if err != nil {
 			return []Part{{Other, body.Text, body.Offset}}
 		}
 		body = Part{Text: string(data), Offset: -1}
 	}
-	if !strings.HasPrefix(mediaType, "multipart/") || depth >= maxNesting {
-		return []Part{classify(mediaType, body)}
-	}
-	var parts []Part
-	reader := multipart.NewReader(strings.NewReader(body.Text), parameters["boundary"])
-	for next := 0; ; {
-		raw, err := reader.NextRawPart()
-		if err != nil {
-			break
-		}
-		data, _ := io.ReadAll(raw) // cloud-init takes a last part that lacks its closing boundary
-		inner := Part{Text: string(data), Offset: -1}
-		if i := strings.Index(body.Text[next:], inner.Text); i >= 0 && body.Offset >= 0 {
-			inner.Offset = body.Offset + next + i
-			next += i + len(data)
-		}
-		parts = append(parts, split(raw.Header, inner, depth+1)...)
-	}
-	if parts == nil {
-		return []Part{{Other, body.Text, body.Offset}}
-	}
-	return parts
+	return []Part{classify(header.mediaType(), body)}
 }
 
 // classify goes by a part's type, but by its first line where the type is plain text or a script.
 func classify(mediaType string, p Part) Part {
 	start := strings.ToLower(strings.TrimSpace(p.Text))
 	startsWith := func(mark string) bool {
-		byContent := mediaType == "" || mediaType == "text/plain" || mediaType == "text/x-shellscript"
+		byContent := mediaType == "text/plain" || mediaType == "text/x-shellscript"
 		return byContent && strings.HasPrefix(start, mark)
 	}
 	switch {
@@ -102,7 +89,7 @@ func classify(mediaType string, p Part) Part {
 		p.Kind = Boothook
 	case startsWith("#!"), strings.HasPrefix(mediaType, "text/x-shellscript"):
 		p.Kind = Script
-	case mediaType != "" && mediaType != "text/plain":
+	case mediaType != "text/plain":
 		p.Kind = Other
 	}
 	return p

@@ -23,17 +23,33 @@ const (
 
 type imageHost struct{ engine, name string }
 
-// FromImage creates a host with an engine, or if none is named with the first that is installed.
-// The progress of a pull goes to stderr.
-func FromImage(ctx context.Context, engine, image string, spec Spec, stderr io.Writer) (Host, error) {
-	if engine == "" {
+// Engine returns the engine with a name, or with none the first that is installed.
+func Engine(ctx context.Context, name string) (string, error) {
+	if name == "" {
 		engines := []string{"podman", "docker"}
 		i := slices.IndexFunc(engines, installed)
 		if i < 0 {
-			return nil, errors.New("--image needs podman or docker, and neither is on PATH")
+			return "", errors.New("the host is a container, and neither podman nor docker is on PATH; " +
+				"install one, or give --root DIR")
 		}
-		engine = engines[i]
+		name = engines[i]
 	}
+	if !isDocker(name) {
+		return name, nil
+	}
+	// Any trouble with docker itself comes up again as it creates the container.
+	version, _ := command(ctx, name, "info", "--format={{.CgroupVersion}}").Output()
+	if strings.TrimSpace(string(version)) == "1" {
+		return "", errors.New("docker on cgroup v1 isn't supported, as it can't give systemd cgroups of its own; " +
+			"use podman, or --root DIR")
+	}
+	return name, nil
+}
+
+func isDocker(engine string) bool { return filepath.Base(engine) == "docker" }
+
+// FromImage creates a host with an engine. The progress of a pull goes to stderr.
+func FromImage(ctx context.Context, engine, image string, spec Spec, stderr io.Writer) (Host, error) {
 	h := imageHost{engine, spec.Name}
 	create := command(ctx, createArgs(engine, image, spec)...)
 	create.Stderr = stderr
@@ -56,8 +72,7 @@ func createArgs(engine, image string, spec Spec) []string {
 		// SELinux's labels would have to be put on the user's files.
 		"--cap-add=NET_ADMIN", "--cap-add=SYS_BOOT", "--security-opt=label=disable",
 	}
-	isDocker := filepath.Base(engine) == "docker"
-	if isDocker {
+	if isDocker(engine) {
 		args = append(args, "--cgroupns=private", "--cap-add=SYS_ADMIN", "--security-opt=apparmor=unconfined",
 			"--tmpfs=/run:exec", "--tmpfs=/run/lock", "--env=container=docker")
 	} else {
@@ -67,7 +82,7 @@ func createArgs(engine, image string, spec Spec) []string {
 	switch {
 	case spec.Offline:
 		args = append(args, "--network=none", "--pull=never")
-	case isDocker:
+	case isDocker(engine):
 		args = append(args, "--network=bridge")
 	default:
 		args = append(args, "--network=private")

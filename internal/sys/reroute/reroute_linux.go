@@ -50,7 +50,7 @@ func addRoute(route *netlink.Route) error {
 	return nil
 }
 
-// Redirect leads the host's own TCP connections from each IPv4 address to another, in an nftables table of that name.
+// Redirect leads the host's own TCP and UDP from each IPv4 address to another, in an nftables table of that name.
 func Redirect(name string, targets map[netip.AddrPort]netip.AddrPort) error {
 	conn, err := nftables.New()
 	if err != nil {
@@ -62,7 +62,9 @@ func Redirect(name string, targets map[netip.AddrPort]netip.AddrPort) error {
 		Hooknum: nftables.ChainHookOutput, Priority: nftables.ChainPriorityNATDest,
 	})
 	for from, to := range targets {
-		conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: dnat(from, to)})
+		for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP} {
+			conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: dnat(protocol, from, to)})
+		}
 	}
 	if err := conn.Flush(); err != nil {
 		return fmt.Errorf("adding nftables rules: %w", err)
@@ -70,15 +72,15 @@ func Redirect(name string, targets map[netip.AddrPort]netip.AddrPort) error {
 	return nil
 }
 
-// dnat is `ip daddr ADDRESS tcp dport PORT dnat to TARGET`.
-func dnat(from, to netip.AddrPort) []expr.Any {
+// dnat is `ip daddr ADDRESS PROTOCOL dport PORT dnat to TARGET`.
+func dnat(protocol byte, from, to netip.AddrPort) []expr.Any {
 	port := func(a netip.AddrPort) []byte { return binary.BigEndian.AppendUint16(nil, a.Port()) }
 	equals := func(value []byte) expr.Any { return &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: value} }
 	return []expr.Any{
 		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseNetworkHeader, Offset: 16, Len: 4},
 		equals(from.Addr().AsSlice()),
 		&expr.Meta{Key: expr.MetaKeyL4PROTO, Register: 1},
-		equals([]byte{unix.IPPROTO_TCP}),
+		equals([]byte{protocol}),
 		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseTransportHeader, Offset: 2, Len: 2},
 		equals(port(from)),
 		&expr.Immediate{Register: 1, Data: to.Addr().AsSlice()},

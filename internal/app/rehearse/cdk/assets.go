@@ -17,34 +17,38 @@ type fileAsset struct {
 }
 
 // Publish writes the stack's file assets to dir/BUCKET/KEY, as `cdk deploy` would upload them.
-func (s Stack) Publish(dir, account, region string) error {
+// It returns where each of those files has come from.
+func (s Stack) Publish(dir, account, region string) (map[string]string, error) {
+	sources := map[string]string{}
 	environment := strings.NewReplacer("${AWS::AccountId}", account, "${AWS::Region}", region)
 	for _, path := range s.assetManifests {
 		var manifest struct{ Files map[string]fileAsset }
 		if err := readJSON(path, &manifest); err != nil {
-			return err
+			return nil, err
 		}
 		for id, asset := range manifest.Files {
+			if asset.Source.Path != "" && !filepath.IsAbs(asset.Source.Path) {
+				asset.Source.Path = filepath.Join(filepath.Dir(path), asset.Source.Path)
+			}
 			for _, to := range asset.Destinations {
 				object := environment.Replace(to.BucketName + "/" + to.ObjectKey)
-				if err := asset.publish(filepath.Dir(path), dir, object); err != nil {
-					return fmt.Errorf("%s: asset %s: %w", path, id, err)
+				if err := asset.publish(dir, object); err != nil {
+					return nil, fmt.Errorf("%s: asset %s: %w", path, id, err)
 				}
+				sources[filepath.Join(dir, object)] = asset.Source.Path
 			}
 		}
 	}
-	return nil
+	return sources, nil
 }
 
-func (a fileAsset) publish(assembly, dir, object string) error {
+func (a fileAsset) publish(dir, object string) error {
 	source := a.Source.Path
 	switch {
 	case source == "":
 		return errors.New("a program builds it, which a rehearsal doesn't run")
 	case !filepath.IsLocal(object):
 		return fmt.Errorf("%q is not the name of an object", object)
-	case !filepath.IsAbs(source):
-		source = filepath.Join(assembly, source)
 	}
 	path := filepath.Join(dir, object)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

@@ -17,8 +17,19 @@ type Event struct {
 	// Fault is trouble of the rehearsal itself, which ends it without a verdict.
 	Fault   string `json:"fault,omitempty"`
 	Warning string `json:"warning,omitempty"`
-	// Skipped names a part of UserData that cloud-init would have acted on.
+	// Skipped names a part of UserData that only cloud-init, which the host lacks, would have acted on.
 	Skipped string `json:"skipped,omitempty"`
+	// Host is told at each boot.
+	Host *Host `json:"host,omitempty"`
+	// Ran tells that some part of UserData has been acted on.
+	Ran bool `json:"ran,omitempty"`
+	// OtherHelpers tells that UserData has replaced ours, so that their runs can't be seen.
+	OtherHelpers bool `json:"otherHelpers,omitempty"`
+	// Unreached is a name, or "an address", that an offline host has tried to reach.
+	Unreached string           `json:"unreached,omitempty"`
+	Missing   *fakeaws.Missing `json:"missing,omitempty"`
+	// Module is one of cloud-init's that has failed, and that may need a real machine.
+	Module string `json:"module,omitempty"`
 	// Output is a line from UserData.
 	Output *string `json:"output,omitempty"`
 	// Step is one that cfn-init has begun.
@@ -29,11 +40,22 @@ type Event struct {
 	Activity *Activity       `json:"activity,omitempty"`
 }
 
+// Host is what /etc/os-release says.
+type Host struct {
+	Name    string `json:"name"`
+	System  string `json:"system"`
+	Version string `json:"version"`
+	// Manager is its package manager: apt or yum.
+	Manager string `json:"manager"`
+}
+
 // Run is how a run of cfn-init has ended.
 type Run struct {
 	// Key is the same for a second try at the same work.
 	Key     string   `json:"key"`
 	Failure *Failure `json:"failure,omitempty"`
+	// RolledBack tells that it has failed, and put the host back as it was.
+	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
 // Failure is where something failed, and why.
@@ -42,6 +64,8 @@ type Failure struct {
 	Error    string   `json:"error"`
 	Output   []string `json:"output,omitempty"`
 	Rollback string   `json:"rollback,omitempty"`
+	// Left is what the rollback did not undo or restore, and what it has kept.
+	Left []string `json:"left,omitempty"`
 }
 
 // Activity is what the host is doing. It is told whenever it changes.

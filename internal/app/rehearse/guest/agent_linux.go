@@ -2,6 +2,7 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"io"
 	"reflect"
 	"slices"
@@ -26,12 +27,14 @@ const (
 	pollInterval = 100 * time.Millisecond
 )
 
-// agent plays AWS, starts UserData, and tells what the host is doing.
+// agent plays AWS, sees UserData started, and tells what the host is doing.
 type agent struct {
 	plan    Plan
 	standIn *fakeaws.Server
 	output  *event.Tail
 	vars    paths.Var
+	// cloudInitDone tells that its result has been told, or that there will be none.
+	cloudInitDone bool
 
 	stage int
 	// shown is when the stand-in began to serve that stage.
@@ -55,16 +58,19 @@ func runAgent(plan Plan) error {
 		return err
 	}
 	a := &agent{plan: plan, standIn: standIn, output: event.NewTail(log), vars: paths.FromEnvironment()}
-	if err := a.followStage(); err != nil {
+	if err := errors.Join(a.followStage(), installHelpers(), watchLookups(plan)); err != nil {
 		return err
 	}
+	tell(event.Event{Host: describeHost()})
 	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return err
 	}
-	err = withSystemd(ctx, func(conn *dbus.Conn) error {
-		_, err := conn.StartUnitContext(ctx, userDataService, "replace", nil)
-		return err
-	})
+	if a.cloudInitDone = !usesCloudInit(); a.cloudInitDone {
+		err = withSystemd(ctx, func(conn *dbus.Conn) error {
+			_, err := conn.StartUnitContext(ctx, userDataService, "replace", nil)
+			return err
+		})
+	}
 	for err == nil {
 		_ = a.followStage() // a shared folder may hide a file for a moment as it is replaced
 		a.report(ctx)
@@ -105,6 +111,7 @@ func (a *agent) report(ctx context.Context) {
 	now := event.Activity{Stage: a.stage}
 	now.Busy, now.Lingering = a.survey(ctx, status)
 	a.forwardOutput()
+	a.cloudInitDone = a.cloudInitDone || tellCloudInitResult(ctx)
 	switch {
 	case now.Busy != "":
 		a.lastBusy = time.Now()
@@ -131,12 +138,23 @@ func (a *agent) forwardOutput() {
 		if !ok {
 			return
 		}
-		tell(event.Event{Output: &line})
+		if !isCloudInitChatter(line) {
+			tell(event.Event{Output: &line})
+		}
 	}
 }
 
-// inspect tells what nothing else on a quiet host would: a run that could not report its own end.
+// inspect tells what nothing else on a quiet host would, such as a run that could not report its own end.
 func (a *agent) inspect() {
+	if !a.cloudInitDone {
+		tell(event.Event{Module: "own start"})
+	}
+	if areHelpersReplaced() {
+		tell(event.Event{OtherHelpers: true})
+	}
+	if a.plan.Offline && hasLackedRoute() {
+		tell(event.Event{Unreached: "an address"})
+	}
 	dir := state.OpenReadOnly(a.vars)
 	defer dir.Close()
 	if record, err := dir.LastRun(); err == nil && (record.Killed || record.Suspended) {

@@ -90,6 +90,8 @@ func runOf(record *report.Run) *event.Run {
 	}
 	if record.Rollback != nil {
 		run.Failure.Rollback = record.Rollback.Summary()
+		run.Failure.Left = record.Rollback.Lines()[1:]
+		run.RolledBack = record.Rollback.Succeeded()
 	}
 	return run
 }

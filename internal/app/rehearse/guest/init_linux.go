@@ -16,13 +16,14 @@ import (
 const agentUnit = `[Unit]
 Description=cfn-rehearse's stand-in for AWS
 DefaultDependencies=no
-Before=sysinit.target
+Before=sysinit.target cloud-init-local.service cloud-init-main.service
 
 [Service]
 Type=notify
 ExecStart=` + Dir + "/" + Program + " " + RoleAgent + "\n"
 
-// userDataUnit has the name and the order of cloud-init's, since other units and scripts depend on both.
+// userDataUnit is for a host without cloud-init. It has the name
+// and the order of cloud-init's, since other units and scripts depend on both.
 const userDataUnit = `[Unit]
 Description=UserData, run as cloud-init would
 After=multi-user.target
@@ -90,33 +91,68 @@ func isolate() error {
 		netip.AddrPortFrom(imds, 80):     address(imdsListener),
 		address(standInAddress + ":80"):  address(plainListener),
 		address(standInAddress + ":443"): address(tlsListener),
+		address(standInAddress + ":53"):  address(dnsListener),
 	})
 }
 
+const units = "/run/systemd/system/"
+
 func configure(plan Plan) error {
-	const units = "/run/systemd/system/"
 	environment := IMDSSetting + " AWS_CA_BUNDLE=" + bundles()[0]
 	files := map[string]string{
 		units + Program + ".service":                         agentUnit,
-		units + userDataService:                              userDataUnit,
 		units + "sysinit.target.d/" + Program + ".conf":      "[Unit]\nWants=" + Program + ".service\n",
 		"/run/systemd/system.conf.d/zz-" + Program + ".conf": "[Manager]\nDefaultEnvironment=" + environment + "\n",
-		"/etc/cloud/cloud-init.disabled":                     "",
+		// An empty unit is masked. Nothing on the host sets its network up, so these would wait until they time out.
+		units + "systemd-networkd-wait-online.service": "",
+		units + "NetworkManager-wait-online.service":   "",
+	}
+	if plan.Offline {
+		plan.Nameserver = standInAddress
 	}
 	if plan.Nameserver != "" {
 		_ = os.Remove("/etc/resolv.conf") // it is often a link
 		files["/etc/resolv.conf"] = "nameserver " + plan.Nameserver + "\n"
+	}
+	if err := chooseRunner(plan, files); err != nil {
+		return err
 	}
 	for path, content := range files {
 		if err := writeFile(path, []byte(content), 0o644); err != nil {
 			return err
 		}
 	}
-	hosts := "\n127.0.0.1 localhost\n"
+	return addHosts(plan)
+}
+
+// chooseRunner adds the files that have UserData run. The choice holds
+// through reboots, even if UserData installs cloud-init or turns it off.
+func chooseRunner(plan Plan, files map[string]string) error {
+	switch {
+	case usesCloudInit():
+	case !exists(bootedMark) && firstExisting("/usr/bin/cloud-init", "/usr/local/bin/cloud-init") != "":
+		return seedCloudInit(plan, files)
+	default:
+		files[units+userDataService] = userDataUnit
+		files[cloudInitSwitch] = ""
+	}
+	return nil
+}
+
+// addHosts leads AWS's names to the stand-in, also in the templates from which cloud-init may write /etc/hosts anew.
+func addHosts(plan Plan) error {
+	own, _ := os.Hostname() // without one, the line is for localhost alone
+	hosts := "\n127.0.0.1 localhost " + own + "\n"
 	for _, name := range plan.Hosts {
 		hosts += standInAddress + " " + name + "\n"
 	}
-	return appendFile("/etc/hosts", []byte(hosts))
+	templates, _ := filepath.Glob("/etc/cloud/templates/hosts.*.tmpl") // the pattern is valid
+	for _, path := range append(templates, "/etc/hosts") {
+		if err := appendFile(path, []byte(hosts)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeFile(path string, content []byte, mode os.FileMode) error {

@@ -36,6 +36,7 @@ const (
 	imdsListener   = standInAddress + ":16969"
 	plainListener  = standInAddress + ":16980"
 	tlsListener    = standInAddress + ":16943"
+	dnsListener    = standInAddress + ":16953"
 
 	imdsVariable = "AWS_EC2_METADATA_SERVICE_ENDPOINT"
 	// IMDSSetting leads AWS's tools to the stand-in, even if the guest's firewall has dropped the redirection.
@@ -45,6 +46,7 @@ const (
 // Plan is what stays the same throughout a rehearsal.
 type Plan struct {
 	Stack    string         `json:"stack"`
+	Parents  []string       `json:"parents"`
 	Region   string         `json:"region"`
 	Instance stack.Instance `json:"instance"`
 	// UserData need not be UTF-8.
@@ -53,6 +55,9 @@ type Plan struct {
 	Hosts []string `json:"hosts"`
 	// Buckets tells of each whether it may be read without credentials.
 	Buckets map[string]bool `json:"buckets"`
+	// EmptyBuckets are those of them for which nobody has given any content.
+	EmptyBuckets []string `json:"emptyBuckets"`
+	Offline      bool     `json:"offline"`
 	// Nameserver, if set, replaces the image's own.
 	Nameserver  string        `json:"nameserver,omitempty"`
 	QuietPeriod time.Duration `json:"quietPeriod"`

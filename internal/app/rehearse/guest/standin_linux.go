@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
@@ -29,14 +30,15 @@ func startStandIn(plan Plan) (*fakeaws.Server, error) {
 func standInConfig(plan Plan) fakeaws.Config {
 	instance := plan.Instance
 	c := fakeaws.Config{
-		Region: plan.Region, Stack: plan.Stack, KnownResourcesOnly: true, Buckets: plan.Buckets,
-		Role: instance.Role, NoRole: instance.Role == "", LifecycleHook: instance.LaunchHook,
+		Region: plan.Region, Stack: plan.Stack, OtherStacks: plan.Parents, StrictSignals: true, Buckets: plan.Buckets,
+		Role: instance.Role, NoRole: instance.Role == "", LifecycleHooks: instance.LaunchHooks,
 		OptionalTokens: !instance.TokensRequired, Tags: instance.Tags, InstanceData: instanceData(plan),
 		OnSignal:     tellSignal,
-		OnPublicRead: func(bucket string) { warnOfPublicRead(bucket, instance.Role) },
+		OnPublicRead: func(bucket string) { warnOfPublicRead(plan, bucket) },
+		OnMissing:    func(m fakeaws.Missing) { tellMissing(plan, m) },
 	}
 	switch {
-	case instance.LaunchHook != "":
+	case len(instance.LaunchHooks) > 0:
 		c.LifecycleStates = []string{"Pending:Wait"}
 	case instance.InGroup:
 		c.LifecycleStates = []string{"InService"}
@@ -50,9 +52,20 @@ func tellSignal(signal fakeaws.Signal) {
 	tell(event.Event{Signal: &signal})
 }
 
-func warnOfPublicRead(bucket, role string) {
+// tellMissing leaves out an object that the user's own directory lacks, and a rollout, which starts as missing.
+func tellMissing(plan Plan, m fakeaws.Missing) {
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(m.Object, "s3://"), "/")
+	if m.Object == "" || slices.Contains(plan.EmptyBuckets, bucket) && !strings.Contains(key, "/rollouts/") {
+		tell(event.Event{Missing: &m})
+	}
+}
+
+func warnOfPublicRead(plan Plan, bucket string) {
+	if slices.Contains(plan.EmptyBuckets, bucket) {
+		return
+	}
 	text := fmt.Sprintf("the bucket %s was read without credentials, which works only if it is public", bucket)
-	if role != "" {
+	if plan.Instance.Role != "" {
 		text += ", or if the reader is our cfn-init, which then tries the instance's role"
 	}
 	warn(text)
@@ -95,7 +108,7 @@ func show(s *fakeaws.Server, stage Stage) {
 	resources := map[string]fakeaws.Resource{}
 	for id, r := range stage.Resources {
 		served := fakeaws.Resource{
-			Metadata: r.Metadata, PhysicalID: r.PhysicalID, Status: stage.Status, Updated: stage.Updated[id],
+			Type: r.Type, Metadata: r.Metadata, PhysicalID: r.PhysicalID, Status: stage.Status, Updated: stage.Updated[id],
 		}
 		if slices.Contains(stage.Creating, id) {
 			served.Status = "CREATE_IN_PROGRESS"

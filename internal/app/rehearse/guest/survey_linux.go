@@ -84,7 +84,7 @@ func surveyProcesses(ctx context.Context, conn *dbus.Conn, hupPID int) (helper, 
 		program, _ := p.Executable()
 		isScript := slices.Contains([]string{"sh", "bash", "dash"}, filepath.Base(program))
 		unit, _ := conn.GetUnitNameByPID(ctx, uint32(p.PID))
-		if lingering == "" && (isScript || unit == userDataService) {
+		if lingering == "" && (isScript || unit == userDataService || unit == "cloud-init-main.service") {
 			name, _ := p.Comm()
 			lingering = fmt.Sprintf("%s (pid %d), which is still running", name, p.PID)
 		}

@@ -18,20 +18,16 @@ import (
 
 const (
 	scriptsDir = "/var/lib/cloud/instance/scripts"
-	// bootedMark is there after the first boot.
+	// bootedMark is there once the helpers are installed, and ranMark once the scripts have been started.
 	bootedMark = "/var/lib/cfn-rehearse/booted"
+	ranMark    = "/var/lib/cfn-rehearse/ran"
 )
 
-// runUserData runs boothooks at each boot, and then scripts at the first.
+// runUserData stands in for cloud-init: it runs boothooks at each boot, and then scripts at the first.
 func runUserData(plan Plan) error {
-	first := !exists(bootedMark)
-	if first {
-		if err := installHelpers(); err != nil {
-			return err
-		}
-		if err := writeFile(bootedMark, nil, 0o644); err != nil {
-			return err
-		}
+	first := !exists(ranMark)
+	if err := writeFile(ranMark, nil, 0o644); err != nil {
+		return err
 	}
 	log, err := openForAppend(outputLog)
 	if err != nil {
@@ -39,7 +35,7 @@ func runUserData(plan Plan) error {
 	}
 	defer log.Close()
 	parts := userdata.Split(decompress(plan.UserData))
-	warnOfSkipped(parts)
+	tellSkipped(parts)
 	kinds := []userdata.Kind{userdata.Boothook}
 	if first {
 		kinds = append(kinds, userdata.Script)
@@ -50,18 +46,6 @@ func runUserData(plan Plan) error {
 				runPart(fmt.Sprintf("part-%03d", i+1), part, log)
 			}
 		}
-	}
-	if program, _ := filepath.EvalSymlinks("/opt/aws/bin/cfn-init"); filepath.Base(program) != "cfn-bootstrap" {
-		warn("UserData has replaced /opt/aws/bin/cfn-init, so other helpers than ours were rehearsed")
-	}
-	return nil
-}
-
-func installHelpers() error {
-	install := exec.Command(filepath.Join(Dir, Program), "install")
-	install.Args[0] = "cfn-bootstrap"
-	if output, err := install.CombinedOutput(); err != nil {
-		return fmt.Errorf("installing the helpers: %w: %s", err, output)
 	}
 	return nil
 }
@@ -76,15 +60,13 @@ func decompress(data []byte) string {
 	return string(data)
 }
 
-func warnOfSkipped(parts []userdata.Part) {
+func tellSkipped(parts []userdata.Part) {
 	for _, part := range parts {
-		switch {
-		case part.Kind == userdata.CloudConfig:
+		switch part.Kind {
+		case userdata.CloudConfig:
 			tell(event.Event{Skipped: "cloud-config"})
-		case part.Kind == userdata.Other:
+		case userdata.Other:
 			tell(event.Event{Skipped: "a part that only cloud-init can read, such as an #include"})
-		case part.Kind == userdata.Ignored && strings.TrimSpace(part.Text) != "":
-			warn("cloud-init would ignore UserData that doesn't start with #!, so it was not run")
 		}
 	}
 }
@@ -98,6 +80,7 @@ func runPart(name string, part userdata.Part, log *os.File) {
 			text = "#!/bin/sh\n" + text
 		}
 	}
+	tell(event.Event{Ran: true})
 	path := filepath.Join(scriptsDir, name)
 	err := writeFile(path, []byte(strings.ReplaceAll(text, "\r\n", "\n")), 0o700)
 	if err == nil {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/fakeaws"
+	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
@@ -19,22 +19,31 @@ type Instance struct {
 	Role           string `json:"role"`
 	TokensRequired bool   `json:"tokensRequired"`
 	// Tags are nil unless IMDS serves them.
-	Tags       map[string]string `json:"tags"`
-	InGroup    bool              `json:"inGroup"`
-	LaunchHook string            `json:"launchHook"`
+	Tags    map[string]string `json:"tags"`
+	InGroup bool              `json:"inGroup"`
+	// LaunchHooks hold the instance. Of those, it must itself answer the OwnHooks.
+	LaunchHooks []string `json:"launchHooks"`
+	OwnHooks    []string `json:"-"`
+	// Image is its AMI, if that is a stock one.
+	Image ami.Stock `json:"-"`
 }
 
-func instance(s *template.Scenario, boot template.Boot) Instance {
+func instance(s, given *template.Scenario, boot template.Boot) Instance {
 	id := boot.Resource
-	options := s.LaunchProperty(id, "MetadataOptions")
+	options := s.LaunchProperty(boot.Launcher, "MetadataOptions")
 	i := Instance{
-		Type:           cmp.Or(text(s.LaunchProperty(id, "InstanceType")), "m1.small"),
+		Type:           cmp.Or(text(s.LaunchProperty(boot.Launcher, "InstanceType")), "m1.small"),
 		Role:           role(s, boot),
 		TokensRequired: text(options.Get("HttpTokens")) == "required",
-		InGroup:        s.TypeOf(id) == "AWS::AutoScaling::AutoScalingGroup",
+		InGroup:        s.TypeOf(id) == template.GroupType,
 	}
-	if i.InGroup {
-		i.LaunchHook = launchHook(s, id)
+	image, _ := given.Image(boot.Launcher)
+	i.Image, _ = ami.Identify(image)
+	for _, hook := range s.LaunchHooks(id) {
+		i.LaunchHooks = append(i.LaunchHooks, hook.Name)
+		if hook.ForInstance {
+			i.OwnHooks = append(i.OwnHooks, hook.Name)
+		}
 	}
 	if text(options.Get("InstanceMetadataTags")) == "enabled" {
 		i.Tags = map[string]string{
@@ -51,12 +60,12 @@ func instance(s *template.Scenario, boot template.Boot) Instance {
 
 // role goes by the Metadata's own word where the profile is not in the template.
 func role(s *template.Scenario, boot template.Boot) string {
-	profile := s.LaunchProperty(boot.Resource, "IamInstanceProfile")
+	profile := s.LaunchProperty(boot.Launcher, "IamInstanceProfile")
 	if profile == nil {
 		return ""
 	}
 	profile = cmp.Or(profile.Get("Name"), profile.Get("Arn"), profile)
-	for _, id := range s.OfType("AWS::IAM::InstanceProfile") {
+	for _, id := range s.OfType(template.ProfileType) {
 		roles := items(s.Property(id, "Roles"))
 		if len(roles) > 0 && (text(profile) == reference(s, id) || slices.Contains(profile.Unknown, id+".Arn")) {
 			return text(roles[0])
@@ -68,19 +77,4 @@ func role(s *template.Scenario, boot template.Boot) string {
 		}
 	}
 	return fakeaws.Role
-}
-
-func launchHook(s *template.Scenario, group string) string {
-	atLaunch := func(transition *document.Node) bool { return text(transition) == "autoscaling:EC2_INSTANCE_LAUNCHING" }
-	for _, hook := range items(s.Property(group, "LifecycleHookSpecificationList")) {
-		if atLaunch(hook.Get("LifecycleTransition")) {
-			return text(hook.Get("LifecycleHookName"))
-		}
-	}
-	for _, id := range s.OfType("AWS::AutoScaling::LifecycleHook") {
-		if atLaunch(s.Property(id, "LifecycleTransition")) {
-			return cmp.Or(text(s.Property(id, "LifecycleHookName")), reference(s, id))
-		}
-	}
-	return ""
 }

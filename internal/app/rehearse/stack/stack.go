@@ -4,47 +4,77 @@ package stack
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/fakeaws"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// maxUserData is EC2's limit, before base64.
-const maxUserData = 16 << 10
+// Source is a template's file.
+type Source struct {
+	Path string
+	Root *document.Node
+	Data []byte
+}
 
 // Inputs are what is known besides the template.
 type Inputs struct {
 	Name, Region string
-	// Resource is the one to boot, if the template leaves a choice.
+	// Resource is the one to boot, if the template leaves a choice. In a nested stack, it may be STACK/RESOURCE.
 	Resource string
 	Values   map[string]string
+	// Open reads the template at a nested stack's TemplateURL, which is written in the file at from.
+	Open func(url, from string) (Source, error)
 }
 
 // Stack is a template that has been deployed.
 type Stack struct {
 	Name, Region string
-	// Resource is the instance or the group.
-	Resource  string
-	UserData  string
-	Instance  Instance
+	// Parents are the names of the stacks that it is nested in.
+	Parents []string
+	// Resource is the instance or the group, and Path what chooses that again.
+	Resource, Path string
+	UserData       string
+	// HasInit tells that the boot has an Init block.
+	HasInit  bool
+	Instance Instance
+	// Resources has those of the parents too, as STACK/ID.
 	Resources map[string]Resource
-	// Waits are those that this instance must answer.
-	Waits []Wait
-	// Secrets are the parameters and secrets that the template itself creates.
+	// Waits are those that this instance must answer, and WaitConditions has the Properties of every one.
+	Waits          []Wait
+	WaitConditions map[string]string
+	// Secrets are the parameters and secrets that the templates themselves create.
 	Secrets map[string]string
-	// MadeUp names the values that the boot uses, and that nobody has supplied.
-	MadeUp []string
+	// MadeUp has the values that the boot uses, and that nobody has supplied.
+	MadeUp map[string]string
+	// Templates are the stack's and its parents', with nothing made up.
+	Templates []Template
+	// PassedOver are the boots of nested stacks that could have been chosen.
+	PassedOver []string
+
+	booted booted
+}
+
+// Template is one for the check, with the file's bytes.
+type Template struct {
+	*template.Template
+	Data []byte
 }
 
 // Resource is what the service tells of one.
 type Resource struct {
+	Type       string `json:"type"`
 	PhysicalID string `json:"physicalId"`
 	Metadata   string `json:"metadata,omitempty"`
 }
+
+// BootText returns the UserData, and the Metadata that goes with it.
+func (s *Stack) BootText() string { return s.booted.text }
 
 // Text returns all that the instance may read of the template.
 func (s *Stack) Text() string {
@@ -55,19 +85,59 @@ func (s *Stack) Text() string {
 	return text
 }
 
-// New deploys a template. It refuses one that CloudFormation or EC2 would refuse, as far as it can tell.
-func New(root *document.Node, in Inputs) (*Stack, error) {
-	t, err := template.New(root, in.forTemplate(in.Values))
+// New deploys a template, and the nested stacks on the way to the instance.
+func New(source Source, in Inputs) (*Stack, error) {
+	top := level{Source: source, Inputs: in, given: in.forTemplate(in.Values)}
+	path, others, err := top.choose()
 	if err != nil {
 		return nil, err
 	}
-	id, err := t.ChooseBoot(in.Resource)
+	s, err := top.deploy(path)
 	if err != nil {
 		return nil, err
 	}
-	boot, _ := t.Boot(id) // its problems come again below
-	s := &Stack{Name: in.Name, Region: in.Region, MadeUp: template.UnknownsIn(boot.UserData.Text, boot.Metadata)}
-	if t, err = withValues(t, root, in, id); err != nil {
+	s.Path, s.PassedOver = path, others
+	maps.DeleteFunc(s.MadeUp, func(_, value string) bool { return strings.Contains(value, fakeaws.HandleHost) })
+	return s, nil
+}
+
+func (l level) deploy(path string) (*Stack, error) {
+	given, err := l.asGiven()
+	if err != nil {
+		return nil, err
+	}
+	id, rest, isNested := strings.Cut(path, "/")
+	if !isNested {
+		return l.deployBoot(given, id)
+	}
+	n, err := l.nest(id)
+	if err != nil {
+		return nil, err
+	}
+	s, err := n.child.deploy(rest)
+	if err != nil {
+		return nil, err
+	}
+	l.isParent = true
+	for _, name := range n.child.given.Unknown {
+		delete(s.MadeUp, name) // it is listed under the parent's name for it
+	}
+	s.Parents = append(s.Parents, l.Name)
+	s.add(l, n.parent.Default(), given, n.madeUp)
+	s.addWaitConditions(l, n.parent.Default(), given.Default())
+	return s, nil
+}
+
+func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
+	if _, err := given.Choose(id); err != nil {
+		return nil, err
+	}
+	needs := func(t *template.Template) []*document.Node {
+		boot, _ := t.Boot(id) // its problems come again below
+		return []*document.Node{boot.UserData.Text, boot.Metadata}
+	}
+	t, err := l.withValues(needs)
+	if err != nil {
 		return nil, err
 	}
 	boot, problems := t.Boot(id)
@@ -75,14 +145,37 @@ func New(root *document.Node, in Inputs) (*Stack, error) {
 		return nil, err
 	}
 	scenario := t.Default()
-	s.Resource = boot.Resource
-	s.UserData = text(boot.UserData.Text)
-	s.Resources = resources(scenario)
-	s.Instance = instance(scenario, boot)
-	s.Secrets = secrets(scenario)
-	s.Waits = s.waits(scenario, boot)
-	s.MadeUp = slices.DeleteFunc(s.MadeUp, func(name string) bool { return t.TypeOf(name) == handleType })
+	s := &Stack{
+		Name: l.Name, Region: l.Region, Resource: boot.Resource, UserData: text(boot.UserData.Text),
+		HasInit:   boot.Metadata.Get(initconfig.InitKey) != nil,
+		Instance:  instance(scenario, given.Default(), boot),
+		Resources: map[string]Resource{}, WaitConditions: map[string]string{},
+		Secrets: map[string]string{}, MadeUp: map[string]string{},
+	}
+	s.add(l, scenario, given, template.UnknownsIn(needs(given)...))
+	s.booted = s.bootedAs(boot, given.Default())
+	s.ownWait(scenario, given.Default())
+	s.addWaitConditions(l, scenario, given.Default())
 	return s, nil
+}
+
+// add takes in the resources of one level.
+func (s *Stack) add(l level, scenario *template.Scenario, given *template.Template, madeUp []string) {
+	s.Templates = append(s.Templates, Template{given, l.Data})
+	maps.Copy(s.Secrets, secrets(scenario))
+	for _, name := range madeUp {
+		s.MadeUp[name] = scenario.Value(name)
+	}
+	for _, f := range scenario.Resources() {
+		if !scenario.Creates(f.Value) {
+			continue
+		}
+		r := Resource{Type: scenario.TypeOf(f.Key), PhysicalID: reference(scenario, f.Key)}
+		if metadata, _ := scenario.Metadata(f.Key); metadata != nil {
+			r.Metadata = pyvalue.JSON(complete(metadata))
+		}
+		s.Resources[l.key(f.Key)] = r
+	}
 }
 
 func refusal(problems []initconfig.Diagnostic) (err error) {
@@ -97,36 +190,22 @@ func refusal(problems []initconfig.Diagnostic) (err error) {
 func checkBoot(t *template.Template, boot template.Boot) error {
 	userData := boot.UserData.Text
 	unknown := template.UnknownsIn(userData, boot.Metadata)
+	users := t.Default().LaunchedFrom(boot.Resource)
+	waits := func(id string) bool { return t.Default().CreationWait(id).Count > 0 }
 	switch {
+	case !t.IsInstance(boot.Resource) && slices.ContainsFunc(users, waits):
+		return fmt.Errorf("several resources are launched from %s; choose one with -r: %s",
+			boot.Resource, strings.Join(users, ", "))
 	case !t.Default().Creates(t.Resource(boot.Resource)):
 		return fmt.Errorf("%s is not created with these parameters: its Condition is false", boot.Resource)
 	case userData == nil:
 		return fmt.Errorf("%s has no UserData, so there is no boot to rehearse", boot.Resource)
 	case template.IsWindows(userData, boot.Metadata):
 		return fmt.Errorf("%s is for Windows, and only Linux can be rehearsed", boot.Resource)
-	case boot.UserData.Unencoded:
-		return fmt.Errorf("%s: EC2 would refuse this UserData, as it lacks Fn::Base64", userData.Pos)
-	case len(text(userData)) > maxUserData:
-		return fmt.Errorf("%s: EC2 would refuse this UserData, as it is over %d bytes", userData.Pos, maxUserData)
 	case slices.Contains(unknown, "Fn::Transform"):
 		return fmt.Errorf("the boot of %s needs a macro; rehearse the processed template", boot.Resource)
 	}
 	return nil
-}
-
-func resources(s *template.Scenario) map[string]Resource {
-	all := map[string]Resource{}
-	for _, f := range s.Resources() {
-		if !s.Creates(f.Value) {
-			continue
-		}
-		r := Resource{PhysicalID: reference(s, f.Key)}
-		if metadata, _ := s.Metadata(f.Key); metadata != nil {
-			r.Metadata = pyvalue.JSON(complete(metadata))
-		}
-		all[f.Key] = r
-	}
-	return all
 }
 
 // complete makes up what is still unknown in a computed value, such as the result of Fn::GetAZs.

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	handleType = "AWS::CloudFormation::WaitConditionHandle"
+	// BucketType is the type of a bucket among the Resources.
+	BucketType = "AWS::S3::Bucket"
 	secretType = "AWS::SecretsManager::Secret"
 	// maxRounds is how deep values may depend on other values that must be made up first.
 	maxRounds = 8
@@ -32,37 +33,38 @@ func (in Inputs) forTemplate(values map[string]string) template.Inputs {
 	return template.Inputs{Stack: in.ARN(), Region: in.Region, Values: values}
 }
 
-// withValues returns the template with a value for each parameter and resource, and for all else that the boot needs.
-func withValues(t *template.Template, root *document.Node, in Inputs, id string) (*template.Template, error) {
+// withValues returns the template with a value for each parameter and resource, and for all else in some of its parts.
+func (l level) withValues(parts func(*template.Template) []*document.Node) (t *template.Template, err error) {
 	values := map[string]string{}
-	for _, f := range root.Get("Parameters").Members() {
-		inSSM := strings.HasPrefix(text(f.Value.Get("Type")), "AWS::SSM::Parameter::Value")
-		if f.Value.Get("Default") == nil || inSSM {
+	for _, f := range l.Root.Get("Parameters").Members() {
+		if f.Value.Get("Default") == nil || isInSSM(f.Value) {
 			values[f.Key] = parameterValue(f)
 		}
 	}
-	maps.Copy(values, in.Values)
+	maps.Copy(values, l.Values)
 	for range maxRounds {
-		var err error
-		if t, err = template.New(root, in.forTemplate(values)); err != nil {
+		if t, err = template.New(l.Root, l.forTemplate(values)); err != nil {
 			return nil, err
 		}
 		before := maps.Clone(values)
 		for _, f := range t.Resources() {
-			values[f.Key] = in.physicalID(t.Default(), f.Key)
+			values[f.Key] = l.physicalID(t.Default(), f.Key)
 		}
-		boot, _ := t.Boot(id)
-		for _, name := range template.UnknownsIn(boot.UserData.Text, boot.Metadata) {
+		for _, name := range template.UnknownsIn(parts(t)...) {
 			if _, known := values[name]; !known && !strings.HasPrefix(name, "Fn::") {
-				values[name] = in.attribute(name)
+				values[name] = l.attribute(name)
 			}
 		}
-		maps.Copy(values, in.Values)
+		maps.Copy(values, l.Values)
 		if maps.Equal(before, values) {
 			break
 		}
 	}
 	return t, nil
+}
+
+func isInSSM(parameter *document.Node) bool {
+	return strings.HasPrefix(text(parameter.Get("Type")), "AWS::SSM::Parameter::Value")
 }
 
 func parameterValue(parameter document.Field) string {
@@ -76,20 +78,20 @@ func parameterValue(parameter document.Field) string {
 }
 
 // physicalID is what a Ref to a resource gives.
-func (in Inputs) physicalID(s *template.Scenario, id string) string {
+func (l level) physicalID(s *template.Scenario, id string) string {
 	named := func(property, fallback string) string { return cmp.Or(text(s.Property(id, property)), fallback) }
 	switch s.TypeOf(id) {
-	case "AWS::EC2::Instance":
+	case template.InstanceType:
 		return fakeaws.InstanceID
-	case "AWS::AutoScaling::AutoScalingGroup":
+	case template.GroupType:
 		return fakeaws.Group
-	case handleType:
-		return fakeaws.HandleURL(id)
+	case template.HandleType:
+		return fakeaws.HandleURL(l.key(id))
 	case secretType:
-		return in.arn("secretsmanager", "secret:"+named("Name", id))
+		return l.arn("secretsmanager", "secret:"+named("Name", id))
 	case "AWS::SSM::Parameter":
 		return named("Name", id)
-	case "AWS::S3::Bucket":
+	case BucketType:
 		return named("BucketName", plainName(id))
 	case "AWS::IAM::Role":
 		return named("RoleName", id)

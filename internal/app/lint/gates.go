@@ -1,0 +1,76 @@
+package lint
+
+import (
+	"slices"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/template"
+)
+
+// gateOf returns the gate in a resource's Metadata, as it is written, or nil.
+func (l *linter) gateOf(id string) *document.Node {
+	return l.template.Resource(id).Get("Metadata").Get(settingsKey).Get("gate")
+}
+
+// gatedCall checks that the Metadata of a run with --gate has a gate, and notes the signal.
+func (l *linter) gatedCall(b boot, in *script, c *call, id string) {
+	e := b.effectsOf(in.config)
+	e.gated = append(e.gated, id)
+	metadata := b.Eval(b.Resource(id).Get("Metadata"))
+	gate := metadata.Get(settingsKey).Get("gate")
+	switch {
+	case gate == nil && l.gateOf(id) == nil && metadata.Get("Fn::Transform") == nil && l.isOwnStack(c):
+		item, _ := c.item("gate")
+		l.report(initconfig.Warning, "no-gate", in.place(c.args[item.First].Offset()),
+			"--gate has nothing to signal, so the stack won't hear of a failed update; "+
+				"give the Metadata of %s %s: {gate: !Ref HANDLE}", id, settingsKey)
+		e.signalsAny = true
+	case gate == nil:
+	case handleIn(b.Scenario, gate.Text) != "":
+		e.signals = append(e.signals, signal{to: handleIn(b.Scenario, gate.Text)})
+	case isLiteral(gate.Text):
+		e.signals = append(e.signals, signal{to: gate.Text})
+	default:
+		e.signalsAny = true
+	}
+}
+
+// gate checks the gate in a resource's Metadata: that something waits there, and that something signals it.
+func (l *linter) gate(s *template.Scenario, id string, resources map[string]*resource) {
+	gate := s.Eval(l.gateOf(id))
+	if !gate.IsScalar() || l.template.Open() {
+		return
+	}
+	noGate := func(format, name string) { l.report(initconfig.Warning, "no-gate", gate.Pos, format, name) }
+	handle := handleIn(s, gate.Text)
+	waiters := s.WaitersOn(handle)
+	switch {
+	case !l.mayUseGate(id, resources):
+		l.report(initconfig.Warning, "unused-gate", gate.Pos, "nothing here signals this gate; give cfn-init --gate")
+	case handle != "" && len(waiters) == 0:
+		noGate("no wait condition uses the handle %s, so the stack doesn't wait at this gate", handle)
+	case handle != "" && !s.FromLoop(handle) && slices.ContainsFunc(waiters, s.FromLoop):
+		noGate("each update's wait condition reuses the handle %s, and so passes at once on its old "+
+			"signals; make the handle in the same Fn::ForEach", handle)
+	case !isLiteral(gate.Text) || containsAny(gate.Text, ":"):
+	case s.Resource(gate.Text) == nil:
+		l.noResource(initconfig.Warning, gate.Pos, "the gate is", gate.Text)
+	case s.TypeOf(gate.Text) == template.HandleType:
+		noGate("a handle can't be signalled by its logical id; write !Ref %s", gate.Text)
+	case s.Resource(gate.Text).Get("CreationPolicy") == nil:
+		noGate("%s has no CreationPolicy, so it takes no signal by its logical id", gate.Text)
+	}
+}
+
+func (l *linter) mayUseGate(id string, resources map[string]*resource) bool {
+	launched := false
+	for _, r := range resources {
+		e := r.allEffects()
+		launched = launched || r.hasUserData
+		if slices.Contains(e.gated, id) || e.runsAny || e.runsUnseenCode() && len(e.runs) == 0 {
+			return true
+		}
+	}
+	return !launched || anyText(l.template.Root, func(text string) bool { return containsAny(text, "CFN_INIT_GATE") })
+}

@@ -1,0 +1,170 @@
+package lint
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/ami"
+	"example.com/cfn-bootstrap/internal/format/shell"
+)
+
+// helperSet is the most that a host may have at some point of its boot.
+type helperSet int
+
+const (
+	noHelpers helperSet = iota
+	awsHelpers
+	ourHelpers
+)
+
+var (
+	// AWS's package is aws-cfn-bootstrap. So is our rpm, but that must come from a file or an added repository.
+	ourName         = regexp.MustCompile(`(?i)(^|[^-\w])cfn.?bootstrap`)
+	addedRepository = regexp.MustCompile(`yum\.repos\.d|config-manager|yum_repos|--repofrompath`)
+	anyHelpersName  = regexp.MustCompile(`(?i)cfn.?(bootstrap|tools)`)
+)
+
+// namedIn returns the helpers that a text may install, going by the names in it.
+func namedIn(text string) helperSet {
+	var code strings.Builder
+	for line := range strings.Lines(text) {
+		if !isComment(line) {
+			code.WriteString(line)
+		}
+	}
+	switch {
+	case ourName.MatchString(code.String()), addedRepository.MatchString(code.String()):
+		return ourHelpers
+	case anyHelpersName.MatchString(code.String()):
+		return awsHelpers
+	}
+	return noHelpers
+}
+
+// installedBy returns the helpers that a command may install. before is what its script has done so far.
+func installedBy(c *shell.Command, before *effects) helperSet {
+	line := commandLine(c)
+	if isAmong(c.Program(), "echo printf logger") && c.Output.Text == "" && !c.Piped {
+		return noHelpers
+	}
+	if named := namedIn(line + "\n" + c.Input.Text + "\n" + c.Output.Text); named != noHelpers {
+		return named
+	}
+	hasUnnamedFile := slices.ContainsFunc(c.Args[1:], func(arg shell.Word) bool {
+		return !strings.HasPrefix(arg.Text, "-") && !isLiteral(path.Base(arg.Text))
+	})
+	installs := isAmong(c.Program(), "yum dnf rpm apt apt-get dpkg zypper pip pip3 easy_install msiexec")
+	unpacks := before.downloads && (isAmong(c.Program(), "tar unzip install") || strings.Contains(line, "/opt/aws/bin"))
+	if installs && hasUnnamedFile || unpacks || before.runsUnseenCode() {
+		return ourHelpers
+	}
+	return noHelpers
+}
+
+// installedByConfigs returns the helpers that a run may install, for the runs after it.
+func installedByConfigs(run applied) helperSet {
+	installed := noHelpers
+	for _, c := range run.configs {
+		anyText(run.written(c), func(text string) bool {
+			installed = max(installed, namedIn(text))
+			return false
+		})
+	}
+	return installed
+}
+
+// stockHelpers follows a boot on a stock image, and finds the first use of helpers that aren't there.
+func (l *linter) stockHelpers(b boot) {
+	image, _ := b.Image(b.id)
+	stock, known := ami.Identify(image)
+	if !known || b.userData == nil || b.isHidden() {
+		return
+	}
+	for _, in := range b.userDataScripts() {
+		// What is outside this script may run before it.
+		has := namedIn(strings.Replace(b.userData.Text, in.value, "", 1))
+		if stock.HasHelpers {
+			has = max(has, awsHelpers)
+		}
+		if in.target == initconfig.Windows { // whose scripts aren't followed
+			has = max(has, namedIn(in.value))
+		}
+		if l.followHelpers(b, stock, in, has) {
+			return
+		}
+	}
+}
+
+// followHelpers reports whether it has found a mistake.
+func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSet) bool {
+	done := &effects{}
+	for _, command := range in.trace.Commands {
+		c := in.callAt(command)
+		switch {
+		case has == ourHelpers:
+			return false
+		case c == nil && command.Program() != "":
+			done.noteCommand(in, command)
+			has = max(has, installedBy(command, done))
+		case c == nil, c.faulty, c.Untaken:
+		case has == noHelpers && !c.Guarded:
+			l.report(in.callSeverity(c), "missing-helpers", in.place(c.Offset),
+				"the image of %s is %s, which has no %s, and nothing installs it before this",
+				b.id, stock.Name, c.Program())
+			return true
+		case has == awsHelpers && l.needsOurs(b, stock, in, c):
+			return true
+		default:
+			if run, ok := l.appliedBy(b, c); ok {
+				has = max(has, installedByConfigs(run))
+			}
+		}
+	}
+	return false
+}
+
+// needsOurs reports a call that AWS's helpers would refuse or get wrong, and whether it is one.
+func (l *linter) needsOurs(b boot, stock ami.Stock, in *script, c *call) bool {
+	refuse := func(pos document.Pos, what string) bool {
+		l.report(in.callSeverity(c), "missing-helpers", pos,
+			"%s needs cfn-bootstrap, but the image of %s is stock %s, and nothing installs it before %s runs; "+
+				"install it in UserData, or use an image that has it", what, b.id, stock.Name, c.Program())
+		return true
+	}
+	if c.traced != c.Command {
+		return refuse(in.place(c.Offset), "this command")
+	}
+	for _, item := range c.items {
+		if item.Flag != "" && item.Err == nil && !item.Frozen {
+			return refuse(in.place(c.args[item.First].Offset()), "--"+item.Flag)
+		}
+	}
+	run, ok := l.appliedBy(b, c)
+	if !ok {
+		return false
+	}
+	if pos, found := l.firstSecret(run); found {
+		return refuse(pos, "a reference to a secret")
+	}
+	return in.target == initconfig.Windows && l.earlySignal(in, c, run)
+}
+
+// earlySignal finds a cfn-signal after a run that AWS's cfn-init leaves, with status 0, to wait for a reboot.
+func (l *linter) earlySignal(in *script, initCall *call, run applied) bool {
+	signal := slices.IndexFunc(in.calls, func(c *call) bool { return c.Offset > initCall.Offset && c.signals() })
+	for _, config := range run.configs {
+		for _, command := range config.Commands {
+			if command.WaitsForReboot && signal >= 0 {
+				l.report(initconfig.Warning, "early-signal", in.place(in.calls[signal].Offset),
+					"AWS's cfn-init exits 0 when command %s waits for its reboot, so this signals SUCCESS "+
+						"before the rest has run; signal from the last command, or install cfn-bootstrap", command.Name)
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,73 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/format/template"
+)
+
+// hookNames checks each --lifecycle-hook against the launch hooks of the groups that use the boot.
+func (l *linter) hookNames(b boot) {
+	var names []string
+	groups := b.LaunchedFrom(b.id)
+	for _, group := range groups {
+		for _, h := range b.LaunchHooks(group) {
+			names = append(names, h.Name)
+		}
+	}
+	if len(groups) == 0 || l.template.Open() || slices.ContainsFunc(names, b.mayBeAnyName) {
+		return
+	}
+	for _, in := range b.userDataScripts() {
+		for _, c := range in.calls {
+			item, given := c.item("lifecycle-hook")
+			if !given || c.faulty || c.Untaken || !isLiteral(item.Value) || slices.Contains(names, item.Value) {
+				continue
+			}
+			// With no hook at all the run only warns, and another stack may add one.
+			severity, hint := initconfig.Warning, ""
+			if len(names) > 0 {
+				severity, hint = in.callSeverity(c), "; it has "+strings.Join(names, ", ")
+			}
+			if closest := suggest.Hint(item.Value, names); closest != "" {
+				hint = closest
+			}
+			l.report(severity, "unknown-hook", in.place(c.valueOffset(item)),
+				"%s in %s answers the launch hook %q, which %s doesn't have%s",
+				c.Program(), in.from, item.Value, groups[0], hint)
+		}
+	}
+}
+
+// mayBeAnyName reports whether a hook's name could turn out to be any text. One that AWS generates can't.
+func (b boot) mayBeAnyName(name string) bool {
+	id, _ := template.UnknownName(name)
+	isGenerated := b.Resource(id) != nil && b.Property(id, "LifecycleHookName") == nil
+	return template.HasUnknown(name) && !isGenerated
+}
+
+// unansweredHooks finds a group's launch hooks for which nothing in the template has an answer.
+func (l *linter) unansweredHooks(s *template.Scenario, group string, resources map[string]*resource) {
+	launched := resources[s.UserData(group).Of]
+	if launched == nil || l.template.Open() {
+		return
+	}
+	answers := anyText(l.template.Root, func(text string) bool {
+		return containsAny(text, "--lifecycle-hook", "LIFECYCLE_HOOK", "complete-lifecycle-action",
+			"complete_lifecycle_action", "completeLifecycleAction", "CompleteLifecycleActionCommand",
+			"Complete-ASLifecycleAction")
+	})
+	if answers || reach(launched, resources).runsUnseenCode() {
+		return
+	}
+	for _, h := range s.LaunchHooks(group) {
+		if h.ForInstance {
+			l.report(initconfig.Warning, "unanswered-hook", h.Pos,
+				"nothing here answers the launch hook %s, so it holds each instance of %s until it times out; "+
+					"give cfn-init --lifecycle-hook %[1]s", h.Name, group)
+		}
+	}
+}

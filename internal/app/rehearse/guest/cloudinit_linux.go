@@ -1,0 +1,157 @@
+package guest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/app/rehearse/event"
+	"example.com/cfn-bootstrap/internal/fakeaws"
+	"example.com/cfn-bootstrap/internal/sys/systemd"
+)
+
+const (
+	cloudInitSwitch = "/etc/cloud/cloud-init.disabled"
+	cloudInitConfig = "/etc/cloud/cloud.cfg.d/zz-" + Program + ".cfg"
+	cloudInitLog    = "/var/log/cloud-init.log"
+	cloudInitResult = "/run/cloud-init/result.json"
+	seedDir         = "/var/lib/cloud/seed/nocloud/"
+	instanceDir     = "/var/lib/cloud/instance/"
+)
+
+// cloudInitSettings leave one datasource, so that cloud-init looks for no metadata service. The rest
+// keeps it from what only a machine has, and from reaching out before UserData has asked for anything.
+const cloudInitSettings = `datasource_list: [NoCloud]
+network: {config: disabled}
+preserve_hostname: true
+growpart: {mode: "off"}
+resize_rootfs: false
+locale: false
+apt: {preserve_sources_list: true}
+repo_upgrade: none
+ssh_genkeytypes: [ed25519]
+ssh_quiet_keygen: true
+no_ssh_fingerprints: true
+ssh: {emit_keys_to_console: false}
+output: {all: "| tee -a ` + outputLog + `"}
+`
+
+// cloudInitUnits starts cloud-init even where its package hasn't enabled it. Each release has some of these.
+const cloudInitUnits = `[Unit]
+Wants=cloud-init-main.service cloud-init-local.service cloud-init.service cloud-init-network.service
+Wants=cloud-config.service cloud-final.service
+`
+
+func usesCloudInit() bool { return exists(cloudInitConfig) }
+
+// seedCloudInit adds the files that hand cloud-init the UserData, through its NoCloud datasource.
+func seedCloudInit(plan Plan, files map[string]string) error {
+	files[cloudInitConfig] = cloudInitSettings
+	files["/etc/cloud/ds-identify.cfg"] = "datasource: NoCloud\n"
+	files["/etc/systemd/system/"+Program+".service.d/cloud-init.conf"] = cloudInitUnits
+	files[seedDir+"meta-data"] = fmt.Sprintf("instance-id: %s\nregion: %s\navailability-zone: %[2]sa\n",
+		fakeaws.InstanceID, plan.Region)
+	files[seedDir+"user-data"] = string(plan.UserData)
+	// An image may have been booted before, and the result is read from the log.
+	return errors.Join(os.RemoveAll(cloudInitSwitch), os.RemoveAll(cloudInitLog), os.RemoveAll("/var/lib/cloud/instances"))
+}
+
+func isCloudInitChatter(line string) bool {
+	return strings.HasPrefix(line, "ci-info:") || strings.HasPrefix(line, "Cloud-init v.")
+}
+
+// tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
+func tellCloudInitResult(ctx context.Context) (finished bool) {
+	var result struct{ V1 struct{ Errors []string } }
+	data, err := os.ReadFile(cloudInitResult)
+	if err != nil || json.Unmarshal(data, &result) != nil {
+		return false
+	}
+	tell(event.Event{Ran: hasRunSomething()})
+	if systemd.ShuttingDown(ctx) {
+		return true
+	}
+	log, _ := os.ReadFile(cloudInitLog) // without it, the errors have less detail
+	for _, e := range cloudInitEvents(result.V1.Errors, string(log)) {
+		tell(e)
+	}
+	return true
+}
+
+var (
+	moduleError = regexp.MustCompile(`(?s)^\('([\w-]+)', (.*)\)$`)
+	// cloud-init only logs these, and goes on.
+	boothookError = regexp.MustCompile(`(?s)Boothooks script \S+/(\S+) execution error.*?Exit code: (\S+)\nReason: (.*?)\n`)
+	ignoredPart   = regexp.MustCompile(`\[WARNING\]: (Failed loading yaml blob.*|Failed at merging in cloud config part.*)`)
+	scriptError   = regexp.MustCompile(`Command: \['/var/lib/cloud/\S+/(\S+)'\]\nExit code: (\S+)\nReason: (.*)`)
+)
+
+// cloudInitEvents sorts cloud-init's errors into those of UserData, and those that may be the host's.
+func cloudInitEvents(failures []string, log string) []event.Event {
+	var events []event.Event
+	failed := func(step, cause string) {
+		events = append(events, event.Event{Run: &event.Run{Key: step, Failure: &event.Failure{Step: step, Error: cause}}})
+	}
+	if match := ignoredPart.FindStringSubmatch(log); match != nil {
+		failed("UserData's cloud-config", match[1])
+	}
+	if match := boothookError.FindStringSubmatch(log); match != nil {
+		failed("UserData's boothook "+match[1], exitOf(match))
+	}
+	for _, text := range failures {
+		module, cause := "init", text
+		if match := moduleError.FindStringSubmatch(text); match != nil {
+			module, cause = strings.ReplaceAll(match[1], "-", "_"), match[2]
+		}
+		scripts := scriptError.FindAllStringSubmatch(log, -1)
+		switch {
+		case strings.HasPrefix(module, "scripts_") && len(scripts) > 0:
+			last := scripts[len(scripts)-1]
+			events = append(events, event.Event{Script: &event.Failure{Step: "UserData, " + last[1], Error: exitOf(last)}})
+		case slices.Contains(machineModules(), module):
+			events = append(events, event.Event{Module: module})
+		default:
+			failed("cloud-init's "+module, cause)
+		}
+	}
+	return events
+}
+
+// exitOf takes a match whose last two groups are a command's exit code, and the reason why it has none.
+func exitOf(match []string) string {
+	if match[2] == "-" {
+		return match[3]
+	}
+	return "exit status " + match[2]
+}
+
+// machineModules are those of cloud-init that need a disk, a clock, a console or a daemon of a real machine.
+func machineModules() []string {
+	return strings.Fields(`disk_setup mounts growpart resizefs ntp keyboard locale timezone set_hostname update_hostname
+		snap lxd rsyslog ssh set_passwords grub_dpkg selinux disable_ec2_metadata install_hotplug`)
+}
+
+// hasRunSomething reports whether cloud-init has found a script, a boothook, or cloud-config that changes the host.
+func hasRunSomething() bool {
+	found := false
+	for _, dir := range []string{instanceDir + "scripts", instanceDir + "boothooks", "/var/lib/cloud/scripts"} {
+		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // it may not be there
+			found = found || err == nil && !entry.IsDir()
+			return err
+		})
+	}
+	data, _ := os.ReadFile(instanceDir + "cloud-config.txt") // there may be none
+	config, _ := document.Parse("cloud-config.yaml", data)
+	// cloud-init passes over a key that it doesn't know, so a misspelt runcmd does nothing.
+	acting := strings.Fields(`bootcmd write_files packages package_update package_upgrade users groups yum_repos apt
+		ca_certs timezone hostname fqdn mounts fs_setup ssh_authorized_keys chpasswd snap ansible power_state`)
+	return found || slices.ContainsFunc(acting, func(key string) bool { return config.Get(key) != nil })
+}

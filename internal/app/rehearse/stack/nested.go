@@ -1,0 +1,159 @@
+package stack
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/template"
+)
+
+const (
+	nestedType = "AWS::CloudFormation::Stack"
+	// maxNesting ends a template that nests itself.
+	maxNesting = 8
+)
+
+// level is one stack of a project, before it is deployed.
+type level struct {
+	Source
+	Inputs
+	// given has only the values that somebody has supplied, where Values may have made-up ones too.
+	given template.Inputs
+	depth int
+	// isParent tells that the instance is in a stack below this one.
+	isParent bool
+}
+
+// key is the id by which the stand-in knows a resource.
+func (l level) key(id string) string {
+	if l.isParent {
+		return l.Name + "/" + id
+	}
+	return id
+}
+
+// asGiven returns the template with nothing made up.
+func (l level) asGiven() (*template.Template, error) { return template.New(l.Root, l.given) }
+
+// nesting is how a stack creates one below it.
+type nesting struct {
+	parent *template.Template
+	child  level
+	// madeUp names the values that the parent hands down, and that nobody has supplied.
+	madeUp []string
+}
+
+// nest works out the template and the parameters of a nested stack.
+func (l level) nest(id string) (nesting, error) {
+	l.isParent = true
+	given, err := l.asGiven()
+	if err != nil {
+		return nesting{}, err
+	}
+	if given.TypeOf(id) != nestedType || !given.Default().Creates(given.Resource(id)) {
+		return nesting{}, fmt.Errorf("%s creates no nested stack %q", l.Path, id)
+	}
+	if l.depth >= maxNesting {
+		return nesting{}, fmt.Errorf("%s: stacks nest deeper than the limit of %d levels", l.Path, maxNesting)
+	}
+	parent, err := l.withValues(func(t *template.Template) []*document.Node {
+		return []*document.Node{t.Default().Property(id, "Parameters"), t.Default().Property(id, "TemplateURL")}
+	})
+	if err != nil {
+		return nesting{}, err
+	}
+	scenario := parent.Default()
+	source, err := l.Open(text(scenario.Property(id, "TemplateURL")), l.Path)
+	if err != nil {
+		return nesting{}, fmt.Errorf("the nested stack %s: %w", id, err)
+	}
+	child := level{Source: source, Inputs: l.Inputs, depth: l.depth + 1}
+	child.Name = l.Name + "-" + id
+	child.Values = l.forOthers(given)
+	child.given = child.forTemplate(maps.Clone(child.Values))
+	for _, f := range scenario.Property(id, "Parameters").Members() {
+		child.Values[f.Key] = text(f.Value)
+	}
+	parameters := given.Default().Property(id, "Parameters")
+	for _, f := range parameters.Members() {
+		child.give(f.Key, f.Value, given)
+	}
+	return nesting{parent, child, template.UnknownsIn(parameters)}, refusal(scenario.Problems)
+}
+
+// forOthers returns the user's values that aren't for this stack, and so may be for one below it.
+func (l level) forOthers(t *template.Template) map[string]string {
+	values := map[string]string{}
+	for name, value := range l.given.Values {
+		id, _, _ := strings.Cut(name, ".")
+		if l.Root.Get("Parameters").Get(name) == nil && t.Resource(id) == nil {
+			values[name] = value
+		}
+	}
+	return values
+}
+
+// give notes what is known of a parameter without making anything up.
+func (l *level) give(name string, value *document.Node, parent *template.Template) {
+	from, _ := template.UnknownName(value.Text)
+	parameter := parent.Root.Get("Parameters").Get(from)
+	switch {
+	case len(value.Unknown) == 0:
+		l.given.Values[name] = value.Text
+	case isInSSM(parameter) && parameter.Get("Default") != nil: // which may name a stock image
+		l.given.Values[name] = "{{resolve:ssm:" + parameter.Get("Default").Text + "}}"
+	default:
+		delete(l.given.Values, name)
+		l.given.Unknown = append(l.given.Unknown, name)
+	}
+}
+
+// choose returns the path to the resource that is to boot, and the boots in nested stacks that it passes over.
+func (l level) choose() (path string, others []string, err error) {
+	t, err := l.asGiven()
+	if err != nil || strings.Contains(l.Resource, "/") || t.Resource(l.Resource) != nil {
+		return l.Resource, nil, err
+	}
+	nested, unread := l.nestedBoots(t)
+	own, ownErr := t.ChooseBoot(l.Resource)
+	if ownErr == nil {
+		return own, nested, nil
+	}
+	if l.Resource != "" {
+		nested = slices.DeleteFunc(nested, func(path string) bool { return !strings.HasSuffix(path, "/"+l.Resource) })
+	} else {
+		nested = append(t.Boots(), nested...)
+	}
+	switch len(nested) {
+	case 0:
+		return "", nil, errors.Join(ownErr, unread)
+	case 1:
+		return nested[0], nil, nil
+	}
+	return "", nil, errors.New("choose a resource with -r: " + strings.Join(nested, ", "))
+}
+
+// nestedBoots returns the boots below a stack, each as STACK/RESOURCE, and why any stack could not be read.
+func (l level) nestedBoots(t *template.Template) (paths []string, unread error) {
+	for _, id := range t.Default().OfType(nestedType) {
+		n, err := l.nest(id)
+		var inner *template.Template
+		if err == nil {
+			inner, err = n.child.asGiven()
+		}
+		if err != nil {
+			unread = errors.Join(unread, err)
+			continue
+		}
+		deeper, err := n.child.nestedBoots(inner)
+		unread = errors.Join(unread, err)
+		for _, path := range append(inner.Boots(), deeper...) {
+			paths = append(paths, id+"/"+path)
+		}
+	}
+	return paths, unread
+}

@@ -1,0 +1,82 @@
+//go:build unix
+
+package rehearse
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
+	"example.com/cfn-bootstrap/internal/fakeaws"
+)
+
+// update follows the stack's update, and its rollback if a wait fails it.
+func (r *Rehearsal) update(ctx context.Context, result *Result) error {
+	if id := r.changedWaitCondition(); id != "" {
+		result.Update = &Outcome{Verdict: Failure, Signals: []fakeaws.Signal{}, Summary: fmt.Sprintf(
+			"CloudFormation can't update the wait condition %s, so a changed one is no gate; give it a new logical id", id)}
+		return nil
+	}
+	// cfn-hup first sees the stack as complete, as it would have long before an update.
+	if _, err := r.observe(ctx, r.stageOf(r.created, "CREATE_COMPLETE", nil), nil); err != nil {
+		return err
+	}
+	r.Show("updating the stack")
+	waits, warnings := r.newWaits()
+	stage := r.stageOf(r.updated, "UPDATE_COMPLETE", waits)
+	stage.Updated = r.changed()
+	seen, err := r.observe(ctx, stage, waits)
+	if err != nil {
+		return err
+	}
+	seen.warnings = append(warnings, seen.warnings...)
+	if r.updated.UserData != r.created.UserData {
+		seen.warn("the UserData differs too, and is not run again: " +
+			"a real update would restart or replace the instance; rehearse the new template by itself for that")
+	}
+	result.Update = new(seen.judgeUpdate(len(stage.Updated) > 0))
+	isRolledBack := len(seen.open()) > 0 && result.Update.Verdict != Unknown && r.down != nil
+	result.Update.overrule(r.updateFaults, len(waits) > 0)
+	if !isRolledBack {
+		return nil
+	}
+	r.Show("the stack rolls back")
+	stage = r.stageOf(r.created, "UPDATE_COMPLETE", nil)
+	stage.Updated = r.changed()
+	back, err := r.observe(ctx, stage, nil)
+	if err == nil {
+		result.Rollback = new(back.judgeRollback(seen))
+	}
+	return err
+}
+
+func (r *Rehearsal) changedWaitCondition() string {
+	for _, id := range slices.Sorted(maps.Keys(r.updated.WaitConditions)) {
+		if before, existed := r.created.WaitConditions[id]; existed && before != r.updated.WaitConditions[id] {
+			return id
+		}
+	}
+	return ""
+}
+
+// newWaits returns what the update waits for: only a resource that it creates, and only through a new handle.
+func (r *Rehearsal) newWaits() (waits []stack.Wait, warnings []string) {
+	for _, w := range r.updated.Waits {
+		_, existed := r.created.Resources[w.Resource]
+		_, isOld := r.created.WaitConditions[w.Resource]
+		isReused := w.Handle != "" && slices.ContainsFunc(r.created.Waits, func(old stack.Wait) bool { return old.Handle == w.Handle })
+		switch {
+		case isOld:
+			warnings = append(warnings, w.Resource+" is no gate for this update, as a wait condition waits only when it is created")
+		case existed:
+		case isReused:
+			warnings = append(warnings, fmt.Sprintf("%s is no gate: it reuses the handle %s, "+
+				"whose old signals let it pass at once", w.Resource, w.Handle))
+		default:
+			waits = append(waits, w)
+		}
+	}
+	return waits, warnings
+}

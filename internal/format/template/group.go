@@ -1,0 +1,107 @@
+package template
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+)
+
+// Size returns how many instances an instance or a group starts with, and the most that it can have.
+func (s *Scenario) Size(id string) (initial, most int, known bool) {
+	if s.TypeOf(id) != GroupType {
+		return 1, 1, s.IsInstance(id)
+	}
+	initial, knowsInitial := number(cmp.Or(s.Property(id, "DesiredCapacity"), s.Property(id, "MinSize")))
+	most, knowsMost := number(s.Property(id, "MaxSize"))
+	if !knowsInitial {
+		initial = most
+	}
+	return initial, most, knowsMost
+}
+
+// InstancesOf is [Scenario.Size] for all the instances that run a resource's UserData.
+func (s *Scenario) InstancesOf(id string) (initial, most int, known bool) {
+	users := s.LaunchedFrom(id)
+	if s.IsInstance(id) || s.TypeOf(id) == GroupType {
+		users = append(users, id)
+	}
+	for _, user := range users {
+		first, limit, known := s.Size(user)
+		if !known {
+			return 0, 0, false
+		}
+		initial += first
+		most += limit
+	}
+	return initial, most, len(users) > 0
+}
+
+// Overrides returns the launch templates that a group's MixedInstancesPolicy has for some of its instance types.
+func (s *Scenario) Overrides(group string) []string {
+	var ids []string
+	list := s.follow(s.Resource(group), "Properties", "MixedInstancesPolicy", "LaunchTemplate", "Overrides")
+	if list == nil {
+		return nil
+	}
+	for _, override := range list.Items {
+		if id := s.specified(s.follow(override, "LaunchTemplateSpecification")); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// LaunchHook is a lifecycle hook that holds a group's new instances.
+type LaunchHook struct {
+	// Name is computed, so it may have parts that aren't known.
+	Name string
+	Pos  document.Pos
+	// ForInstance tells that only the instance can be meant to answer: the
+	// hook tells nobody else, and isn't there just to delay the instance.
+	ForInstance bool
+}
+
+// LaunchHooks returns a group's own launch hooks, and those that are resources.
+func (s *Scenario) LaunchHooks(group string) []LaunchHook {
+	var hooks []LaunchHook
+	add := func(properties, fallbackName *document.Node) {
+		transition := properties.Get("LifecycleTransition")
+		name := cmp.Or(properties.Get("LifecycleHookName"), fallbackName)
+		if transition == nil || transition.Text != "autoscaling:EC2_INSTANCE_LAUNCHING" || name == nil {
+			return
+		}
+		result := properties.Get("DefaultResult")
+		isDelay := result != nil && result.Text != "ABANDON" && properties.Get("HeartbeatTimeout") != nil
+		tellsOthers := properties.Get("NotificationTargetARN") != nil || s.hasLaunchRule()
+		hooks = append(hooks, LaunchHook{Name: name.Text, Pos: name.Pos, ForInstance: !isDelay && !tellsOthers})
+	}
+	if list := s.Property(group, "LifecycleHookSpecificationList"); list != nil {
+		for _, properties := range list.Items {
+			add(properties, nil)
+		}
+	}
+	for _, id := range s.OfType("AWS::AutoScaling::LifecycleHook") {
+		if s.isHookOf(id, group) {
+			reference := &document.Node{Kind: document.String, Tag: "!Ref", Text: id, Pos: s.Resource(id).Pos}
+			add(s.Eval(s.Resource(id).Get("Properties")), s.Eval(reference))
+		}
+	}
+	return hooks
+}
+
+func (s *Scenario) isHookOf(hook, group string) bool {
+	target := s.follow(s.Resource(hook), "Properties", "AutoScalingGroupName")
+	name := s.follow(s.Resource(group), "Properties", "AutoScalingGroupName")
+	return s.referenced(target) == group || target != nil && name != nil && canonical(target) == canonical(name)
+}
+
+// hasLaunchRule reports whether an EventBridge rule may take the events of launch hooks.
+func (s *Scenario) hasLaunchRule() bool {
+	return slices.ContainsFunc(s.Resources(), func(f document.Field) bool {
+		text := canonical(f.Value)
+		return strings.Contains(text, "Instance-launch Lifecycle Action") ||
+			strings.Contains(text, "aws.autoscaling") && !strings.Contains(text, "detail-type")
+	})
+}
