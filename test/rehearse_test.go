@@ -33,7 +33,8 @@ func TestEveryExampleIsRehearsed(t *testing.T) {
 	}
 }
 
-// rehearse STATUS ARG...: cfn-rehearse on the test hosts' root, offline. It must leave nothing behind.
+// rehearse STATUS ARG...: cfn-rehearse on the test hosts' root, offline, unless an ARG names another.
+// It must leave nothing behind.
 func rehearse(ts *testscript.TestScript, _ bool, args []string) {
 	host := []string{args[0], "cfn-rehearse", "--offline", "--root", testhost.Cache + "/root"}
 	exits(ts, false, slices.Concat(host, args[1:]))

@@ -55,6 +55,7 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 	who := signer(r, body, "s3", region)
 	s.record(&s.requests, "%s %s by %s tls=%v", r.Method, location, cmp.Or(who, "nobody"), r.TLS != nil)
 	if !b.exists || strings.HasPrefix(region, "cn-") != strings.HasSuffix(r.Host, ".cn") {
+		s.lacks(Missing{Object: location})
 		refuseS3(w, http.StatusNotFound, "NoSuchBucket") // partitions don't know of each other
 		return
 	}

@@ -192,13 +192,3 @@ func anyText(n *document.Node, test func(string) bool) bool {
 		slices.ContainsFunc(n.Items, func(item *document.Node) bool { return anyText(item, test) }) ||
 		slices.ContainsFunc(n.Fields, func(f document.Field) bool { return test(f.Key) || anyText(f.Value, test) }))
 }
-
-// findText returns the first text in or below n that passes the test, or nil.
-func findText(n *document.Node, test func(string) bool) *document.Node {
-	for text := range pyvalue.Strings(n) {
-		if test(text.Text) {
-			return text
-		}
-	}
-	return nil
-}

@@ -92,7 +92,7 @@ func (l *linter) silentOverrides(s *template.Scenario, group string, resources m
 			e = reach(r, resources)
 		}
 		if !e.signalsTo(group) && !e.signalsAny && !e.runsUnseenCode() && !e.runsAny {
-			named := findText(s.Resource(group).Get("Properties").Get("MixedInstancesPolicy"), func(text string) bool {
+			named := template.FindText(s.Resource(group).Get("Properties").Get("MixedInstancesPolicy"), func(text string) bool {
 				return text == id
 			})
 			l.report(initconfig.Warning, "never-signalled", cmp.Or(named, s.Resource(id)).Pos,
@@ -112,7 +112,7 @@ func (l *linter) maySignal(waiter document.Field, resources map[string]*resource
 	isGate := slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
 		return anyText(l.gateOf(f.Key), func(text string) bool { return text == waiter.Key }) // an unused gate is reported
 	})
-	if isGate || l.signalsByAPI() || l.template.Open() || anyone && l.nestsWithOwnName() {
+	if isGate || l.signalsByAPI() || l.template.Open() || anyone && l.template.NestsWithOwnName() {
 		return true
 	}
 	properties := waiter.Value.Get("Properties")

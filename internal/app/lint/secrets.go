@@ -9,6 +9,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/internal/secret"
 )
 
@@ -34,7 +35,7 @@ func (l *linter) secrets(metadata *document.Node) {
 // firstSecret returns the place of the first reference to a secret in a run's configs.
 func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
 	for _, c := range run.configs {
-		if n := findText(run.written(c), secret.In); n != nil {
+		if n := template.FindText(run.written(c), secret.In); n != nil {
 			return l.textOf(n).place(strings.Index(n.Text, "{{instance:")), true
 		}
 	}

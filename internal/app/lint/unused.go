@@ -2,7 +2,6 @@ package lint
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -46,7 +45,7 @@ func (r initRun) equals(other initRun) bool {
 // unused finds configuration that nothing acts on.
 func (l *linter) unused(resources map[string]*resource) {
 	everything := &effects{}
-	mayRunAny, launches := l.template.Open() || l.runsElsewhere(), false
+	mayRunAny, launches := l.template.Open() || l.template.RunsInitElsewhere(), false
 	for _, f := range l.template.Resources() {
 		r := resources[f.Key]
 		if r == nil || !template.Launches(f.Value) {
@@ -99,27 +98,4 @@ func (l *linter) ownerOf(hupFile document.Pos, booted *resource, resources map[s
 		}
 	}
 	return booted.id
-}
-
-// runsElsewhere reports whether something besides UserData may run cfn-init: an SSM document, or a nested stack.
-func (l *linter) runsElsewhere() bool {
-	return l.nestsWithOwnName() || slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
-		properties := f.Value.Get("Properties")
-		// In a spot fleet, for one, UserData lies deeper.
-		return !template.Launches(f.Value) && slices.ContainsFunc(properties.Members(), func(p document.Field) bool {
-			return !strings.HasSuffix(p.Key, "Description") &&
-				anyText(p.Value, func(text string) bool { return strings.Contains(text, "cfn-init ") })
-		})
-	})
-}
-
-// nestsWithOwnName reports whether a nested stack is told this one's name, so that its instances can call on it.
-func (l *linter) nestsWithOwnName() bool {
-	return slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
-		kind := f.Value.Get("Type")
-		return kind != nil && kind.Text == "AWS::CloudFormation::Stack" &&
-			anyText(f.Value.Get("Properties").Get("Parameters"), func(text string) bool {
-				return containsAny(text, "AWS::StackName", "AWS::StackId")
-			})
-	})
 }

@@ -44,5 +44,6 @@ func (o *Outcome) overrule(faults []initconfig.Diagnostic, stackWaits bool) {
 	if !stackWaits {
 		o.Verdict, o.Summary = Broken, "the check has found an error, and the stack waits for no signal"
 	}
+	o.Lacking = nil
 	o.Failure = &event.Failure{Step: "the check's " + faults[0].Code, Error: faults[0].Text()}
 }

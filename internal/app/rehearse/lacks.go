@@ -124,15 +124,18 @@ var (
 		`No matching distribution found for (\S+)|Could not find a valid gem '(\S+)'|` +
 		`Module or Group '(.+)' is not available|Version '\S+' for '(\S+)' was not found|nothing provides (\S+)`)
 	noProgram = regexp.MustCompile(`(\S+): (?:command )?not found$|line \d+: (/\S*bin/\S+): No such file|` +
-		`exec: "(\S+)": executable file not found|(\S+) is not installed on this host|No module named '?([\w.]+)`)
+		`exec: "(\S+)": executable file not found|this host has no (\w+)|No module named '?([\w.]+)`)
 	noUnit = regexp.MustCompile(`[Uu]nit (?:file )?(\S+?)(?:\.service)? (?:not found|could not be found|does not exist|not loaded)|` +
-		`(\S+): unrecognized service|service (\S+): .*(?:does not exist|no such)`)
+		`(\S+): unrecognized service|(\S+)\.service does not exist|there is no init script (\S+)`)
 	noAccount = regexp.MustCompile(`(?i)^.*\b(ec2-user|ubuntu|ssm-user|centos)\b.*(?:exist|no such|not found|unknown)|` +
 		`(?:invalid|unknown|no such|no) (?:user|group|owner).*\b(ec2-user|ubuntu|ssm-user|centos|wheel)\b`)
 	noSystemFile = regexp.MustCompile(`(?i)(/(?:etc/[\w.-]+|opt/aws|usr|var/www)/[^\s'":’]*).*(?:no such file|nonexistent)`)
 	noMachine    = regexp.MustCompile(`Operation not permitted|Read-only file system|^(?:modprobe|swapon|sysctl|setenforce|mount):|` +
 		`/dev/(?:xvd|sd|nvme)\w+.*(?i:no such|does not exist|not a block device)`)
-	noShebang = regexp.MustCompile(`Exec format error|exec format error`)
+	// A name in the image's /etc/hosts fails without a lookup.
+	noServer   = regexp.MustCompile(`(?:cannot download https?://|Failed to connect to )([\w-]+(?:\.[\w-]+)*\.[a-z]+)(?:/.*dial tcp| port)`)
+	hasHelpers = regexp.MustCompile(`(?:/opt/aws|cfn-(?:init|signal|hup|get-metadata)).*File exists`)
+	noShebang  = regexp.MustCompile(`Exec format error|exec format error`)
 	// The real AWS refuses the stand-in's credentials, and has none of its made-up buckets.
 	noAccountAtAWS = regexp.MustCompile(`AuthFailure|InvalidClientTokenId|InvalidAccessKeyId|UnrecognizedClient|NoSuchBucket`)
 )
@@ -161,6 +164,10 @@ func (f *lackFinder) inLine(line string) []Lack {
 	foreign := f.isForeign()
 	switch {
 	case isTrace(line):
+	case f.offline && noServer.MatchString(line):
+		return f.inEvent(event.Event{Unreached: nameIn(noServer, line)})
+	case hasHelpers.MatchString(line):
+		return []Lack{{What: "room for other helpers, as it comes with ours", Remedy: "write ln -sf and mkdir -p"}}
 	case pkg == helpersPackage: // the host has the helpers without it
 		return []Lack{{What: "the package " + pkg, Remedy: f.otherImage()}}
 	case pkg != "" && foreign:

@@ -131,7 +131,10 @@ func (r *Rehearsal) hosts(plan guest.Plan) []string {
 		case !inS3, u.Host == fakeaws.HandleHost:
 		case !served:
 			others[object.Bucket] = true
-		case u.Scheme != "s3":
+		case u.Scheme == "s3":
+		case slices.Contains(plan.EmptyBuckets, object.Bucket) && !strings.HasPrefix(u.Host, object.Bucket+"."):
+			// Public buckets share that host, and there is nothing to fetch from this one.
+		default:
 			hosts = append(hosts, u.Host)
 		}
 	}

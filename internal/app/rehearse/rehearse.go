@@ -117,7 +117,7 @@ func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{
-		Boot:   seen.judgeBoot(r.created.HasInit),
+		Boot:   seen.judgeBoot(r.created.NeedsInit),
 		MadeUp: append([]string{}, slices.Sorted(maps.Keys(r.created.MadeUp))...),
 		Check:  append([]string{}, r.findings...),
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
@@ -61,7 +60,7 @@ type Outcome struct {
 	Duration float64          `json:"durationSeconds"`
 }
 
-func (o *observation) judgeBoot(hasInit bool) Outcome {
+func (o *observation) judgeBoot(needsInit bool) Outcome {
 	for _, h := range o.activity.Hup.Hooks {
 		if h.Failures > 0 {
 			o.warn(fmt.Sprintf("cfn-hup's hook [%s] is failing: %s", h.Name, h.Error))
@@ -88,7 +87,7 @@ func (o *observation) judgeBoot(hasInit bool) Outcome {
 		outcome.Summary = "nothing answers the launch hook " + o.hooks[0] + ", so the instance would be held until that times out"
 	case outcome.Verdict == Clean && !o.ran:
 		outcome.Verdict, outcome.Summary = NotApplied, "nothing ran: UserData has no script or cloud-config that is acted on"
-	case outcome.Verdict == Clean && hasInit && len(o.runs) == 0 && !o.otherHelpers:
+	case outcome.Verdict.OK() && needsInit && len(o.runs) == 0 && !o.otherHelpers:
 		outcome.Verdict, outcome.Summary = NotApplied, "UserData ran no cfn-init, so the Init block was never applied"
 	}
 	return o.allowForLacks(outcome)
@@ -111,7 +110,7 @@ func (o *observation) allowForLacks(outcome Outcome) Outcome {
 	}
 	outcome.Summary = "the rehearsal's host lacked " + lacks[0].What
 	if outcome.Verdict != Unknown {
-		outcome.Summary += fmt.Sprintf(", so its %s says nothing of the template", strings.ToLower(strings.ReplaceAll(string(outcome.Verdict), "_", " ")))
+		outcome.Summary += ", so what followed says nothing of the template"
 	}
 	outcome.Verdict, outcome.Lacking = Unknown, lacks
 	return outcome

@@ -16,6 +16,7 @@ const (
 	GroupType         = "AWS::AutoScaling::AutoScalingGroup"
 	WaitConditionType = "AWS::CloudFormation::WaitCondition"
 	HandleType        = "AWS::CloudFormation::WaitConditionHandle"
+	StackType         = "AWS::CloudFormation::Stack"
 	ProfileType       = "AWS::IAM::InstanceProfile"
 )
 

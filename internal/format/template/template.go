@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/suggest"
 )
 
@@ -92,29 +90,6 @@ func (t *Template) Resource(id string) *document.Node { return t.resources[id] }
 // FromLoop reports whether a Fn::ForEach has made a resource.
 func (t *Template) FromLoop(id string) bool {
 	return t.Resource(id) != nil && t.written.Get("Resources").Get(id) == nil
-}
-
-// Mentioning returns the resources that have a name in their Metadata or Properties, and Outputs if that has it.
-func (t *Template) Mentioning(name string) []string {
-	word := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`)
-	has := func(n *document.Node) bool {
-		for text := range pyvalue.Strings(n) {
-			if word.MatchString(text.Text) {
-				return true
-			}
-		}
-		return false
-	}
-	var ids []string
-	for _, f := range t.Resources() {
-		if has(f.Value.Get("Properties")) || has(f.Value.Get("Metadata")) {
-			ids = append(ids, f.Key)
-		}
-	}
-	if has(t.Root.Get("Outputs")) {
-		ids = append(ids, "Outputs")
-	}
-	return ids
 }
 
 // Open reports whether macros, or loops over unknown lists, may add resources that aren't written.

@@ -138,7 +138,7 @@ func (a *agent) forwardOutput() {
 		if !ok {
 			return
 		}
-		if !isCloudInitChatter(line) {
+		if !cloudInitChatter.MatchString(line) {
 			tell(event.Event{Output: &line})
 		}
 	}

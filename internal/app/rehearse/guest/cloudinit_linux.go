@@ -34,7 +34,6 @@ network: {config: disabled}
 preserve_hostname: true
 growpart: {mode: "off"}
 resize_rootfs: false
-locale: false
 apt: {preserve_sources_list: true}
 repo_upgrade: none
 ssh_genkeytypes: [ed25519]
@@ -64,9 +63,9 @@ func seedCloudInit(plan Plan, files map[string]string) error {
 	return errors.Join(os.RemoveAll(cloudInitSwitch), os.RemoveAll(cloudInitLog), os.RemoveAll("/var/lib/cloud/instances"))
 }
 
-func isCloudInitChatter(line string) bool {
-	return strings.HasPrefix(line, "ci-info:") || strings.HasPrefix(line, "Cloud-init v.")
-}
+// cloudInitChatter matches its banners, its warnings of a host without sshd, and those of failures that we tell ourselves.
+var cloudInitChatter = regexp.MustCompile(`^ci-info:|^Cloud-init v\.|` +
+	`\[WARNING\]: (Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)`)
 
 // tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
 func tellCloudInitResult(ctx context.Context) (finished bool) {

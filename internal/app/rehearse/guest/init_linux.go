@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -139,6 +140,9 @@ func chooseRunner(plan Plan, files map[string]string) error {
 	return nil
 }
 
+// awsHostsLine matches an entry of the image's own, or of an earlier boot, that would lead one of AWS's names astray.
+var awsHostsLine = regexp.MustCompile(`(?m)^.*\.amazonaws\.com.*\n`)
+
 // addHosts leads AWS's names to the stand-in, also in the templates from which cloud-init may write /etc/hosts anew.
 func addHosts(plan Plan) error {
 	own, _ := os.Hostname() // without one, the line is for localhost alone
@@ -148,7 +152,8 @@ func addHosts(plan Plan) error {
 	}
 	templates, _ := filepath.Glob("/etc/cloud/templates/hosts.*.tmpl") // the pattern is valid
 	for _, path := range append(templates, "/etc/hosts") {
-		if err := appendFile(path, []byte(hosts)); err != nil {
+		before, _ := os.ReadFile(path) // there may be none
+		if err := writeFile(path, append(awsHostsLine.ReplaceAll(before, nil), hosts...), 0o644); err != nil {
 			return err
 		}
 	}

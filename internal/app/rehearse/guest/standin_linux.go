@@ -55,7 +55,8 @@ func tellSignal(signal fakeaws.Signal) {
 // tellMissing leaves out an object that the user's own directory lacks, and a rollout, which starts as missing.
 func tellMissing(plan Plan, m fakeaws.Missing) {
 	bucket, key, _ := strings.Cut(strings.TrimPrefix(m.Object, "s3://"), "/")
-	if m.Object == "" || slices.Contains(plan.EmptyBuckets, bucket) && !strings.Contains(key, "/rollouts/") {
+	_, isServed := plan.Buckets[bucket]
+	if !isServed || slices.Contains(plan.EmptyBuckets, bucket) && !strings.Contains(key, "/rollouts/") {
 		tell(event.Event{Missing: &m})
 	}
 }

@@ -11,11 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-const (
-	nestedType = "AWS::CloudFormation::Stack"
-	// maxNesting ends a template that nests itself.
-	maxNesting = 8
-)
+// maxNesting ends a template that nests itself.
+const maxNesting = 8
 
 // level is one stack of a project, before it is deployed.
 type level struct {
@@ -54,7 +51,7 @@ func (l level) nest(id string) (nesting, error) {
 	if err != nil {
 		return nesting{}, err
 	}
-	if given.TypeOf(id) != nestedType || !given.Default().Creates(given.Resource(id)) {
+	if given.TypeOf(id) != template.StackType || !given.Default().Creates(given.Resource(id)) {
 		return nesting{}, fmt.Errorf("%s creates no nested stack %q", l.Path, id)
 	}
 	if l.depth >= maxNesting {
@@ -139,7 +136,7 @@ func (l level) choose() (path string, others []string, err error) {
 
 // nestedBoots returns the boots below a stack, each as STACK/RESOURCE, and why any stack could not be read.
 func (l level) nestedBoots(t *template.Template) (paths []string, unread error) {
-	for _, id := range t.Default().OfType(nestedType) {
+	for _, id := range t.Default().OfType(template.StackType) {
 		n, err := l.nest(id)
 		var inner *template.Template
 		if err == nil {

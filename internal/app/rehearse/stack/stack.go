@@ -40,9 +40,9 @@ type Stack struct {
 	// Resource is the instance or the group, and Path what chooses that again.
 	Resource, Path string
 	UserData       string
-	// HasInit tells that the boot has an Init block.
-	HasInit  bool
-	Instance Instance
+	// NeedsInit tells that the boot has an Init block, which nothing but UserData could run.
+	NeedsInit bool
+	Instance  Instance
 	// Resources has those of the parents too, as STACK/ID.
 	Resources map[string]Resource
 	// Waits are those that this instance must answer, and WaitConditions has the Properties of every one.
@@ -147,7 +147,7 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 	scenario := t.Default()
 	s := &Stack{
 		Name: l.Name, Region: l.Region, Resource: boot.Resource, UserData: text(boot.UserData.Text),
-		HasInit:   boot.Metadata.Get(initconfig.InitKey) != nil,
+		NeedsInit: len(boot.Metadata.Get(initconfig.InitKey).Members()) > 0 && !t.RunsInitElsewhere(),
 		Instance:  instance(scenario, given.Default(), boot),
 		Resources: map[string]Resource{}, WaitConditions: map[string]string{},
 		Secrets: map[string]string{}, MadeUp: map[string]string{},
