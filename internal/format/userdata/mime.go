@@ -68,11 +68,13 @@ func cutParts(body Part, boundary string) []Part {
 		}
 	}
 	for line := range strings.Lines(body.Text) {
-		switch strings.TrimRight(line, " \t\r\n") {
-		case "--" + boundary:
+		mark := strings.TrimRight(line, " \t\r\n")
+		closes := mark == "--"+boundary+"--"
+		switch {
+		case mark == "--"+boundary, closes && next == start: // boundaries in a row are one
 			endPart(next)
 			start = next + len(line)
-		case "--" + boundary + "--":
+		case closes:
 			endPart(next)
 			return parts
 		}

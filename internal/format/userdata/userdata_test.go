@@ -45,3 +45,33 @@ func TestMultipart(t *testing.T) {
 		t.Errorf("without its closing boundary: %v", unclosed)
 	}
 }
+
+// The parts are those that Python 3.11's email parser finds.
+func TestMIMEAsPythonReadsIt(t *testing.T) {
+	const head = "Content-Type: multipart/mixed; boundary=\"B\"\nMIME-Version: 1.0\n"
+	const script = "--B\nContent-Type: text/x-shellscript\n#!/bin/sh\n"
+	for name, c := range map[string]struct {
+		text string
+		want []string
+	}{
+		"no blank lines":        {head + script + script + "--B--\n", []string{"#!/bin/sh", "#!/bin/sh"}},
+		"CRLF":                  {strings.ReplaceAll(head+"\n"+script+"--B--\n", "\n", "\r\n"), []string{"#!/bin/sh"}},
+		"a folded header":       {strings.Replace(head, "; ", ";\n ", 1) + script + "--B--", []string{"#!/bin/sh"}},
+		"space after boundary":  {head + "--B \n#!/bin/sh\n--B-- \nrest", []string{"#!/bin/sh"}},
+		"a line like a header":  {head + "--B\nnote: a\n#!/bin/sh\n--B--", []string{"#!/bin/sh"}},
+		"an unquoted boundary":  {strings.Replace(head, `"B"`, "==B==", 1) + "--==B==\n#!/bin/sh\n--==B==--", []string{"#!/bin/sh"}},
+		"two boundaries":        {head + "--B\n--B--\n#!/bin/sh\n", []string{"#!/bin/sh"}},
+		"an indented boundary":  {head + "\n --B\n#!/bin/sh\n", nil},
+		"a blank line at first": {"\n" + head + script, nil},
+	} {
+		var got []string
+		for _, part := range Split(c.text) {
+			if part.Kind == Script && strings.HasPrefix(c.text[part.Offset:], part.Text) {
+				got = append(got, part.Text)
+			}
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}

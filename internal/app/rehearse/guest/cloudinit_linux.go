@@ -34,6 +34,7 @@ network: {config: disabled}
 preserve_hostname: true
 growpart: {mode: "off"}
 resize_rootfs: false
+locale: C.UTF-8
 apt: {preserve_sources_list: true}
 repo_upgrade: none
 ssh_genkeytypes: [ed25519]
@@ -74,12 +75,14 @@ func tellCloudInitResult(ctx context.Context) (finished bool) {
 	if err != nil || json.Unmarshal(data, &result) != nil {
 		return false
 	}
-	tell(event.Event{Ran: hasRunSomething()})
+	data, _ = os.ReadFile(instanceDir + "cloud-config.txt") // UserData may have none
+	config, _ := document.Parse("cloud-config.yaml", data)
+	tell(event.Event{Ran: hasRunSomething(config)})
 	if systemd.ShuttingDown(ctx) {
 		return true
 	}
 	log, _ := os.ReadFile(cloudInitLog) // without it, the errors have less detail
-	for _, e := range cloudInitEvents(result.V1.Errors, string(log)) {
+	for _, e := range cloudInitEvents(result.V1.Errors, string(log), len(config.Members()) > 0) {
 		tell(e)
 	}
 	return true
@@ -94,7 +97,7 @@ var (
 )
 
 // cloudInitEvents sorts cloud-init's errors into those of UserData, and those that may be the host's.
-func cloudInitEvents(failures []string, log string) []event.Event {
+func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event.Event {
 	var events []event.Event
 	failed := func(step, cause string) {
 		events = append(events, event.Event{Run: &event.Run{Key: step, Failure: &event.Failure{Step: step, Error: cause}}})
@@ -115,10 +118,10 @@ func cloudInitEvents(failures []string, log string) []event.Event {
 		case strings.HasPrefix(module, "scripts_") && len(scripts) > 0:
 			last := scripts[len(scripts)-1]
 			events = append(events, event.Event{Script: &event.Failure{Step: "UserData, " + last[1], Error: exitOf(last)}})
-		case slices.Contains(machineModules(), module):
-			events = append(events, event.Event{Module: module})
-		default:
+		case !slices.Contains(machineModules(), module):
 			failed("cloud-init's "+module, cause)
+		case hasCloudConfig: // or else the module has failed at the image's own settings
+			events = append(events, event.Event{Module: module})
 		}
 	}
 	return events
@@ -139,7 +142,7 @@ func machineModules() []string {
 }
 
 // hasRunSomething reports whether cloud-init has found a script, a boothook, or cloud-config that changes the host.
-func hasRunSomething() bool {
+func hasRunSomething(config *document.Node) bool {
 	found := false
 	for _, dir := range []string{instanceDir + "scripts", instanceDir + "boothooks", "/var/lib/cloud/scripts"} {
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // it may not be there
@@ -147,8 +150,6 @@ func hasRunSomething() bool {
 			return err
 		})
 	}
-	data, _ := os.ReadFile(instanceDir + "cloud-config.txt") // there may be none
-	config, _ := document.Parse("cloud-config.yaml", data)
 	// cloud-init passes over a key that it doesn't know, so a misspelt runcmd does nothing.
 	acting := strings.Fields(`bootcmd write_files packages package_update package_upgrade users groups yum_repos apt
 		ca_certs timezone hostname fqdn mounts fs_setup ssh_authorized_keys chpasswd snap ansible power_state`)
