@@ -57,7 +57,7 @@ func Codes() map[string]string {
 		"wrong-status":     "on Windows, -e has the other shell's spelling of the exit status",
 		"early-signal":     "on Windows, AWS's helpers would signal before a reboot",
 		"unquoted-handle":  "a wait handle's URL is outside quotes",
-		"never-signalled":  "nothing signals a CreationPolicy, a handle or WaitOnResourceSignals, or an override doesn't",
+		"never-signalled":  "nothing signals a wait, or a mixed group's override doesn't",
 		"too-many-signals": "a wait wants more signals than its instances can send",
 		"ignored-policy":   "a CreationPolicy is on a type that takes no signal",
 		"no-gate":          "--gate has no gate, or nothing waits at it",

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,7 +19,7 @@ func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, 
 	if s.TypeOf(waiter) == template.GroupType { // it counts only its own instances
 		can.initial, can.most, known = s.Size(waiter)
 	} else if wait.Count > 1 {
-		can, known = l.supplyFor(s, waiter, wait, resources)
+		can, known = l.supplyFor(s, cmp.Or(wait.Handle, waiter), resources)
 	}
 	switch wants := fmt.Sprintf("%s waits for %s", waiter, plural(wait.Count, "signal")); {
 	case !known:
@@ -31,45 +32,48 @@ func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, 
 	}
 }
 
-// supplyFor adds up the senders of a wait's signals, if all of them are in sight.
-func (l *linter) supplyFor(
-	s *template.Scenario, waiter string, wait template.Wait, resources map[string]*resource,
-) (can supply, known bool) {
-	target := waiter
-	if wait.Handle != "" {
-		target = wait.Handle
+// supplyFor adds up the senders of the signals to a resource or a handle, if all of them are in sight.
+func (l *linter) supplyFor(s *template.Scenario, target string, resources map[string]*resource) (supply, bool) {
+	if l.signalsByAPI() || l.hasHiddenSender(s, target, resources) {
+		return supply{}, false
 	}
-	isForWait := func(sent signal) bool { return sent.to == target }
-	for _, id := range l.template.Mentioning(target) {
-		r := resources[id]
-		if id != waiter && (wait.Handle != "" || r != nil) &&
-			(r == nil || !slices.ContainsFunc(r.allEffects().signals, isForWait)) {
-			return supply{}, false
-		}
-	}
+	var can supply
 	fixedIDs := map[string]bool{}
 	for id, r := range resources {
 		e := reach(r, resources)
-		if !r.hasUserData || !slices.ContainsFunc(e.signals, isForWait) && !e.signalsAny {
+		if !r.hasUserData || !e.signalsTo(target) && !e.signalsAny {
 			continue
 		}
 		initial, most, known := s.InstancesOf(id)
-		if !known || e.signalsAny || l.signalsByAPI() {
+		if !known || e.signalsAny {
 			return supply{}, false
-		}
-		for _, sent := range e.signals {
-			if isForWait(sent) && sent.id != "" && !isLiteral(sent.id) {
-				return supply{}, false
-			} else if isForWait(sent) && sent.id != "" {
-				fixedIDs[sent.id] = true
-			}
 		}
 		if slices.Contains(e.signals, signal{to: target}) {
 			can = supply{can.initial + initial, can.most + most}
 		}
+		for _, sent := range e.signals {
+			switch {
+			case sent.to != target, sent.id == "":
+			case !isLiteral(sent.id):
+				return supply{}, false
+			default:
+				fixedIDs[sent.id] = true
+			}
+		}
 	}
 	can = supply{can.initial + len(fixedIDs), can.most + len(fixedIDs)}
 	return can, can.most > 0
+}
+
+// hasHiddenSender reports whether something names a resource or a handle, and yet sends it no signal in plain sight.
+func (l *linter) hasHiddenSender(s *template.Scenario, target string, resources map[string]*resource) bool {
+	return slices.ContainsFunc(s.Mentioning(target), func(id string) bool {
+		if r := resources[id]; r != nil {
+			return id != target && !r.allEffects().signalsTo(target)
+		}
+		// Much refers to an instance. Only what has a handle's URL is likely to signal without a boot.
+		return s.TypeOf(target) == template.HandleType && s.TypeOf(id) != template.WaitConditionType
+	})
 }
 
 func plural(n int, noun string) string {

@@ -174,7 +174,7 @@ func (l *linter) lostStatus(s *script, signal *call, failing string, isInit bool
 	switch {
 	case of != nil && of.Guarded && isAmong(of.Program(), "true :"):
 		offset = of.Offset
-		cause = fmt.Sprintf("|| %s erases the status; write status=0; ... || status=$?, and pass -e $status", of.Program())
+		cause = "|| " + of.Program() + " erases the status; write status=0; ... || status=$?, and pass -e $status"
 	case of != nil:
 		name := of.Program()
 		if !isLiteral(name) {

@@ -119,12 +119,22 @@ func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSe
 		case has == awsHelpers && l.needsOurs(b, stock, in, c):
 			return true
 		default:
-			if run, ok := l.appliedBy(b, c); ok {
-				has = max(has, installedByConfigs(run))
+			run, _ := l.appliedBy(b, c) // an unknown run has no configs
+			has = max(has, installedByConfigs(run))
+			if has == awsHelpers && run.id == b.id && l.configsNeedOurs(b, stock, run) {
+				return true
 			}
 		}
 	}
 	return false
+}
+
+// configsNeedOurs is [linter.needsOurs] for the commands and hooks of a run.
+func (l *linter) configsNeedOurs(b boot, stock ami.Stock, run applied) bool {
+	return slices.ContainsFunc(b.scripts, func(in *script) bool {
+		isRun := slices.ContainsFunc(run.configs, func(c *initconfig.Config) bool { return c.Name == in.config })
+		return isRun && slices.ContainsFunc(in.calls, func(c *call) bool { return l.needsOurs(b, stock, in, c) })
+	})
 }
 
 // needsOurs reports a call that AWS's helpers would refuse or get wrong, and whether it is one.
@@ -151,20 +161,4 @@ func (l *linter) needsOurs(b boot, stock ami.Stock, in *script, c *call) bool {
 		return refuse(pos, "a reference to a secret")
 	}
 	return in.target == initconfig.Windows && l.earlySignal(in, c, run)
-}
-
-// earlySignal finds a cfn-signal after a run that AWS's cfn-init leaves, with status 0, to wait for a reboot.
-func (l *linter) earlySignal(in *script, initCall *call, run applied) bool {
-	signal := slices.IndexFunc(in.calls, func(c *call) bool { return c.Offset > initCall.Offset && c.signals() })
-	for _, config := range run.configs {
-		for _, command := range config.Commands {
-			if command.WaitsForReboot && signal >= 0 {
-				l.report(initconfig.Warning, "early-signal", in.place(in.calls[signal].Offset),
-					"AWS's cfn-init exits 0 when command %s waits for its reboot, so this signals SUCCESS "+
-						"before the rest has run; signal from the last command, or install cfn-bootstrap", command.Name)
-				return true
-			}
-		}
-	}
-	return false
 }

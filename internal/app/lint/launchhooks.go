@@ -51,8 +51,9 @@ func (b boot) mayBeAnyName(name string) bool {
 
 // unansweredHooks finds a group's launch hooks for which nothing in the template has an answer.
 func (l *linter) unansweredHooks(s *template.Scenario, group string, resources map[string]*resource) {
+	hooks := s.LaunchHooks(group)
 	launched := resources[s.UserData(group).Of]
-	if launched == nil || l.template.Open() {
+	if len(hooks) == 0 || launched == nil || l.template.Open() {
 		return
 	}
 	answers := anyText(l.template.Root, func(text string) bool {
@@ -63,7 +64,7 @@ func (l *linter) unansweredHooks(s *template.Scenario, group string, resources m
 	if answers || reach(launched, resources).runsUnseenCode() {
 		return
 	}
-	for _, h := range s.LaunchHooks(group) {
+	for _, h := range hooks {
 		if h.ForInstance {
 			l.report(initconfig.Warning, "unanswered-hook", h.Pos,
 				"nothing here answers the launch hook %s, so it holds each instance of %s until it times out; "+

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -26,14 +27,19 @@ func creates(c *shell.Command, name string) bool {
 
 // lateOwners finds files whose owner or group only a command creates, which runs after the file is written.
 func (l *linter) lateOwners(in *initconfig.Init, scripts []*script) {
-	if in == nil {
+	scripts = slices.DeleteFunc(slices.Clone(scripts), func(s *script) bool {
+		return !containsAny(s.value, strings.Fields(accountTools)...)
+	})
+	if len(scripts) == 0 {
 		return
 	}
 	reported := map[string]bool{}
 	for _, c := range in.Configs {
+		checked := map[string]bool{}
 		for _, f := range c.Files {
 			for _, account := range []initconfig.Value[string]{f.Owner, f.Group} {
-				if isLiteral(account.V) && !reported[account.V] {
+				if isLiteral(account.V) && !reported[account.V] && !checked[account.V] {
+					checked[account.V] = true
 					reported[account.V] = l.lateOwner(in, scripts, c, account)
 				}
 			}
@@ -100,6 +106,6 @@ func (l *linter) userDataMayCreate(name string) bool {
 		has := func(words ...string) bool {
 			return anyText(properties, func(text string) bool { return containsAny(text, words...) })
 		}
-		return template.Launches(f.Value) && has(name) && has("useradd", "adduser", "groupadd", "addgroup", "users:")
+		return template.Launches(f.Value) && has(name) && has(append(strings.Fields(accountTools), "users:")...)
 	})
 }

@@ -31,7 +31,7 @@ func (l *linter) policies(f document.Field, resources map[string]*resource) {
 		switch {
 		case created.Count == 0 && updated.Count == 0:
 		case creation == nil && kind == template.WaitConditionType:
-			l.handle(s, f.Key, created, resources)
+			l.handleWait(s, f.Key, created, resources)
 		case l.maySignal(f, resources):
 			l.count(s, f.Key, created, resources)
 			l.silentOverrides(s, f.Key, resources)
@@ -54,24 +54,6 @@ func (l *linter) ignoredPolicy(id string, pos document.Pos) {
 		"%s is of type %s, which takes no signal, so the stack won't wait%s", id, l.template.TypeOf(id), hint)
 }
 
-// handle checks a wait condition that has a handle.
-func (l *linter) handle(s *template.Scenario, waiter string, wait template.Wait, resources map[string]*resource) {
-	if s.TypeOf(wait.Handle) != template.HandleType || l.template.Open() {
-		return
-	}
-	// A handle's URL is known only to what names the handle. A gate's name may be computed.
-	isNamed := slices.ContainsFunc(l.template.Mentioning(wait.Handle), func(id string) bool {
-		return s.TypeOf(id) != template.WaitConditionType
-	}) || slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool { return l.gateOf(f.Key) != nil })
-	if isNamed || l.signalsByAPI() || s.FromLoop(wait.Handle) {
-		l.count(s, waiter, wait, resources)
-	} else if !signalsTo(resources, waiter) {
-		l.report(initconfig.Warning, "never-signalled", wait.Pos,
-			`%s waits for a signal to %s, but nothing here is given that handle; run cfn-signal "${%[2]s}"`,
-			waiter, wait.Handle)
-	}
-}
-
 func signalsTo(resources map[string]*resource, id string) bool {
 	for _, r := range resources {
 		if r.allEffects().signalsTo(id) {
@@ -86,17 +68,17 @@ func (l *linter) silentOverrides(s *template.Scenario, group string, resources m
 	if !signalsTo(resources, group) || l.signalsByAPI() {
 		return
 	}
+	policy := s.Resource(group).Get("Properties").Get("MixedInstancesPolicy")
 	for _, id := range s.Overrides(group) {
 		e := &effects{}
 		if r := resources[id]; r != nil {
 			e = reach(r, resources)
 		}
 		if !e.signalsTo(group) && !e.signalsAny && !e.runsUnseenCode() && !e.runsAny {
-			named := template.FindText(s.Resource(group).Get("Properties").Get("MixedInstancesPolicy"), func(text string) bool {
-				return text == id
-			})
+			named := template.FindText(policy, func(text string) bool { return text == id })
 			l.report(initconfig.Warning, "never-signalled", cmp.Or(named, s.Resource(id)).Pos,
-				"%s waits for signals, but the instances of its override %s never run cfn-signal --resource %[1]s", group, id)
+				"%s waits for signals, but the instances of its override %s never run cfn-signal --resource %[1]s",
+				group, id)
 		}
 	}
 }
@@ -109,8 +91,9 @@ func (l *linter) signalsByAPI() bool {
 
 func (l *linter) maySignal(waiter document.Field, resources map[string]*resource) bool {
 	anyone := l.template.TypeOf(waiter.Key) == template.WaitConditionType
+	// A gate that nothing signals has a finding of its own.
 	isGate := slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
-		return anyText(l.gateOf(f.Key), func(text string) bool { return text == waiter.Key }) // an unused gate is reported
+		return anyText(l.gateOf(f.Key), func(text string) bool { return text == waiter.Key })
 	})
 	if isGate || l.signalsByAPI() || l.template.Open() || anyone && l.template.NestsWithOwnName() {
 		return true

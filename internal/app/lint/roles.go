@@ -122,7 +122,10 @@ func (a applied) downloadsWith(entry initconfig.Authentication) bool {
 	return slices.ContainsFunc(a.configs, func(c *initconfig.Config) bool {
 		return slices.ContainsFunc(c.Sources, func(s initconfig.Source) bool { return inBucket(s.Location.V) }) ||
 			slices.ContainsFunc(c.Files, func(f initconfig.File) bool {
-				return f.Source.Set && (f.Authentication.V == entry.Name || !f.Authentication.Set && inBucket(f.Source.V))
+				if f.Authentication.Set {
+					return f.Source.Set && f.Authentication.V == entry.Name
+				}
+				return inBucket(f.Source.V)
 			})
 	})
 }

@@ -11,14 +11,6 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// handleIn returns the logical id of the wait handle whose URL a computed text is, or nothing.
-func handleIn(s *template.Scenario, text string) string {
-	if name, _ := template.UnknownName(text); s.TypeOf(name) == template.HandleType || len(s.WaitersOn(name)) > 0 {
-		return name
-	}
-	return ""
-}
-
 // signalled returns the resource that a call signals, and the place of its name. A wait handle is no resource.
 func (l *linter) signalled(b boot, c *call) (id string, offset int, isHandle bool) {
 	target, isHandle := c.signalTarget()
@@ -39,18 +31,16 @@ func (l *linter) signal(b boot, in *script, c *call) {
 		e.signalsAny = true
 	case !asHandle && (handle != "" || b.TypeOf(id) == template.HandleType && l.isOwnStack(c)):
 		e.signalsAny = true
+		url := `"${` + cmp.Or(handle, id) + `}"`
+		if c.applies() {
+			url = "--signal=" + url
+		}
 		l.report(in.callSeverity(c), "bad-flag", in.place(offset),
-			`%s in %s: a wait handle takes no signal as a resource; give its URL instead, as %s"${%s}"`,
-			c.Program(), in.from, map[string]string{"cfn-init": "--signal="}[c.Program()], cmp.Or(handle, id))
+			"%s in %s: a wait handle takes no signal as a resource; give its URL instead, as %s",
+			c.Program(), in.from, url)
 	case handle != "":
 		e.signals = append(e.signals, signal{handle, c.value("id")})
-		c.unawaited = !l.template.Open() && !slices.ContainsFunc(l.template.Mentioning(handle), func(id string) bool {
-			return b.TypeOf(id) == template.WaitConditionType || len(b.WaitersOn(handle)) > 0
-		})
-		if c.unawaited {
-			l.report(initconfig.Warning, "unawaited-signal", in.place(offset),
-				"no wait condition uses the handle %s, so the stack won't hear of a failure", handle)
-		}
+		l.signalledHandle(b, c, handle, in.place(offset))
 	case !isLiteral(id):
 		e.signalsAny = true
 	case asHandle:

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/initconfig/document"
 )
 
 // variable is a ${Name} in a text.
@@ -76,67 +75,4 @@ func (l *linter) missingSub(s *script) {
 func (l *linter) isEscaped(s *script, v variable) bool {
 	offset := l.source.offset(s.place(v.offset))
 	return offset >= 0 && strings.HasPrefix(l.source.text[offset:], "${!")
-}
-
-var (
-	// A pseudo parameter has lost its dollar, or its braces. Other languages, such as Perl, have names with :: too.
-	barePseudo = regexp.MustCompile(`(?:^|[^$!{])(\{AWS::\w+\})|` +
-		`(\$AWS::(?:StackName|StackId|Region|AccountId|Partition|URLSuffix))`)
-	bareName = regexp.MustCompile(`(?:^|[^$!{%@#])\{(\w+)(?:\.[\w.]+)?\}`)
-)
-
-// lostPseudoDollars finds {AWS::Region} and $AWS::Region in any text.
-func (l *linter) lostPseudoDollars(t text) {
-	if !strings.Contains(t.value, "AWS::") {
-		return
-	}
-	for _, match := range barePseudo.FindAllStringSubmatchIndex(t.value, -1) {
-		start := max(match[2], match[4])
-		if line := t.value[strings.LastIndexByte(t.value[:start], '\n')+1 : start]; !isComment(line) {
-			l.lostDollar(initconfig.Warning, t.place(start), t.value[start:match[1]])
-		}
-	}
-}
-
-func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
-
-// lostDollars finds the template's names in bare braces in a script's arguments.
-func (l *linter) lostDollars(s *script) {
-	if s.config == "" { // the texts of Metadata have been looked at
-		l.lostPseudoDollars(s.text)
-	}
-	for _, command := range s.trace.Commands {
-		// These have braces of their own, or replace a marker in a file.
-		if isAmong(command.Program(), "sed awk perl python python3 jq grep xargs find") || !strings.Contains(commandLine(command), "{") {
-			continue
-		}
-		severity := initconfig.Warning
-		if c := s.callAt(command); c != nil && containsAny(c.value("stack")+c.value("resource")+c.value("region")+c.value(""), "{") {
-			severity = s.callSeverity(c)
-		}
-		for _, arg := range command.Args {
-			if match := l.bareVariable(arg.Text); match != "" {
-				from := min(arg.Offset(), len(s.value))
-				l.lostDollar(severity, s.place(from+max(strings.Index(s.value[from:], match), 0)), match)
-			}
-		}
-	}
-}
-
-// bareVariable returns the first {Name} in a text that is one of the template's, or nothing.
-func (l *linter) bareVariable(text string) string {
-	if match := barePseudo.FindStringSubmatch(text); match != nil {
-		return match[1] + match[2]
-	}
-	for _, match := range bareName.FindAllStringSubmatch(text, -1) {
-		if l.template != nil && (l.template.Resource(match[1]) != nil || l.template.Root.Get("Parameters").Get(match[1]) != nil) {
-			return match[0][strings.IndexByte(match[0], '{'):]
-		}
-	}
-	return ""
-}
-
-func (l *linter) lostDollar(severity initconfig.Severity, pos document.Pos, written string) {
-	l.report(severity, "lost-dollar", pos, "CloudFormation won't fill in %s; write ${%s}, in Fn::Sub",
-		written, strings.Trim(written, "${}"))
 }

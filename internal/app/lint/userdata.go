@@ -11,6 +11,9 @@ import (
 	"example.com/cfn-bootstrap/internal/format/userdata"
 )
 
+// maxUserData is EC2's limit, in bytes before base64.
+const maxUserData = 16 << 10
+
 // userData checks the form of UserData, and returns its shell scripts. What else it holds goes to boot.
 func (l *linter) userData(data template.UserData, boot *effects) []*script {
 	if data.Text == nil {
@@ -21,10 +24,11 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 		l.report(initconfig.Error, "no-base64", data.Text.Pos, "EC2 refuses UserData that isn't in Fn::Base64")
 	}
 	// What isn't known yet can only add to it.
-	if size := len(template.ReplaceUnknown(whole.value, func(string) string { return "" })); size > template.MaxUserData {
+	size := len(template.ReplaceUnknown(whole.value, func(string) string { return "" }))
+	if size > maxUserData {
 		l.report(initconfig.Error, "userdata-size", data.Text.Pos,
-			"UserData has at least %d bytes, and EC2 refuses more than %d; move its files and commands to an Init block",
-			size, template.MaxUserData)
+			"UserData has at least %d bytes, and EC2 refuses more than %d; move some of it to an Init block",
+			size, maxUserData)
 	}
 	if l.target == initconfig.Windows {
 		return []*script{{text: whole, from: "UserData", target: l.target}}

@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
@@ -33,4 +35,52 @@ func linuxName(c *initconfig.Config, f initconfig.File) string {
 		return "/etc/cfn/" + rest
 	}
 	return f.Name
+}
+
+var (
+	// shellMark is what starts a Windows script in UserData: a tag, or a task's type for EC2Launch v2.
+	shellMark = regexp.MustCompile(`<(script|powershell)>|type:\s*"?(batch|powershell)`)
+	// Each shell's wrong spellings. In PowerShell, $? is True or False.
+	wrongInCmd        = regexp.MustCompile(`(?i)^["']?(\$\?|\$LASTEXITCODE)["']?(\s|$|<)`)
+	wrongInPowerShell = regexp.MustCompile(`(?i)^["']?(\$\?|%ERRORLEVEL%)["']?(\s|$|<)`)
+)
+
+// windowsStatus finds a cfn-signal -e with another shell's spelling of the exit status.
+func (l *linter) windowsStatus(s *script, c *call) {
+	code, given := c.item("exit-code")
+	if !given || c.faulty {
+		return
+	}
+	offset := c.valueOffset(code)
+	before := strings.ToLower(s.value[:offset])
+	marks := shellMark.FindAllString(before, -1)
+	mayChangeShell := containsAny(lastLine(before), "powershell ", "powershell.exe", "pwsh", "cmd ", "cmd.exe")
+	if mayChangeShell || len(marks) == 0 && s.config == "" {
+		return
+	}
+	name, wrong, right := "cmd.exe", wrongInCmd, "%ERRORLEVEL%"
+	if len(marks) > 0 && strings.Contains(marks[len(marks)-1], "powershell") {
+		name, wrong, right = "PowerShell", wrongInPowerShell, "$LASTEXITCODE"
+	}
+	written := strings.TrimPrefix(strings.TrimPrefix(s.value[offset:], "--exit-code="), "-e")
+	if match := wrong.FindStringSubmatch(written); match != nil {
+		l.report(s.callSeverity(c), "wrong-status", s.place(offset),
+			"%s is no exit status in %s, so cfn-signal refuses it; write %s", match[1], name, right)
+	}
+}
+
+// earlySignal finds a cfn-signal after a run that AWS's cfn-init leaves, with status 0, to wait for a reboot.
+func (l *linter) earlySignal(in *script, initCall *call, run applied) bool {
+	signal := slices.IndexFunc(in.calls, func(c *call) bool { return c.Offset > initCall.Offset && c.signals() })
+	for _, config := range run.configs {
+		for _, command := range config.Commands {
+			if command.WaitsForReboot && signal >= 0 {
+				l.report(initconfig.Warning, "early-signal", in.place(in.calls[signal].Offset),
+					"AWS's cfn-init exits 0 when command %s waits for its reboot, so this signals SUCCESS "+
+						"before the rest has run; signal from the last command, or install cfn-bootstrap", command.Name)
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -2,6 +2,7 @@ package lint_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -72,6 +73,9 @@ func TestStockImages(t *testing.T) {
 				"trap '" + signalLine + "' EXIT; pip3 install aws-cfn-bootstrap; " + initLine,
 			},
 		},
+		"warning missing-helpers": {
+			"in a command": {id, amazon, "command: date", "command: cfn-hup ►--status"},
+		},
 		"error missing-helpers": {
 			"our flag":      ours(amazon, "", marked),
 			"AWS's package": ours(amazon, "yum install -y aws-cfn-bootstrap", marked),
@@ -81,7 +85,9 @@ func TestStockImages(t *testing.T) {
 			"from pip":      ours(ubuntu, "pip3 install aws-cfn-bootstrap", marked),
 			"a secret":      {id, amazon, "content: x", `content: "►{{instance:ssm:a}}"`},
 			"Ubuntu":        {id, ubuntu, "cfn-init", "►cfn-init"},
-			"ECS":           {"ami-1\n", stock("ecs/optimized-ami/amazon-linux-2/recommended") + "\n", "cfn-init", "►cfn-init"},
+			"ECS": {
+				"ami-1\n", stock("ecs/optimized-ami/amazon-linux-2/recommended") + "\n", "cfn-init", "►cfn-init",
+			},
 		},
 	})
 }
@@ -102,7 +108,8 @@ func TestRolesAndOwners(t *testing.T) {
 			},
 			"an owner from the image": {"content: x", owned},
 			"an owner from UserData": {
-				"content: x", owned, "command: date", "command: id app || useradd app", initLine, "useradd app; " + initLine,
+				"content: x", owned, "command: date", "command: id app || useradd app",
+				initLine, "useradd app; " + initLine,
 			},
 			"an owner from a package": {
 				"content: x", owned, "command: date", "command: id app || useradd app",
@@ -154,8 +161,10 @@ func TestLinesAndBranches(t *testing.T) {
 			"an unknown test":      before("if [ -e /a ]; then " + initLine + " -r ►Nowhere --signal; fi"),
 		},
 		"error unknown-resource": {"after a step": {initLine, "date && " + initLine + " -r ►Nowhere"}},
-		"error userdata-size":    {"a comment": {"!Sub |", "►!Sub |", "bash", "bash" + newLine + strings.Repeat("#", 17000)}},
-		"warning unread-script":  {"doubling": append(before(doubling+"; f30"), "#!", "►#!")},
+		"error userdata-size": {
+			"a comment": {"!Sub |", "►!Sub |", "bash", "bash" + newLine + strings.Repeat("#", 17000)},
+		},
+		"warning unread-script": {"doubling": append(before(doubling+"; f30"), "#!", "►#!")},
 		"error broken-line": {
 			"no backslash":     {signalLine, "►cfn-signal -e $?" + newLine + "  " + toWeb},
 			"a space after it": {signalLine, `►cfn-signal -e $? \ ` + newLine + "  " + toWeb},
@@ -171,10 +180,13 @@ func TestLinesAndBranches(t *testing.T) {
 			"the braces":  before("echo ►$AWS::Region"),
 			"a file":      {"content: x", "content: 'region=►{AWS::Region}'"},
 		},
-		"warning unawaited-signal": {"no timeout is foretold": {ownWait, "", "bash", "bash -e", "--resource ", "--resource ►"}},
+		"warning unawaited-signal": {
+			"no timeout is foretold": {ownWait, "", "bash", "bash -e", "--resource ", "--resource ►"},
+		},
 		"warning bad-mime": {
 			"no boundary": {
-				"#!/bin/bash", "►Content-Type: multipart/mixed; boundary=B" + newLine + "MIME-Version: 1.0" + newLine + "--b",
+				"#!/bin/bash", "►Content-Type: multipart/mixed; boundary=B" +
+					newLine + "MIME-Version: 1.0" + newLine + "--b",
 				initLine, "", signalLine, "", ownWait, "", "AWS::CloudFormation::Init", "Other",
 			},
 		},
@@ -198,7 +210,8 @@ func TestHandlesAndGates(t *testing.T) {
 	)
 	source := edit(t, server, ownWait, "", toWeb, url, "  Web:", handle+waiter+"  Web:")
 	gated := func(gate, flag string, more ...string) []string {
-		return append([]string{"cfn-signal -e $? " + url, "", "    Metadata:", gate, initLine, initLine + flag}, more...)
+		pairs := []string{"cfn-signal -e $? " + url, "", "    Metadata:", gate, initLine, initLine + flag}
+		return append(pairs, more...)
 	}
 	markedGate := strings.Replace(gate, "!Ref", "►!Ref", 1)
 	expectEdits(t, source, map[string]map[string][]string{
@@ -209,9 +222,11 @@ func TestHandlesAndGates(t *testing.T) {
 					newLine + "- h: {Fn::Base64: !Ref Handle}\n        Rest: |",
 				"Rest: |", "#", "#!/bin/bash", "", newLine + initLine, "", "cfn-signal -e $? " + url, "",
 			},
-			"two ids":   {"Count: 1", "Count: 2", url, url + "; cfn-signal --id second " + url},
-			"an output": {"cfn-signal -e $? " + url, "", "Resources:", "Outputs: {URL: {Value: !Ref Handle}}\nResources:"},
-			"a gate":    gated(gate, " --gate"),
+			"two ids": {"Count: 1", "Count: 2", url, url + "; cfn-signal --id second " + url},
+			"an output": {
+				"cfn-signal -e $? " + url, "", "Resources:", "Outputs: {URL: {Value: !Ref Handle}}\nResources:",
+			},
+			"a gate": gated(gate, " --gate"),
 		},
 		"error unquoted-handle":   {"an argument": {url, "►${Handle}"}},
 		"warning unquoted-handle": {"a variable": {url, `"$to"`, initLine, "to=►${Handle}; " + initLine}},
@@ -241,7 +256,8 @@ func TestGroups(t *testing.T) {
 		launch = "LaunchTemplate: {LaunchTemplateId: !Ref Launch}"
 		hook   = `{LifecycleHookName: launch, LifecycleTransition: "autoscaling:EC2_INSTANCE_LAUNCHING"}`
 		answer = " --lifecycle-hook launch"
-		mixed  = "MixedInstancesPolicy: {LaunchTemplate: {LaunchTemplateSpecification: {LaunchTemplateId: !Ref Launch}, " +
+		mixed  = "MixedInstancesPolicy: {LaunchTemplate: " +
+			"{LaunchTemplateSpecification: {LaunchTemplateId: !Ref Launch}, " +
 			"Overrides: [{LaunchTemplateSpecification: {LaunchTemplateId: !Ref Arm}}]}}"
 		arm = "  Arm: {Type: AWS::EC2::LaunchTemplate, Properties: {LaunchTemplateData: {UserData: {Fn::Base64: !Sub " +
 			`"#!/bin/sh\ndate"}}}}` + "\n  Launch:"
@@ -250,13 +266,19 @@ func TestGroups(t *testing.T) {
 		"--resource Group", "--resource Group"+answer, "ImageId:", "IamInstanceProfile: {Name: web}\n        ImageId:")
 	expectEdits(t, source, map[string]map[string][]string{
 		"": {
-			"as it is":           {},
-			"one for each":       {"{Timeout", "{Count: 2, Timeout"},
-			"a share is enough":  {"{ResourceSignal: {", "{AutoScalingCreationPolicy: {MinSuccessfulInstancesPercent: 20}, ResourceSignal: {Count: 10, "},
+			"as it is":     {},
+			"one for each": {"{Timeout", "{Count: 2, Timeout"},
+			"a share is enough": {
+				"{ResourceSignal: {",
+				"{AutoScalingCreationPolicy: {MinSuccessfulInstancesPercent: 20}, ResourceSignal: {Count: 10, ",
+			},
 			"a hook for a queue": {answer, "", "Name: launch", "Name: launch, NotificationTargetARN: arn"},
-			"a hook to delay":    {answer, "", "Name: launch", "Name: launch, DefaultResult: CONTINUE, HeartbeatTimeout: 60"},
+			"a hook to delay": {
+				answer, "", "Name: launch", "Name: launch, DefaultResult: CONTINUE, HeartbeatTimeout: 60",
+			},
 			"an override that signals": {
-				launch, mixed, "  Launch:", strings.Replace(arm, "date", "cfn-signal --stack ${AWS::StackName} --resource Group", 1),
+				launch, mixed, "  Launch:",
+				strings.Replace(arm, "date", "cfn-signal --stack ${AWS::StackName} --resource Group", 1),
 			},
 		},
 		"error unknown-hook":       {"misspelt": {answer, " --lifecycle-hook ►lanch"}},
@@ -264,7 +286,9 @@ func TestGroups(t *testing.T) {
 		"warning unanswered-hook":  {"no flag": {answer, "", "Name: launch", "Name: ►launch"}},
 		"error too-many-signals":   {"past MaxSize": {"{Timeout", "{Count: ►5, Timeout"}},
 		"warning too-many-signals": {"past the start": {"{Timeout", "{Count: ►3, Timeout"}},
-		"warning never-signalled":  {"an override": {launch, strings.Replace(mixed, "!Ref Arm", "►!Ref Arm", 1), "  Launch:", arm}},
+		"warning never-signalled": {
+			"an override": {launch, strings.Replace(mixed, "!Ref Arm", "►!Ref Arm", 1), "  Launch:", arm},
+		},
 		"warning ignored-policy": {
 			"a launch template": {"    Metadata:", "    CreationPolicy: {ResourceSignal: ►{}}\n    Metadata:"},
 		},
@@ -279,7 +303,8 @@ func TestWindowsSignals(t *testing.T) {
 		}, more...)
 	}
 	reboots := []string{"Completion: 0", "Completion: forever"}
-	onStock := append(reboots, "ami-1\n", stock("ami-windows-latest/Windows_Server-2022")+"\n", "cfn-signal", "►cfn-signal")
+	image := stock("ami-windows-latest/Windows_Server-2022")
+	onStock := slices.Concat(reboots, []string{"ami-1\n", image + "\n", "cfn-signal", "►cfn-signal"})
 	expectEdits(t, server, map[string]map[string][]string{
 		"": {
 			"cmd.exe":                      windows("script", "%ERRORLEVEL%"),

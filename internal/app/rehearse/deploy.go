@@ -36,7 +36,7 @@ func (r *Rehearsal) deploy(ctx context.Context) (err error) {
 		return err
 	}
 	if others := r.created.PassedOver; len(others) > 0 {
-		r.warnings = append(r.warnings, "nested stacks have boots too, which -r can choose: "+strings.Join(others, ", "))
+		r.warnings = append(r.warnings, "-r can also choose a nested stack's boot: "+strings.Join(others, ", "))
 	}
 	if r.Update == "" && len(r.NewParameters) == 0 {
 		return nil

@@ -3,6 +3,7 @@
 package rehearse
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -31,8 +32,8 @@ var (
 func (r *Rehearsal) plan() (guest.Plan, []container.Mount, error) {
 	s := r.created
 	plan := guest.Plan{
-		Stack: s.Name, Parents: s.Parents, Offline: r.Offline, Region: s.Region, Instance: s.Instance, UserData: []byte(s.UserData),
-		Buckets: map[string]bool{}, QuietPeriod: r.QuietPeriod,
+		Stack: s.Name, Parents: s.Parents, Region: s.Region, Instance: s.Instance, UserData: []byte(s.UserData),
+		Buckets: map[string]bool{}, Offline: r.Offline, QuietPeriod: r.QuietPeriod,
 	}
 	if r.Root != "" && !r.Offline {
 		plan.Nameserver = container.Nameserver
@@ -46,9 +47,7 @@ func (r *Rehearsal) plan() (guest.Plan, []container.Mount, error) {
 	}
 	var mounts []container.Mount
 	for name, dir := range r.Buckets {
-		if resource, ok := s.Resources[name]; ok {
-			name = resource.PhysicalID
-		}
+		name = cmp.Or(s.PhysicalID(name), name)
 		mount, err := r.mountBucket(name, dir)
 		if err != nil {
 			return plan, nil, fmt.Errorf("--s3 %s: %w", name, err)

@@ -15,8 +15,9 @@ import (
 // update follows the stack's update, and its rollback if a wait fails it.
 func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 	if id := r.changedWaitCondition(); id != "" {
-		result.Update = &Outcome{Verdict: Failure, Signals: []fakeaws.Signal{}, Summary: fmt.Sprintf(
-			"CloudFormation can't update the wait condition %s, so a changed one is no gate; give it a new logical id", id)}
+		summary := "CloudFormation can't update the wait condition " + id +
+			", so a changed one is no gate; give it a new logical id, and a new handle"
+		result.Update = &Outcome{Verdict: Failure, Summary: summary, Signals: []fakeaws.Signal{}}
 		return nil
 	}
 	// cfn-hup first sees the stack as complete, as it would have long before an update.
@@ -66,12 +67,12 @@ func (r *Rehearsal) newWaits() (waits []stack.Wait, warnings []string) {
 	for _, w := range r.updated.Waits {
 		_, existed := r.created.Resources[w.Resource]
 		_, isOld := r.created.WaitConditions[w.Resource]
-		isReused := w.Handle != "" && slices.ContainsFunc(r.created.Waits, func(old stack.Wait) bool { return old.Handle == w.Handle })
+		sharesHandle := func(old stack.Wait) bool { return w.Handle != "" && old.Handle == w.Handle }
 		switch {
 		case isOld:
-			warnings = append(warnings, w.Resource+" is no gate for this update, as a wait condition waits only when it is created")
+			warnings = append(warnings, w.Resource+" is no gate for this update, as it waits only when it is created")
 		case existed:
-		case isReused:
+		case slices.ContainsFunc(r.created.Waits, sharesHandle):
 			warnings = append(warnings, fmt.Sprintf("%s is no gate: it reuses the handle %s, "+
 				"whose old signals let it pass at once", w.Resource, w.Handle))
 		default:

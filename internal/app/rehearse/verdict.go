@@ -13,53 +13,6 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// Verdict is the end of a boot or an update.
-type Verdict string
-
-// The verdicts.
-const (
-	// Success and Failure are what a stack that waits for signals would have heard. With NoSignal, it would time out.
-	Success  Verdict = "SUCCESS"
-	Failure  Verdict = "FAILURE"
-	NoSignal Verdict = "NO_SIGNAL"
-	// Clean is for a stack that waits for nothing.
-	Clean Verdict = "CLEAN"
-	// Broken is a host that has failed, under a stack that would go on as if it hadn't.
-	Broken Verdict = "BROKEN"
-	// NotApplied is UserData, an Init block or an update on which nothing acted.
-	NotApplied Verdict = "NOT_APPLIED"
-	// Unknown is for a rehearsal that could not see all that matters, or whose host lacked something.
-	Unknown Verdict = "UNKNOWN"
-)
-
-// OK reports whether both the stack and the host are well.
-func (v Verdict) OK() bool { return v == Success || v == Clean }
-
-// Result is how a rehearsal ended.
-type Result struct {
-	OK   bool    `json:"ok"`
-	Boot Outcome `json:"boot"`
-	// Update is nil if there was none, or if the boot failed.
-	Update *Outcome `json:"update,omitempty"`
-	// Rollback is nil unless the update has failed the stack.
-	Rollback *Outcome `json:"rollback,omitempty"`
-	// Check has the findings of the check.
-	Check []string `json:"check"`
-	// MadeUp names the values that the boot used, and that nobody supplied.
-	MadeUp []string `json:"madeUp"`
-}
-
-// Outcome is a verdict with its grounds.
-type Outcome struct {
-	Verdict  Verdict          `json:"verdict"`
-	Summary  string           `json:"summary"`
-	Failure  *event.Failure   `json:"failure,omitempty"`
-	Signals  []fakeaws.Signal `json:"signals"`
-	Lacking  []Lack           `json:"lacking,omitempty"`
-	Warnings []string         `json:"warnings,omitempty"`
-	Duration float64          `json:"durationSeconds"`
-}
-
 func (o *observation) judgeBoot(needsInit bool) Outcome {
 	for _, h := range o.activity.Hup.Hooks {
 		if h.Failures > 0 {
@@ -84,36 +37,13 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 		o.lack(Lack{What: "cloud-init, to run " + o.skipped, Remedy: "add it to the image"})
 	case outcome.Verdict.OK() && len(o.hooks) > 0:
 		outcome.Verdict = NoSignal
-		outcome.Summary = "nothing answers the launch hook " + o.hooks[0] + ", so the instance would be held until that times out"
+		outcome.Summary = "nothing answers the launch hook " + o.hooks[0] + ", which would hold the instance"
 	case outcome.Verdict == Clean && !o.ran:
-		outcome.Verdict, outcome.Summary = NotApplied, "nothing ran: UserData has no script or cloud-config that is acted on"
+		outcome.Verdict, outcome.Summary = NotApplied, "nothing ran: no part of UserData was acted on"
 	case outcome.Verdict.OK() && needsInit && len(o.runs) == 0 && !o.otherHelpers:
 		outcome.Verdict, outcome.Summary = NotApplied, "UserData ran no cfn-init, so the Init block was never applied"
 	}
 	return o.allowForLacks(outcome)
-}
-
-// allowForLacks keeps the host's own lacks from being blamed on the template, or from passing for a success.
-func (o *observation) allowForLacks(outcome Outcome) Outcome {
-	lacks := o.lacks
-	if len(o.runs) > 0 || len(o.signals) > 0 && outcome.Verdict.OK() { // the boot has done without the package
-		lacks = slices.DeleteFunc(slices.Clone(lacks), func(l Lack) bool { return l.What == "the package "+helpersPackage })
-	}
-	if len(lacks) == 0 {
-		return outcome
-	}
-	if outcome.Verdict.OK() && !o.hasSkippedWork() {
-		for _, l := range lacks {
-			outcome.Warnings = append(outcome.Warnings, "the boot did without "+l.What+"; "+l.Remedy)
-		}
-		return outcome
-	}
-	outcome.Summary = "the rehearsal's host lacked " + lacks[0].What
-	if outcome.Verdict != Unknown {
-		outcome.Summary += ", so what followed says nothing of the template"
-	}
-	outcome.Verdict, outcome.Lacking = Unknown, lacks
-	return outcome
 }
 
 // hupFailure returns the failure of a run, or else one of cfn-hup's own.
@@ -163,7 +93,7 @@ func (o *observation) judgeRollback(update *observation) Outcome {
 	case isUntouched:
 		outcome.Summary = "the host had the earlier Metadata already"
 	default:
-		outcome.Verdict, outcome.Summary = NotApplied, "nothing acted on the stack's rollback, so the host keeps the update"
+		outcome.Verdict, outcome.Summary = NotApplied, "nothing acted on the rollback, so the host keeps the update"
 	}
 	return o.allowForLacks(outcome)
 }
@@ -241,7 +171,8 @@ func (o *observation) describeWait(w stack.Wait) string {
 	case w.OwnID && !slices.ContainsFunc(o.signals, w.Takes):
 		return "no signal would count, as its id isn't the instance's: " + waits + ", and then fail"
 	}
-	return fmt.Sprintf("too few signals would come: %s for %d with different ids, and get %d", waits, w.Count, successes)
+	return fmt.Sprintf("too few signals would come: %s for %d with different ids, and get %d",
+		waits, w.Count, successes)
 }
 
 // complaint returns the status of a signal that tells of a failure, whoever it went to.

@@ -12,8 +12,10 @@ import (
 	"example.com/cfn-bootstrap/internal/format/ami"
 )
 
-func debian() event.Host {
-	return event.Host{Name: "Debian 12", System: ami.Debian, Version: "12", Manager: "apt"}
+func finderOnDebian(amiSystem string) *lackFinder {
+	f := &lackFinder{stack: &stack.Stack{Instance: stack.Instance{Image: ami.Stock{System: amiSystem}}}}
+	f.setHost(event.Host{Name: "Debian 12", System: ami.Debian, Version: "12", Manager: "apt"})
+	return f
 }
 
 func TestJudgeBoot(t *testing.T) {
@@ -61,7 +63,7 @@ func TestJudgeBoot(t *testing.T) {
 			waits = []stack.Wait{{Resource: "Web", Count: c.count, Instances: 1}}
 		}
 		seen := newObservation(1, waits)
-		finder := lackFinder{stack: &stack.Stack{}, host: debian()}
+		finder := finderOnDebian("")
 		for _, e := range c.events {
 			seen.add(e)
 			seen.lack(finder.inEvent(e)...)
@@ -74,22 +76,21 @@ func TestJudgeBoot(t *testing.T) {
 
 func TestLacksInOutput(t *testing.T) {
 	for line, want := range map[string]struct{ onSame, onForeign string }{
-		"E: Unable to locate package ngnix":                                {"", "the package ngnix"},
-		"No match for argument: httpd":                                     {"", "the package httpd"},
-		"/bin/sh: 1: frobnicate: not found":                                {"", "the program frobnicate"},
-		"part-001: line 3: aws: command not found":                         {"the program aws", "the program aws"},
-		"chown: invalid user: 'ec2-user:ec2-user'":                         {"the account ec2-user", "the account ec2-user"},
-		"Failed to start app.service: Unit app.service not found.":         {"", "the service app"},
-		"part-001: line 2: /etc/ecs/ecs.config: No such file or directory": {"", "/etc/ecs/ecs.config"},
-		"cat: /srv/app/conf: No such file or directory":                    {},
-		"curl: (7) Failed to connect to localhost port 80":                 {},
-		"+ echo aws: command not found":                                    {},
-		"no such table":                                                    {},
+		"E: Unable to locate package ngnix":                        {"", "the package ngnix"},
+		"No match for argument: httpd":                             {"", "the package httpd"},
+		"/bin/sh: 1: frobnicate: not found":                        {"", "the program frobnicate"},
+		"part-001: line 3: aws: command not found":                 {"the program aws", "the program aws"},
+		"chown: invalid user: 'ec2-user:ec2-user'":                 {"the account ec2-user", "the account ec2-user"},
+		"Failed to start app.service: Unit app.service not found.": {"", "the service app"},
+		"line 2: /etc/ecs/ecs.config: No such file or directory":   {"", "/etc/ecs/ecs.config"},
+		"cat: /srv/app/conf: No such file or directory":            {},
+		"curl: (7) Failed to connect to localhost port 80":         {},
+		"+ echo aws: command not found":                            {},
+		"no such table":                                            {},
 	} {
 		for system, want := range map[string]string{ami.Debian: want.onSame, ami.AmazonLinux: want.onForeign} {
-			s := &stack.Stack{Instance: stack.Instance{Image: ami.Stock{System: system}}}
 			var got []string
-			for _, lack := range (&lackFinder{stack: s, host: debian()}).inLine(line) {
+			for _, lack := range finderOnDebian(system).inLine(line) {
 				got = append(got, lack.What)
 			}
 			if strings.Join(got, ", ") != want {
@@ -108,7 +109,8 @@ func TestTheAMIChoosesTheImage(t *testing.T) {
 		"something/else":                                                        "amazonlinux:2023",
 	} {
 		image, _ := ami.Identify("/aws/service/" + parameter)
-		if got := buildFor(&stack.Stack{Instance: stack.Instance{Image: image}}).Base; !strings.HasSuffix(got, "/"+want) {
+		got := buildFor(&stack.Stack{Instance: stack.Instance{Image: image}}).Base
+		if !strings.HasSuffix(got, "/"+want) {
 			t.Errorf("%s: %s, want %s", parameter, got, want)
 		}
 	}

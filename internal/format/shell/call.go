@@ -203,9 +203,10 @@ func compare(left Word, operator string, right Word) (outcome, expected Outcome)
 	if wantsEqual == (left.Text == right.Text) {
 		result = Success
 	}
+	asksIfZero := right.Text == "0" && (wantsEqual || slices.Contains([]string{"-ne", "!=", "-gt"}, operator))
 	switch {
 	case !left.isSettled() || !right.isSettled() || strings.ContainsAny(right.Text, "*?["):
-	case left.status != nil && right.Text == "0" && (wantsEqual || slices.Contains([]string{"-ne", "!=", "-gt"}, operator)):
+	case left.status != nil && asksIfZero:
 		return result, result
 	case left.status == nil && slices.Contains([]string{"=", "==", "!="}, operator):
 		return Either, result
@@ -300,7 +301,9 @@ func (t *tracer) innerShell(c *Command) bool {
 	}
 	t.Commands = t.Commands[:len(t.Commands)-1] // its own commands stand for it
 	t.within(func() {
-		t.context = context{conditional: t.conditional || t.tested, guarded: t.guarded, inTrap: t.inTrap, depth: t.depth}
+		t.context = context{
+			conditional: t.conditional || t.tested, guarded: t.guarded, inTrap: t.inTrap, depth: t.depth,
+		}
 		t.subshell(func() {
 			t.state = &state{variables: t.variables, untaken: t.untaken}
 			if options == nil {

@@ -102,30 +102,6 @@ func shebang(script Word) []Word {
 	return unwrap(script.slice(len("#!"), len(line)).fields())
 }
 
-// Unquoted returns the offset at which some text stands outside quotes in an argument or an assignment, or -1.
-func Unquoted(script, text string) int {
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return -1
-	}
-	for node := range syntax.Preorder(file) {
-		var words []*syntax.Word
-		if call, ok := node.(*syntax.CallExpr); ok {
-			words = call.Args
-		} else if assign, ok := node.(*syntax.Assign); ok && assign.Value != nil {
-			words = []*syntax.Word{assign.Value}
-		}
-		for _, word := range words {
-			for _, part := range word.Parts {
-				if literal, ok := part.(*syntax.Lit); ok && strings.Contains(literal.Value, text) {
-					return int(literal.Pos().Offset()) + strings.Index(literal.Value, text)
-				}
-			}
-		}
-	}
-	return -1
-}
-
 // parse reads the script, or a script inside it.
 func (t *tracer) parse(script Word) *syntax.File {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script.Text), "")

@@ -57,9 +57,6 @@ func (t *Template) Boot(id string) (Boot, []initconfig.Diagnostic) {
 	return b, append(t.Diagnostics(), s.Problems...)
 }
 
-// MaxUserData is EC2's limit, in bytes before base64.
-const MaxUserData = 16 << 10
-
 // UserData is an instance's UserData.
 type UserData struct {
 	// Text is what the instance gets, without the base64 around it. It is nil if there is none.

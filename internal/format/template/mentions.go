@@ -40,7 +40,8 @@ func (t *Template) RunsInitElsewhere() bool {
 	runsInit := func(text string) bool { return strings.Contains(text, "cfn-init ") }
 	return t.NestsWithOwnName() || slices.ContainsFunc(t.Resources(), func(f document.Field) bool {
 		// In a spot fleet, for one, UserData lies deeper.
-		return !Launches(f.Value) && slices.ContainsFunc(f.Value.Get("Properties").Members(), func(p document.Field) bool {
+		properties := f.Value.Get("Properties").Members()
+		return !Launches(f.Value) && slices.ContainsFunc(properties, func(p document.Field) bool {
 			return !strings.HasSuffix(p.Key, "Description") && FindText(p.Value, runsInit) != nil
 		})
 	})

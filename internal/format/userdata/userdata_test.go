@@ -59,7 +59,7 @@ func TestMIMEAsPythonReadsIt(t *testing.T) {
 		"a folded header":       {strings.Replace(head, "; ", ";\n ", 1) + script + "--B--", []string{"#!/bin/sh"}},
 		"space after boundary":  {head + "--B \n#!/bin/sh\n--B-- \nrest", []string{"#!/bin/sh"}},
 		"a line like a header":  {head + "--B\nnote: a\n#!/bin/sh\n--B--", []string{"#!/bin/sh"}},
-		"an unquoted boundary":  {strings.Replace(head, `"B"`, "==B==", 1) + "--==B==\n#!/bin/sh\n--==B==--", []string{"#!/bin/sh"}},
+		"an unquoted boundary":  {strings.Replace(head, `"B"`, "//", 1) + "--//\n#!a\n--//--", []string{"#!a"}},
 		"two boundaries":        {head + "--B\n--B--\n#!/bin/sh\n", []string{"#!/bin/sh"}},
 		"an indented boundary":  {head + "\n --B\n#!/bin/sh\n", nil},
 		"a blank line at first": {"\n" + head + script, nil},

@@ -38,7 +38,8 @@ func describeHost() *event.Host {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		values[key] = strings.Trim(value, `"'`)
 	}
-	host := &event.Host{Name: values["PRETTY_NAME"], System: values["ID"], Version: values["VERSION_ID"], Manager: "yum"}
+	host := &event.Host{Name: values["PRETTY_NAME"], System: values["ID"], Version: values["VERSION_ID"]}
+	host.Manager = "yum"
 	if strings.Contains(values["ID"]+" "+values["ID_LIKE"], "debian") {
 		host.Manager = "apt"
 	}

@@ -109,7 +109,8 @@ func show(s *fakeaws.Server, stage Stage) {
 	resources := map[string]fakeaws.Resource{}
 	for id, r := range stage.Resources {
 		served := fakeaws.Resource{
-			Type: r.Type, Metadata: r.Metadata, PhysicalID: r.PhysicalID, Status: stage.Status, Updated: stage.Updated[id],
+			Type: r.Type, Metadata: r.Metadata, PhysicalID: r.PhysicalID,
+			Status: stage.Status, Updated: stage.Updated[id],
 		}
 		if slices.Contains(stage.Creating, id) {
 			served.Status = "CREATE_IN_PROGRESS"

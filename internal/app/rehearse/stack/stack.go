@@ -2,6 +2,7 @@
 package stack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -73,6 +74,15 @@ type Resource struct {
 	Metadata   string `json:"metadata,omitempty"`
 }
 
+// PhysicalID returns that of a resource, in the stack or else in a parent, or nothing.
+func (s *Stack) PhysicalID(id string) string {
+	physicalID := s.Resources[id].PhysicalID
+	for _, parent := range s.Parents {
+		physicalID = cmp.Or(physicalID, s.Resources[parent+"/"+id].PhysicalID)
+	}
+	return physicalID
+}
+
 // BootText returns the UserData, and the Metadata that goes with it.
 func (s *Stack) BootText() string { return s.booted.text }
 
@@ -141,6 +151,11 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 		return nil, err
 	}
 	boot, problems := t.Boot(id)
+	madeUp := template.UnknownsIn(needs(given)...)
+	if _, own := given.Boot(id); refusal(own) == nil && refusal(problems) != nil {
+		return nil, fmt.Errorf("%w\nthat comes of a made-up value; --parameter can give %s",
+			refusal(problems), strings.Join(madeUp, ", "))
+	}
 	if err := errors.Join(refusal(problems), checkBoot(t, boot)); err != nil {
 		return nil, err
 	}
@@ -152,7 +167,7 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 		Resources: map[string]Resource{}, WaitConditions: map[string]string{},
 		Secrets: map[string]string{}, MadeUp: map[string]string{},
 	}
-	s.add(l, scenario, given, template.UnknownsIn(needs(given)...))
+	s.add(l, scenario, given, madeUp)
 	s.booted = s.bootedAs(boot, given.Default())
 	s.ownWait(scenario, given.Default())
 	s.addWaitConditions(l, scenario, given.Default())

@@ -38,7 +38,8 @@ func (w Wait) Takes(signal fakeaws.Signal) bool {
 	return signal.Resource == w.Resource && (!w.OwnID || signal.UniqueID == fakeaws.InstanceID)
 }
 
-// Worth returns for how many successes a signal stands. An id that the template spells out is the same on each instance.
+// Worth returns for how many successes a signal stands.
+// An id that the template spells out is the same on each instance, and so counts once.
 func (w Wait) Worth(signal fakeaws.Signal) int {
 	spelledOut := regexp.MustCompile(`(?i)(-i|id)\W{1,8}` + regexp.QuoteMeta(signal.UniqueID) + `([^\w$.-]|$)`)
 	if spelledOut.MatchString(w.bootText) {
@@ -59,7 +60,8 @@ type booted struct {
 func (s *Stack) bootedAs(boot template.Boot, given *template.Scenario) booted {
 	b := booted{ids: []string{boot.Resource, boot.UserData.Of, boot.MetadataOf}, text: s.UserData, instances: -1}
 	for _, f := range given.Resources() {
-		if f.Value.Get("Metadata").Get(initconfig.InitKey) != nil && !template.Launches(f.Value) && hasWord(s.UserData, f.Key) {
+		hasInit := f.Value.Get("Metadata").Get(initconfig.InitKey) != nil
+		if hasInit && !template.Launches(f.Value) && hasWord(s.UserData, f.Key) {
 			b.ids = append(b.ids, f.Key)
 		}
 	}
@@ -94,8 +96,8 @@ func (s *Stack) ownWait(scenario, given *template.Scenario) {
 // addWaitConditions adds those of a stack that the boot names, and those that nothing else could signal.
 func (s *Stack) addWaitConditions(l level, scenario, given *template.Scenario) {
 	for _, id := range scenario.OfType(template.WaitConditionType) {
-		properties := cmp.Or(scenario.Eval(scenario.Resource(id).Get("Properties")), &document.Node{Kind: document.Object})
-		s.WaitConditions[l.key(id)] = pyvalue.JSON(properties)
+		properties := scenario.Eval(scenario.Resource(id).Get("Properties"))
+		s.WaitConditions[l.key(id)] = pyvalue.JSON(cmp.Or(properties, &document.Node{Kind: document.Object}))
 		w := scenario.CreationWait(id)
 		if known := given.CreationWait(id); known.Count > 0 {
 			w.Count = known.Count

@@ -1,0 +1,111 @@
+package guest
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/app/rehearse/event"
+	"example.com/cfn-bootstrap/internal/sys/systemd"
+)
+
+// cloudInitChatter matches its banners, its warnings of a missing sshd, and failures that have an event of their own.
+var cloudInitChatter = regexp.MustCompile(`^ci-info:|^Cloud-init v\.|` +
+	`\[WARNING\]: (Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)`)
+
+// tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
+func tellCloudInitResult(ctx context.Context) (finished bool) {
+	var result struct{ V1 struct{ Errors []string } }
+	data, err := os.ReadFile(cloudInitResult)
+	if err != nil || json.Unmarshal(data, &result) != nil {
+		return false
+	}
+	data, _ = os.ReadFile(instanceDir + "cloud-config.txt") // UserData may have none
+	config, _ := document.Parse("cloud-config.yaml", data)
+	tell(event.Event{Ran: hasRunSomething(config)})
+	if systemd.ShuttingDown(ctx) {
+		return true
+	}
+	log, _ := os.ReadFile(cloudInitLog) // without it, the errors have less detail
+	for _, e := range cloudInitEvents(result.V1.Errors, string(log), len(config.Members()) > 0) {
+		tell(e)
+	}
+	return true
+}
+
+var (
+	moduleError = regexp.MustCompile(`(?s)^\('([\w-]+)', (.*)\)$`)
+	// cloud-init only logs these, and goes on.
+	boothookError = regexp.MustCompile(
+		`(?s)Boothooks script \S+/(\S+) execution error.*?Exit code: (\S+)\nReason: (.*?)\n`)
+	ignoredPart = regexp.MustCompile(`\[WARNING\]: (Failed (?:loading yaml blob|at merging in cloud config).*)`)
+	scriptError = regexp.MustCompile(`Command: \['/var/lib/cloud/\S+/(\S+)'\]\nExit code: (\S+)\nReason: (.*)`)
+)
+
+// cloudInitEvents sorts cloud-init's errors into those of UserData, and those that may be the host's.
+func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event.Event {
+	var events []event.Event
+	failed := func(step, cause string) {
+		failure := &event.Failure{Step: step, Error: cause}
+		events = append(events, event.Event{Run: &event.Run{Key: step, Failure: failure}})
+	}
+	if match := ignoredPart.FindStringSubmatch(log); match != nil {
+		failed("UserData's cloud-config", match[1])
+	}
+	if match := boothookError.FindStringSubmatch(log); match != nil {
+		failed("UserData's boothook "+match[1], exitOf(match))
+	}
+	for _, text := range failures {
+		module, cause := "init", text
+		if match := moduleError.FindStringSubmatch(text); match != nil {
+			module, cause = strings.ReplaceAll(match[1], "-", "_"), match[2]
+		}
+		scripts := scriptError.FindAllStringSubmatch(log, -1)
+		switch {
+		case strings.HasPrefix(module, "scripts_") && len(scripts) > 0:
+			last := scripts[len(scripts)-1]
+			failure := &event.Failure{Step: "UserData, " + last[1], Error: exitOf(last)}
+			events = append(events, event.Event{Script: failure})
+		case !slices.Contains(machineModules(), module):
+			failed("cloud-init's "+module, cause)
+		case hasCloudConfig: // or else the module has failed at the image's own settings
+			events = append(events, event.Event{Module: module})
+		}
+	}
+	return events
+}
+
+// exitOf takes a match whose last two groups are a command's exit code, and the reason why it has none.
+func exitOf(match []string) string {
+	if match[2] == "-" {
+		return match[3]
+	}
+	return "exit status " + match[2]
+}
+
+// machineModules are those of cloud-init that need a disk, a clock, a console or a daemon of a real machine.
+func machineModules() []string {
+	return strings.Fields(`disk_setup mounts growpart resizefs ntp keyboard locale timezone set_hostname update_hostname
+		snap lxd rsyslog ssh set_passwords grub_dpkg selinux disable_ec2_metadata install_hotplug`)
+}
+
+// hasRunSomething reports whether cloud-init has found a script, a boothook, or cloud-config that changes the host.
+func hasRunSomething(config *document.Node) bool {
+	found := false
+	for _, dir := range []string{instanceDir + "scripts", instanceDir + "boothooks", "/var/lib/cloud/scripts"} {
+		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // it may not be there
+			found = found || err == nil && !entry.IsDir()
+			return err
+		})
+	}
+	// cloud-init passes over a key that it doesn't know, so a misspelt runcmd does nothing.
+	acting := strings.Fields(`bootcmd write_files packages package_update package_upgrade users groups yum_repos apt
+		ca_certs timezone hostname fqdn mounts fs_setup ssh_authorized_keys chpasswd snap ansible power_state`)
+	return found || slices.ContainsFunc(acting, func(key string) bool { return config.Get(key) != nil })
+}
