@@ -7,6 +7,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/shell"
+	"example.com/cfn-bootstrap/internal/format/suggest"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/internal/format/userdata"
 )
@@ -120,12 +121,17 @@ func (l *linter) cloudConfig(t text, boot *effects) []*script {
 		boot.noteText(t.value)
 		return nil
 	}
+	usualKeys := []string{"runcmd", "bootcmd", "write_files", "packages"}
 	inner := newSource([]byte(t.value))
 	textOf := func(n *document.Node) text {
 		return text{n.Text, func(offset int) document.Pos { return t.place(max(inner.locate(n, offset), 0)) }}
 	}
 	var scripts []*script
 	for _, f := range root.Members() {
+		if hint := suggest.Hint(f.Key, usualKeys); hint != "" && !slices.Contains(usualKeys, f.Key) {
+			l.report(initconfig.Warning, "unknown-key", t.place(max(inner.offset(f.Pos), 0)),
+				"cloud-init passes over %q%s", f.Key, hint)
+		}
 		if f.Key != "bootcmd" && f.Key != "runcmd" || len(f.Value.Items) == 0 {
 			anyText(f.Value, func(text string) bool { boot.noteText(text); return false })
 			continue

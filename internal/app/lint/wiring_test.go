@@ -183,6 +183,12 @@ func TestLinesAndBranches(t *testing.T) {
 		"warning unawaited-signal": {
 			"no timeout is foretold": {ownWait, "", "bash", "bash -e", "--resource ", "--resource ►"},
 		},
+		"warning unknown-key": {
+			"in cloud-config": {
+				"#!/bin/bash", "#cloud-config" + newLine + "►write_file: []" + newLine + "runcmd:",
+				initLine, "- " + initLine, signalLine, "- " + signalLine,
+			},
+		},
 		"warning bad-mime": {
 			"no boundary": {
 				"#!/bin/bash", "►Content-Type: multipart/mixed; boundary=B" +

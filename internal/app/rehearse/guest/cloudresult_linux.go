@@ -15,9 +15,9 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// cloudInitChatter matches its banners, its warnings of a missing sshd, and failures that have an event of their own.
+// cloudInitChatter matches its banners, its warnings of a missing ip or sshd, and failures that have an event of their own.
 var cloudInitChatter = regexp.MustCompile(`^ci-info:|^Cloud-init v\.|` +
-	`\[WARNING\]: (Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)`)
+	`\[WARNING\]: (Could not print|Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)`)
 
 // tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
 func tellCloudInitResult(ctx context.Context) (finished bool) {
@@ -40,7 +40,8 @@ func tellCloudInitResult(ctx context.Context) (finished bool) {
 }
 
 var (
-	moduleError = regexp.MustCompile(`(?s)^\('([\w-]+)', (.*)\)$`)
+	moduleError  = regexp.MustCompile(`(?s)^\('([\w-]+)', (.*)\)$`)
+	commandError = regexp.MustCompile(`Command: \[\\?'([^'\\]+).*\\nExit code: (\d+)`)
 	// cloud-init only logs these, and goes on.
 	boothookError = regexp.MustCompile(
 		`(?s)Boothooks script \S+/(\S+) execution error.*?Exit code: (\S+)\nReason: (.*?)\n`)
@@ -65,6 +66,9 @@ func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event
 		module, cause := "init", text
 		if match := moduleError.FindStringSubmatch(text); match != nil {
 			module, cause = strings.ReplaceAll(match[1], "-", "_"), match[2]
+		}
+		if match := commandError.FindStringSubmatch(cause); match != nil {
+			cause = match[1] + " exited with status " + match[2]
 		}
 		scripts := scriptError.FindAllStringSubmatch(log, -1)
 		switch {
