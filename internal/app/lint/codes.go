@@ -6,6 +6,7 @@ func Codes() map[string]string {
 		// The file.
 		"syntax":            "the file can't be read, or isn't JSON or YAML",
 		"bad-function":      "a Ref, Sub, FindInMap, ForEach or condition can't be computed",
+		"bad-dependency":    "a boot depends on itself, or on a resource that isn't created",
 		"unexpanded-loop":   "a Fn::ForEach is skipped, as its list isn't known",
 		"unknown-parameter": "a --parameter is close to the name of one in the template, but isn't it",
 		"unknown-code":      "the Metadata ignores a code that doesn't exist",
@@ -39,11 +40,12 @@ func Codes() map[string]string {
 		// Scripts.
 		"no-base64":         "UserData lacks its Fn::Base64",
 		"userdata-size":     "UserData is over EC2's limit of 16 KiB",
-		"bad-mime":          "cloud-init finds no part in UserData's MIME",
+		"bad-userdata":      "UserData's MIME, cloud-config or tags keep some of it from running",
 		"no-shebang":        "a script in UserData doesn't start with #!",
 		"no-sub":            "a text has a template's variable, but no Fn::Sub",
 		"lost-dollar":       "a template's variable has lost its dollar or its braces",
 		"broken-line":       "a helper's command line has lost the backslash before its next line",
+		"cut-by-reboot":     "a config reboots the host before a later helper in UserData has run",
 		"unread-script":     "a script is past the check's limits",
 		"shell-syntax":      "UserData, a command or a hook's action doesn't parse",
 		"bad-flag":          "a helper's flag is misspelt, lacks its value, is missing, or is another helper's",

@@ -76,3 +76,19 @@ func (l *linter) isEscaped(s *script, v variable) bool {
 	offset := l.source.offset(s.place(v.offset))
 	return offset >= 0 && strings.HasPrefix(l.source.text[offset:], "${!")
 }
+
+var missingVariable = regexp.MustCompile(`^Fn::Sub: there is no parameter or resource "([^"]+)"`)
+
+// atVariable moves a problem with one of a Fn::Sub's variables from the start of the text to that variable.
+func (l *linter) atVariable(problem initconfig.Diagnostic) initconfig.Diagnostic {
+	match := missingVariable.FindStringSubmatch(problem.Message)
+	start := l.source.offset(problem.Pos)
+	if match == nil || start < 0 {
+		return problem
+	}
+	variable := regexp.MustCompile(`\$\{` + regexp.QuoteMeta(match[1]) + `\W`)
+	if at := variable.FindStringIndex(l.source.text[start:]); at != nil {
+		problem.Pos = l.source.position(start+at[0], problem.Pos)
+	}
+	return problem
+}

@@ -56,6 +56,7 @@ func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnos
 			l.noEcho(f.Value.Get("Metadata"), "")
 			if f.Value.Get("Metadata").Get(initconfig.InitKey) != nil || template.Launches(f.Value) {
 				resources[f.Key] = l.resource(f)
+				l.dependencies(f.Key)
 			}
 		})
 	}
@@ -86,6 +87,7 @@ func (l *linter) resource(f document.Field) *resource {
 			r.hasUserData = true
 			b.userData = userData.Text
 			b.scripts = l.userData(userData, &r.boot)
+			l.systemMarks(userData.Text, image)
 		}
 		l.scalarTypes(computed)
 		block, scripts := l.initBlock(r, template.AsServed(computed))
@@ -93,7 +95,7 @@ func (l *linter) resource(f document.Field) *resource {
 		for _, problem := range s.Problems {
 			// A template need not work in a region that it merely names.
 			if !s.AssumesPlace() || template.NamesNothing(problem) {
-				l.findings = append(l.findings, problem)
+				l.findings = append(l.findings, l.atVariable(problem))
 			}
 		}
 		l.wiring(b)
@@ -121,6 +123,7 @@ func (l *linter) wiring(b boot) {
 	}
 	l.packageManagers(b)
 	l.stockHelpers(b)
+	l.reboots(b)
 	l.roles(b)
 	l.hookNames(b)
 }

@@ -5,9 +5,7 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/shell"
-	"example.com/cfn-bootstrap/internal/format/suggest"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/internal/format/userdata"
 )
@@ -48,7 +46,7 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 		case part.Kind == userdata.CloudConfig:
 			scripts = append(scripts, l.cloudConfig(t, boot)...)
 		case part.Kind == userdata.Ignored && isMIME(start):
-			l.report(unrunSeverity(start), "bad-mime", t.place(0),
+			l.report(unrunSeverity(start), "bad-userdata", t.place(0),
 				"cloud-init finds no part in this MIME, and runs nothing; the headers must "+
 					"come first, and each part must follow a line with -- and the boundary")
 			boot.noteText(start)
@@ -61,6 +59,7 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 			scripts = append(scripts, &script{text: t, from: "UserData", vital: true})
 		}
 	}
+	l.replacedCommands(whole.value, scripts)
 	return scripts
 }
 
@@ -112,35 +111,4 @@ func unrunSeverity(text string) initconfig.Severity {
 func isMIME(text string) bool {
 	first, _, _ := strings.Cut(strings.ToLower(text), ":")
 	return first == "content-type" || first == "mime-version"
-}
-
-// cloudConfig returns the scripts that cloud-init makes of bootcmd and runcmd.
-func (l *linter) cloudConfig(t text, boot *effects) []*script {
-	root, err := document.Parse("cloud-config.yaml", []byte(t.value))
-	if err != nil {
-		boot.noteText(t.value)
-		return nil
-	}
-	usualKeys := []string{"runcmd", "bootcmd", "write_files", "packages"}
-	inner := newSource([]byte(t.value))
-	textOf := func(n *document.Node) text {
-		return text{n.Text, func(offset int) document.Pos { return t.place(max(inner.locate(n, offset), 0)) }}
-	}
-	var scripts []*script
-	for _, f := range root.Members() {
-		if hint := suggest.Hint(f.Key, usualKeys); hint != "" && !slices.Contains(usualKeys, f.Key) {
-			l.report(initconfig.Warning, "unknown-key", t.place(max(inner.offset(f.Pos), 0)),
-				"cloud-init passes over %q%s", f.Key, hint)
-		}
-		if f.Key != "bootcmd" && f.Key != "runcmd" || len(f.Value.Items) == 0 {
-			anyText(f.Value, func(text string) bool { boot.noteText(text); return false })
-			continue
-		}
-		var lines []text
-		for _, command := range f.Value.Items {
-			lines = append(lines, commandText(command, textOf))
-		}
-		scripts = append(scripts, &script{text: joinTexts(lines, "\n"), from: "UserData's " + f.Key, vital: true})
-	}
-	return scripts
 }

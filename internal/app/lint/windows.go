@@ -7,6 +7,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
@@ -83,4 +84,27 @@ func (l *linter) earlySignal(in *script, initCall *call, run applied) bool {
 		}
 	}
 	return false
+}
+
+// systemMarks finds UserData that isn't marked as a script for the instance's system, and so never runs.
+func (l *linter) systemMarks(userData *document.Node, image string) {
+	if userData == nil || isComputedLater(strings.TrimSpace(userData.Text)) {
+		return
+	}
+	text := strings.ToLower(userData.Text)
+	stock, isStock := ami.Identify(image)
+	mark := shellMark.FindStringSubmatch(text)
+	var problem string
+	switch {
+	case l.target != initconfig.Windows, strings.TrimSpace(text) == "":
+	case isStock && stock.System != ami.Windows:
+		problem = "is for Windows, but the image is " + stock.Name
+	case mark == nil && !containsAny(text, "task:", "#ps1", "rem cmd", "<script ", "<powershell "):
+		problem = "has neither <script> nor <powershell>, so Windows won't run it"
+	case mark != nil && mark[1] != "" && !strings.Contains(text, "</"+mark[1]+">"):
+		problem = "lacks its closing </" + mark[1] + ">, so Windows won't run it"
+	}
+	if problem != "" {
+		l.report(initconfig.Warning, "bad-userdata", l.textOf(userData).place(0), "UserData %s", problem)
+	}
 }

@@ -189,7 +189,7 @@ func TestLinesAndBranches(t *testing.T) {
 				initLine, "- " + initLine, signalLine, "- " + signalLine,
 			},
 		},
-		"warning bad-mime": {
+		"warning bad-userdata": {
 			"no boundary": {
 				"#!/bin/bash", "►Content-Type: multipart/mixed; boundary=B" +
 					newLine + "MIME-Version: 1.0" + newLine + "--b",
@@ -295,6 +295,12 @@ func TestGroups(t *testing.T) {
 		"warning never-signalled": {
 			"an override": {launch, strings.Replace(mixed, "!Ref Arm", "►!Ref Arm", 1), "  Launch:", arm},
 		},
+		"error too-many-signals, warning unanswered-hook": {
+			"weights": {
+				"{Timeout", "{Count: ►3, Timeout", answer, "", "Name: launch", "Name: ►launch", launch,
+				strings.Replace(mixed, "[{LaunchTemplateSpecification: {LaunchTemplateId: !Ref Arm}", "[{WeightedCapacity: 2", 1),
+			},
+		},
 		"warning ignored-policy": {
 			"a launch template": {"    Metadata:", "    CreationPolicy: {ResourceSignal: ►{}}\n    Metadata:"},
 		},
@@ -325,5 +331,48 @@ func TestWindowsSignals(t *testing.T) {
 			"bash's in PowerShell":    windows("powershell", "►$?"),
 		},
 		"warning early-signal": {"a reboot on a stock image": windows("script", "%ERRORLEVEL%", onStock...)},
+	})
+}
+
+func TestWhatKeepsABootFromRunning(t *testing.T) {
+	const reboots = "command: reboot, waitAfterCompletion: forever"
+	cloudConfig := func(first string) []string {
+		return []string{
+			"#!/bin/bash", "#cloud-config" + newLine + "runcmd:" + newLine + first,
+			initLine, "- " + initLine, signalLine, "- " + signalLine,
+		}
+	}
+	expectEdits(t, server, map[string]map[string][]string{
+		"": {
+			"one run through a reboot": {
+				"command: date", reboots, initLine, initLine + " --resumable --signal", signalLine, "",
+			},
+			"a reboot for later": {"command: date", "command: shutdown -r +1"},
+			"a reference that isn't taken": {
+				"content: x", "content: !If [Never, !Ref Other, x]", "Other: {", "Other: {Condition: Never, ",
+				"Conditions: {", "Conditions: {Never: !Equals [a, b], ",
+			},
+		},
+		"error bad-dependency": {
+			"itself":   {initLine, "echo ►${Web.PrivateIp}; " + initLine},
+			"a circle": {"Other: {", "Other: {DependsOn: Web, ", "content: x", "content: ►!Ref Other"},
+			"a false condition": {
+				"content: x", "content: ►!Ref Other", "Other: {", "Other: {Condition: Never, ",
+				"Conditions: {", "Conditions: {Never: !Equals [a, b], ",
+			},
+		},
+		"error bad-function":    {"a shell's variable": {signalLine, signalLine + newLine + "echo ►${HOME}"}},
+		"warning cut-by-reboot": {"a signal": {"command: date", reboots, "cfn-signal", "►cfn-signal"}},
+		"error cut-by-reboot": {
+			"a second run": {
+				"command: date", reboots, signalLine, "►" + initLine, "-r Web", "-r Web --resumable --signal",
+			},
+		},
+		"error bad-userdata": {"a colon in runcmd": cloudConfig("- ►echo a: b")},
+		"warning bad-userdata": {
+			"no tags":        {"#!/bin/bash", "►cd", "cfn-init ", "cfn-init.exe ", "$?", "0"},
+			"an open tag":    {"#!/bin/bash", "►<script>", "$?", "0", "/etc/a", "c:/a"},
+			"no YAML at all": cloudConfig("- a: b►: c"),
+		},
 	})
 }

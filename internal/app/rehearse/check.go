@@ -15,7 +15,7 @@ import (
 // check has cfn-init --check's rules look at a stack's templates. It shows what is new among their
 // findings, and returns the errors. For one that keeps AWS from launching anything, it fails.
 func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refusal error) {
-	refused := []string{"no-base64", "userdata-size", "bad-function", "bad-duration"}
+	refused := []string{"no-base64", "userdata-size", "bad-function", "bad-duration", "bad-dependency"}
 	for _, t := range s.Templates {
 		for _, d := range lint.Template(t.Template, t.Data, r.Check) {
 			isError := d.Severity == initconfig.Error

@@ -36,7 +36,7 @@ func (r *Rehearsal) deploy(ctx context.Context) (err error) {
 		return err
 	}
 	if others := r.created.PassedOver; len(others) > 0 {
-		r.warnings = append(r.warnings, "-r can also choose a nested stack's boot: "+strings.Join(others, ", "))
+		r.warnings = append(r.warnings, "this verdict leaves other boots out; -r chooses them: "+strings.Join(others, ", "))
 	}
 	if r.Update == "" && len(r.NewParameters) == 0 {
 		return nil
@@ -126,6 +126,7 @@ func (r *Rehearsal) showStage(stage guest.Stage) error {
 // stageOf returns a stack in which all but some waits have a status.
 func (r *Rehearsal) stageOf(s *stack.Stack, status string, waits []stack.Wait) guest.Stage {
 	stage := guest.Stage{Resources: s.Resources, Status: status, Secrets: []map[string]string{s.Secrets, r.Secrets}}
+	stage.Services = s.Services()
 	for _, w := range waits {
 		stage.Creating = append(stage.Creating, w.Resource)
 	}

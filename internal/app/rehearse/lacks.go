@@ -3,11 +3,13 @@
 package rehearse
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
@@ -66,8 +68,12 @@ func (f *lackFinder) inEvent(e event.Event) []Lack {
 		return []Lack{{What: "what cloud-init's " + e.Module + " needs", Remedy: noRemedy}}
 	case e.Output != nil:
 		return f.inLine(*e.Output)
-	case e.Script != nil:
-		return f.inFailure(e.Script)
+	case e.Unread != "":
+		return []Lack{{What: "the program that reads a part of type " + e.Unread, Remedy: f.otherImage()}}
+	case e.Script != nil, e.Part != nil:
+		return f.inFailure(cmp.Or(e.Script, e.Part))
+	case e.Activity != nil && e.Activity.Service != nil:
+		return f.inFailure(e.Activity.Service)
 	case e.Run != nil && e.Run.Failure != nil:
 		return f.inFailure(e.Run.Failure)
 	}
@@ -81,15 +87,24 @@ func (f *lackFinder) howToReach(host string) string {
 	if object, inS3 := s3.Parse(&url.URL{Scheme: "https", Host: host}); inS3 && object.Bucket != "" {
 		return fmt.Sprintf("give --s3 %s=DIR, or leave out --offline", object.Bucket)
 	}
+	if service, rest, _ := strings.Cut(host, "."); service == "cloudformation" {
+		region, _, _ := strings.Cut(rest, ".")
+		return fmt.Sprintf("the stack is in %s; give --region %s, if it is meant to be there", f.stack.Region, region)
+	}
 	return "leave out --offline"
 }
 
-// madeUpIn returns the name of a made-up value that is in a text. A single word could be there by chance.
+// madeUpIn returns the name of a made-up value that is in a text. A single
+// word could be there by chance, and so must stand as a message names a bad value.
 func (f *lackFinder) madeUpIn(text string) string {
 	for _, name := range slices.Sorted(maps.Keys(f.stack.MadeUp)) {
-		_, isResource := f.stack.Resources[name]
 		value := f.stack.MadeUp[name]
-		if !isResource && (value == text || strings.Contains(value, "-") && strings.Contains(text, value)) {
+		if _, isResource := f.stack.Resources[name]; isResource || !strings.ContainsFunc(value, unicode.IsLetter) {
+			continue
+		}
+		isNamed := strings.HasSuffix(": "+text, ": "+value) || strings.Contains(text, "'"+value+"'") ||
+			strings.Contains(text, `"`+value+`"`) || strings.Contains(text, ": "+value+": ")
+		if isNamed || strings.Contains(value, "-") && strings.Contains(text, value) {
 			return name
 		}
 	}

@@ -26,18 +26,18 @@ type observation struct {
 	activity event.Activity
 	signals  []fakeaws.Signal
 	// runs has the last try at each piece of work.
-	runs     []event.Run
-	script   *event.Failure
-	output   []string
-	skipped  string
-	warnings []string
-	lacks    []Lack
+	runs         []event.Run
+	script, part *event.Failure
+	output       []string
+	skipped      string
+	warnings     []string
+	lacks        []Lack
 	// ran tells that some of UserData has been acted on, and otherHelpers that ours have been replaced.
 	ran, otherHelpers bool
 
 	// expired is a wait whose time ran out. gaveUp tells that the rehearsal's did.
-	expired        *stack.Wait
-	gaveUp, halted bool
+	expired                  *stack.Wait
+	gaveUp, halted, rebooted bool
 }
 
 func newObservation(stage int, waits []stack.Wait) *observation {
@@ -64,6 +64,8 @@ func (o *observation) add(e event.Event) {
 		o.runs = append(o.runs, *e.Run)
 	case e.Script != nil:
 		o.script = cmp.Or(o.script, e.Script)
+	case e.Part != nil:
+		o.part = cmp.Or(o.part, e.Part)
 	case e.Signal != nil:
 		o.signals = append(o.signals, *e.Signal)
 		o.hooks = slices.DeleteFunc(slices.Clone(o.hooks), func(name string) bool { return name == e.Signal.Hook })
@@ -95,9 +97,11 @@ func (o *observation) hasSkippedWork() bool {
 // answer returns how many successes a wait has had, and any failure that came before they were enough.
 func (o *observation) answer(w stack.Wait) (successes int, failure *fakeaws.Signal) {
 	senders := map[string]bool{}
+	exists := w.After == ""
 	for _, signal := range o.signals {
+		exists = exists || signal.Resource == w.After
 		switch {
-		case successes >= w.Count, !w.Takes(signal), senders[signal.UniqueID]:
+		case w.Blocks, !exists, successes >= w.Count, !w.Takes(signal), senders[signal.UniqueID]:
 		case signal.Status == "FAILURE":
 			return successes, &signal
 		case signal.Status == "SUCCESS":

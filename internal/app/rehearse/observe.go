@@ -85,7 +85,7 @@ func (r *Rehearsal) hostWentDown(seen *observation, cause error) error {
 		return fault
 	case errors.Is(cause, container.ErrReboot):
 		r.Show("the host reboots")
-		seen.activity = booting()
+		seen.activity, seen.rebooted = booting(), true
 		r.boot()
 		return nil
 	case cause == nil:
@@ -125,8 +125,9 @@ func describe(e event.Event) string {
 		return "| " + *e.Output
 	case e.Step != "":
 		return "cfn-init: " + e.Step
-	case e.Script != nil:
-		return e.Script.Step + ": " + e.Script.Error
+	case e.Script != nil, e.Part != nil:
+		failure := cmp.Or(e.Script, e.Part)
+		return failure.Step + ": " + failure.Error
 	case e.Signal != nil:
 		to := cmp.Or(e.Signal.Resource, e.Signal.Handle, "the Auto Scaling group")
 		return fmt.Sprintf("signal: %s to %s", cmp.Or(e.Signal.Status, "one without a Status"), to)

@@ -35,6 +35,7 @@ func (r *Rehearsal) plan() (guest.Plan, []container.Mount, error) {
 		Stack: s.Name, Parents: s.Parents, Region: s.Region, Instance: s.Instance, UserData: []byte(s.UserData),
 		Buckets: map[string]bool{}, Offline: r.Offline, QuietPeriod: r.QuietPeriod,
 	}
+	plan.ShIsBash = managerOf(s) == "yum"
 	if r.Root != "" && !r.Offline {
 		plan.Nameserver = container.Nameserver
 	}

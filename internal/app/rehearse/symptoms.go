@@ -32,6 +32,8 @@ var (
 	// A name in the image's /etc/hosts fails without a lookup.
 	noServer = regexp.MustCompile(
 		`(?:cannot download https?://|Failed to connect to )([\w.-]+\.[a-z]+)(?:/.*dial tcp| port)`)
+	systemPath = regexp.MustCompile(`^/(?:usr|s?bin|etc|snap|opt/aws)/`)
+	unresolved = regexp.MustCompile(`\{\{resolve:[^}]*\}\}`)
 	noShebang  = regexp.MustCompile(`(?i)exec format error`)
 	hasHelpers = regexp.MustCompile(`(?:/opt/aws|cfn-(?:init|signal|hup|get-metadata)).*File exists`)
 	// The real AWS refuses the stand-in's credentials, and has none of its made-up buckets.
@@ -71,6 +73,7 @@ func (f *lackFinder) inLine(line string) []Lack {
 		return []Lack{{"the package " + pkg, f.otherImage(), pkg != helpersPackage}}
 	case pkg != "" && f.offline:
 		return []Lack{{"the package " + pkg, "leave out --offline, or add it to the image", true}}
+	case strings.Contains(program, "/") && !systemPath.MatchString(program): // the template's own
 	case program != "" && (f.foreign || isUsual(program, usualPrograms)):
 		return []Lack{{"the program " + program, f.otherImage(), isUsual(program, usualPrograms)}}
 	case unit != "" && (f.foreign || isUsual(unit, usualUnits)):
@@ -81,6 +84,8 @@ func (f *lackFinder) inLine(line string) []Lack {
 		return []Lack{{What: nameIn(noSystemFile, line), Remedy: f.otherImage()}}
 	case f.foreign && noShebang.MatchString(line):
 		return []Lack{{What: "a cloud-init that runs a part without #!", Remedy: f.otherImage()}}
+	case unresolved.MatchString(line):
+		return []Lack{{What: "the value of " + unresolved.FindString(line), Remedy: "pass it in through a parameter"}}
 	case noMachine.MatchString(line):
 		return []Lack{{What: "a kernel or a disk of its own (" + line + ")", Remedy: noRemedy}}
 	case hasHelpers.MatchString(line):

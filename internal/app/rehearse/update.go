@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
@@ -38,6 +40,7 @@ func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 			"a real update would restart or replace the instance; rehearse the new template by itself for that")
 	}
 	result.Update = new(seen.judgeUpdate(len(stage.Updated) > 0))
+	r.findUnapplied(result.Update, seen.runs)
 	isRolledBack := len(seen.open()) > 0 && result.Update.Verdict != Unknown && r.down != nil
 	result.Update.overrule(r.updateFaults, len(waits) > 0)
 	if !isRolledBack {
@@ -51,6 +54,29 @@ func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 		result.Rollback = new(back.judgeRollback(seen))
 	}
 	return err
+}
+
+// findUnapplied looks for configs that the update changes, and that are in none of the configSets that ran.
+func (r *Rehearsal) findUnapplied(outcome *Outcome, runs []event.Run) {
+	if !outcome.Verdict.OK() || len(runs) == 0 {
+		return
+	}
+	var sets []string
+	for _, run := range runs {
+		if run.Resource != runs[0].Resource {
+			return
+		}
+		sets = append(sets, run.ConfigSets...)
+	}
+	changed, leftOut := r.updated.ChangedConfigs(r.created, runs[0].Resource, sets)
+	text := "the update changes " + strings.Join(leftOut, ", ") + ", which no configSet that ran has"
+	switch len(leftOut) {
+	case 0:
+	case len(changed):
+		outcome.Verdict, outcome.Summary = NotApplied, text
+	default:
+		outcome.Warnings = append(outcome.Warnings, text)
+	}
 }
 
 func (r *Rehearsal) changedWaitCondition() string {

@@ -19,7 +19,10 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 			o.warn(fmt.Sprintf("cfn-hup's hook [%s] is failing: %s", h.Name, h.Error))
 		}
 	}
-	failure := o.failedRun()
+	if o.part != nil {
+		o.part.Output = o.output
+	}
+	failure := cmp.Or(o.failedRun(), o.part, o.activity.Service)
 	if o.script != nil {
 		o.script.Output = o.output
 		if failure == nil && len(o.waits) > 0 && len(o.open()) == 0 {
@@ -43,10 +46,14 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 	case outcome.Verdict.OK() && needsInit && len(o.runs) == 0 && !o.otherHelpers:
 		outcome.Verdict, outcome.Summary = NotApplied, "UserData ran no cfn-init, so the Init block was never applied"
 	}
+	if o.rebooted && !outcome.Verdict.OK() {
+		outcome.Warnings = append(outcome.Warnings, "the host has rebooted, and what UserData had yet to do isn't run "+
+			"again; cfn-init --resumable --signal goes on after a reboot")
+	}
 	return o.allowForLacks(outcome)
 }
 
-// hupFailure returns the failure of a run, or else one of cfn-hup's own.
+// hupFailure returns the failure of a run, or else one of cfn-hup's own, or of a service.
 func (o *observation) hupFailure() *event.Failure {
 	status := o.activity.Hup
 	failure := o.failedRun()
@@ -58,7 +65,7 @@ func (o *observation) hupFailure() *event.Failure {
 	if status.ConfigError != "" {
 		failure = cmp.Or(failure, &event.Failure{Step: "cfn-hup's configuration", Error: status.ConfigError})
 	}
-	return failure
+	return cmp.Or(failure, o.activity.Service)
 }
 
 func (o *observation) hasActed() bool { return o.activity.HookRan || len(o.runs) > 0 }
@@ -166,8 +173,14 @@ func (o *observation) describeWait(w stack.Wait) string {
 	successes, _ := o.answer(w)
 	isFor := func(signal fakeaws.Signal) bool { return signal.Resource == w.Resource || w.Takes(signal) }
 	switch {
+	case w.Blocks:
+		return "no signal would ever come, as the instance depends on " + w.Resource + ", and so isn't launched before it"
 	case !slices.ContainsFunc(o.signals, isFor):
 		return "no signal would ever come: " + waits + ", and then fail"
+	case w.Handle != "" && !slices.ContainsFunc(o.signals, w.Takes):
+		return "no signal would count, as it must go to the URL of " + w.Handle + ": " + waits + ", and then fail"
+	case w.After != "" && successes == 0:
+		return "the signal would come too early, as " + w.Resource + " is created only after " + w.After + " has had its own"
 	case w.OwnID && !slices.ContainsFunc(o.signals, w.Takes):
 		return "no signal would count, as its id isn't the instance's: " + waits + ", and then fail"
 	}

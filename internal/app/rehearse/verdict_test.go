@@ -50,6 +50,7 @@ func TestJudgeBoot(t *testing.T) {
 		"cloud-config may have signalled":   {1, []event.Event{skipped}, Unknown},
 		"cloud-config may have failed":      {1, []event.Event{skipped, success}, Unknown},
 		"nothing is expected":               {0, []event.Event{ran}, Clean},
+		"another part fails":                {1, []event.Event{{Part: &event.Failure{}}, success}, Broken},
 		"nothing ran":                       {0, nil, NotApplied},
 		"a failure without the network":     {1, []event.Event{offline, failure}, Unknown},
 		"a success without the network":     {1, []event.Event{offline, success}, Unknown},
@@ -86,6 +87,7 @@ func TestLacksInOutput(t *testing.T) {
 		"cat: /srv/app/conf: No such file or directory":            {},
 		"curl: (7) Failed to connect to localhost port 80":         {},
 		"+ echo aws: command not found":                            {},
+		"/bin/sh: 1: /opt/app/rnu.sh: not found":                   {},
 		"no such table":                                            {},
 	} {
 		for system, want := range map[string]string{ami.Debian: want.onSame, ami.AmazonLinux: want.onForeign} {

@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,7 +19,22 @@ func (s *Scenario) Size(id string) (initial, most int, known bool) {
 	if !knowsInitial {
 		initial = most
 	}
-	return initial, most, knowsMost
+	weight := s.leastWeight(id)
+	return (initial + weight - 1) / weight, (most + weight - 1) / weight, knowsMost
+}
+
+// leastWeight returns how many units of a group's capacity its smallest instance makes up.
+func (s *Scenario) leastWeight(group string) int {
+	list := s.Property(group, "MixedInstancesPolicy").Get("LaunchTemplate").Get("Overrides")
+	if list == nil || len(list.Items) == 0 {
+		return 1
+	}
+	least := math.MaxInt32
+	for _, override := range list.Items {
+		weight, _ := number(override.Get("WeightedCapacity")) // none is 1
+		least = min(least, max(weight, 1))
+	}
+	return least
 }
 
 // InstancesOf is [Scenario.Size] for all the instances that run a resource's UserData.

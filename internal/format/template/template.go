@@ -30,6 +30,8 @@ type Template struct {
 	values    map[string]string
 	unknown   []string
 	resources map[string]*document.Node
+	// dependenciesOf remembers what has been worked out.
+	dependenciesOf map[string][]string
 	// written is the document as it was, before its loops were expanded.
 	written *document.Node
 	// looped holds the pieces of the texts that loops have filled in.
@@ -42,11 +44,12 @@ func New(root *document.Node, in Inputs) (*Template, error) {
 	if !root.Get("Resources").Is(document.Object) {
 		message := "this is not a template: it has no Resources"
 		if root.Get(initconfig.InitKey) != nil {
-			message += "; give a file of Metadata without --template"
+			message += "; it is a file of Metadata, which cfn-init takes without --template"
 		}
 		return nil, &document.Error{Pos: root.Pos, Message: message}
 	}
 	t := &Template{Root: root, written: root, unknown: in.Unknown, values: map[string]string{}}
+	t.dependenciesOf = map[string][]string{}
 	if arn := strings.Split(in.Stack, ":"); len(arn) > 5 && arn[0] == "arn" {
 		t.values["AWS::AccountId"] = arn[4]
 		if in.Region == "" {

@@ -28,6 +28,11 @@ type Event struct {
 	// Unreached is a name, or "an address", that an offline host has tried to reach.
 	Unreached string           `json:"unreached,omitempty"`
 	Missing   *fakeaws.Missing `json:"missing,omitempty"`
+	// Part is a failure in UserData that no later signal makes good: of a boothook, of
+	// cloud-config, or of one among several scripts. Script is that of the only script.
+	Part *Failure `json:"part,omitempty"`
+	// Unread is the MIME type of a part that cloud-init has passed over.
+	Unread string `json:"unread,omitempty"`
 	// Module is one of cloud-init's that has failed, and that may need a real machine.
 	Module string `json:"module,omitempty"`
 	// Output is a line from UserData.
@@ -52,8 +57,10 @@ type Host struct {
 // Run is how a run of cfn-init has ended.
 type Run struct {
 	// Key is the same for a second try at the same work.
-	Key     string   `json:"key"`
-	Failure *Failure `json:"failure,omitempty"`
+	Key        string   `json:"key"`
+	Resource   string   `json:"resource"`
+	ConfigSets []string `json:"configSets"`
+	Failure    *Failure `json:"failure,omitempty"`
 	// RolledBack tells that it has failed, and put the host back as it was.
 	RolledBack bool `json:"rolledBack,omitempty"`
 }
@@ -76,6 +83,8 @@ type Activity struct {
 	Busy string `json:"busy,omitempty"`
 	// Lingering is a process that may yet send a signal, or may as well run for ever.
 	Lingering string `json:"lingering,omitempty"`
+	// Service is one of the template's that is down, on a quiet host.
+	Service *Failure `json:"service,omitempty"`
 	// Hup is cfn-hup's status on a quiet host, and HookRan tells that an action has begun in this stage.
 	Hup     hup.Status `json:"hup,omitzero"`
 	HookRan bool       `json:"hookRan,omitempty"`

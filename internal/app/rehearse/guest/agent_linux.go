@@ -36,7 +36,8 @@ type agent struct {
 	// cloudInitDone tells that its result has been told, or that there will be none.
 	cloudInitDone bool
 
-	stage int
+	stage    int
+	services []string
 	// shown is when the stand-in began to serve that stage.
 	shown    time.Time
 	lastBusy time.Time
@@ -97,7 +98,7 @@ func (a *agent) followStage() error {
 		return err
 	}
 	show(a.standIn, stage)
-	a.stage = stage.Number
+	a.stage, a.services = stage.Number, stage.Services
 	a.shown = time.Now()
 	a.lastBusy = a.shown
 	if status := hup.ReadStatus(a.vars); status.Running {
@@ -119,6 +120,7 @@ func (a *agent) report(ctx context.Context) {
 		now.Busy = "the host to stay quiet"
 	default:
 		now.Hup = status
+		now.Service = failedService(ctx, a.services)
 		ran := func(h hup.HookStatus) bool { return h.LastAction.After(a.shown) }
 		now.HookRan = slices.ContainsFunc(status.Hooks, ran)
 	}
@@ -157,10 +159,13 @@ func (a *agent) inspect() {
 	}
 	dir := state.OpenReadOnly(a.vars)
 	defer dir.Close()
-	if record, err := dir.LastRun(); err == nil && (record.Killed || record.Suspended) {
+	if record, err := dir.LastRun(); err == nil && (record.Killed || record.Suspended || isCutOff(record)) {
 		if record.Status == report.Running {
 			record.MarkKilled()
 		}
 		tell(event.Event{Run: runOf(record)})
 	}
 }
+
+// isCutOff reports whether a run has failed in an earlier boot, whose shutdown may have ended it before it could tell.
+func isCutOff(record *report.Run) bool { return record.Status == report.Failed && !record.InThisBoot() }

@@ -15,9 +15,11 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// cloudInitChatter matches its banners, its warnings of a missing ip or sshd, and failures that have an event of their own.
+// cloudInitChatter matches its banners, its warnings of a missing ip or
+// sshd, its stack at a shutdown, and failures that have an event of their own.
 var cloudInitChatter = regexp.MustCompile(`^ci-info:|^Cloud-init v\.|` +
-	`\[WARNING\]: (Could not print|Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)`)
+	`\[WARNING\]: (Could not print|Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)|` +
+	`Received signal 15|^\s+(Filename|Function|Line number): `)
 
 // tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
 func tellCloudInitResult(ctx context.Context) (finished bool) {
@@ -45,6 +47,7 @@ var (
 	// cloud-init only logs these, and goes on.
 	boothookError = regexp.MustCompile(
 		`(?s)Boothooks script \S+/(\S+) execution error.*?Exit code: (\S+)\nReason: (.*?)\n`)
+	unreadPart  = regexp.MustCompile(`Unhandled unknown content-type \(([^)]+)\)`)
 	ignoredPart = regexp.MustCompile(`\[WARNING\]: (Failed (?:loading yaml blob|at merging in cloud config).*)`)
 	scriptError = regexp.MustCompile(`Command: \['/var/lib/cloud/\S+/(\S+)'\]\nExit code: (\S+)\nReason: (.*)`)
 )
@@ -53,8 +56,14 @@ var (
 func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event.Event {
 	var events []event.Event
 	failed := func(step, cause string) {
-		failure := &event.Failure{Step: step, Error: cause}
-		events = append(events, event.Event{Run: &event.Run{Key: step, Failure: failure}})
+		events = append(events, event.Event{Part: &event.Failure{Step: step, Error: cause}})
+	}
+	for _, match := range unreadPart.FindAllStringSubmatch(log, -1) {
+		if strings.HasPrefix(match[1], "text/") {
+			failed("UserData's MIME", "cloud-init passes over a part of type "+match[1])
+		} else { // such as a node's settings for EKS, which are for another program of the AMI
+			events = append(events, event.Event{Unread: match[1]})
+		}
 	}
 	if match := ignoredPart.FindStringSubmatch(log); match != nil {
 		failed("UserData's cloud-config", match[1])
@@ -62,6 +71,7 @@ func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event
 	if match := boothookError.FindStringSubmatch(log); match != nil {
 		failed("UserData's boothook "+match[1], exitOf(match))
 	}
+	userScripts, _ := os.ReadDir(instanceDir + "scripts") // there may be none
 	for _, text := range failures {
 		module, cause := "init", text
 		if match := moduleError.FindStringSubmatch(text); match != nil {
@@ -75,7 +85,7 @@ func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event
 		case strings.HasPrefix(module, "scripts_") && len(scripts) > 0:
 			last := scripts[len(scripts)-1]
 			failure := &event.Failure{Step: "UserData, " + last[1], Error: exitOf(last)}
-			events = append(events, event.Event{Script: failure})
+			events = append(events, failureOfScript(failure, module == "scripts_user" && len(userScripts) == 1))
 		case !slices.Contains(machineModules(), module):
 			failed("cloud-init's "+module, cause)
 		case hasCloudConfig: // or else the module has failed at the image's own settings

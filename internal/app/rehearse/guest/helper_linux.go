@@ -81,6 +81,7 @@ func followSteps(dir *state.Dir, before *report.Run, done <-chan int) (status in
 
 func runOf(record *report.Run) *event.Run {
 	run := &event.Run{Key: fmt.Sprint(record.Resource, record.File, record.ConfigSets)}
+	run.Resource, run.ConfigSets = record.Resource, record.ConfigSets
 	if record.Status != report.Failed {
 		return run
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -115,7 +116,7 @@ func configure(plan Plan) error {
 		_ = os.Remove("/etc/resolv.conf") // it is often a link
 		files["/etc/resolv.conf"] = "nameserver " + plan.Nameserver + "\n"
 	}
-	if err := chooseRunner(plan, files); err != nil {
+	if err := errors.Join(chooseShell(plan), chooseRunner(plan, files)); err != nil {
 		return err
 	}
 	for path, content := range files {
@@ -124,6 +125,15 @@ func configure(plan Plan) error {
 		}
 	}
 	return addHosts(plan)
+}
+
+// chooseShell keeps Debian's dash from failing commands that are written for an AMI whose /bin/sh is bash.
+func chooseShell(plan Plan) error {
+	shell, _ := filepath.EvalSymlinks("/bin/sh") // without one, there is nothing to replace
+	if !plan.ShIsBash || filepath.Base(shell) != "dash" || !exists("/bin/bash") {
+		return nil
+	}
+	return errors.Join(os.Remove("/bin/sh"), os.Symlink("bash", "/bin/sh"))
 }
 
 // chooseRunner adds the files that have UserData run. The choice holds
@@ -145,8 +155,9 @@ var awsHostsLine = regexp.MustCompile(`(?m)^.*\.amazonaws\.com.*\n`)
 
 // addHosts leads AWS's names to the stand-in, also in the templates from which cloud-init may write /etc/hosts anew.
 func addHosts(plan Plan) error {
-	own, _ := os.Hostname() // without one, the line is for localhost alone
-	hosts := "\n127.0.0.1 localhost " + own + "\n"
+	own, _ := os.Hostname()                       // without one, the line is for localhost alone
+	configured, _ := os.ReadFile("/etc/hostname") // systemd takes that, if there is one
+	hosts := "\n127.0.0.1 localhost " + own + " " + strings.TrimSpace(string(configured)) + "\n"
 	for _, name := range plan.Hosts {
 		hosts += standInAddress + " " + name + "\n"
 	}

@@ -58,6 +58,8 @@ type Plan struct {
 	// EmptyBuckets are those of them for which nobody has given any content.
 	EmptyBuckets []string `json:"emptyBuckets"`
 	Offline      bool     `json:"offline"`
+	// ShIsBash tells that the AMI's /bin/sh is bash.
+	ShIsBash bool `json:"shIsBash"`
 	// Nameserver, if set, replaces the image's own.
 	Nameserver  string        `json:"nameserver,omitempty"`
 	QuietPeriod time.Duration `json:"quietPeriod"`
@@ -72,6 +74,8 @@ type Stage struct {
 	Creating []string `json:"creating"`
 	// Updated is when the Metadata of each resource last changed, if it has.
 	Updated map[string]time.Time `json:"updated"`
+	// Services are those that the Metadata wants running.
+	Services []string `json:"services"`
 	// Secrets go by name or ARN. Those that come later win.
 	Secrets []map[string]string `json:"secrets"`
 }

@@ -73,19 +73,25 @@ func warnOfPublicRead(plan Plan, bucket string) {
 }
 
 func instanceData(plan Plan) map[string]string {
+	const mac = "0e:00:00:00:00:01"
 	return map[string]string{
-		"user-data":                             string(plan.UserData),
-		"meta-data/ami-id":                      "ami-0aaaabbbbccccdddd",
-		"meta-data/instance-type":               plan.Instance.Type,
-		"meta-data/hostname":                    "localhost",
-		"meta-data/local-hostname":              "localhost",
-		"meta-data/public-hostname":             "localhost",
-		"meta-data/local-ipv4":                  stack.PrivateAddress,
-		"meta-data/public-ipv4":                 stack.PrivateAddress,
-		"meta-data/placement/region":            plan.Region,
-		"meta-data/placement/availability-zone": plan.Region + "a",
-		"meta-data/services/domain":             awsname.Domain(plan.Region),
-		"meta-data/services/partition":          awsname.Name(plan.Region),
+		"meta-data/mac":                                           mac,
+		"meta-data/network/interfaces/macs":                       mac + "/",
+		"meta-data/network/interfaces/macs/" + mac + "/vpc-id":    "vpc-0aaaabbbbccccdddd",
+		"meta-data/network/interfaces/macs/" + mac + "/subnet-id": "subnet-0aaaabbbbccccdddd",
+		"meta-data/instance-life-cycle":                           "on-demand",
+		"user-data":                                               string(plan.UserData),
+		"meta-data/ami-id":                                        "ami-0aaaabbbbccccdddd",
+		"meta-data/instance-type":                                 plan.Instance.Type,
+		"meta-data/hostname":                                      "localhost",
+		"meta-data/local-hostname":                                "localhost",
+		"meta-data/public-hostname":                               "localhost",
+		"meta-data/local-ipv4":                                    stack.PrivateAddress,
+		"meta-data/public-ipv4":                                   stack.PrivateAddress,
+		"meta-data/placement/region":                              plan.Region,
+		"meta-data/placement/availability-zone":                   plan.Region + "a",
+		"meta-data/services/domain":                               awsname.Domain(plan.Region),
+		"meta-data/services/partition":                            awsname.Name(plan.Region),
 	}
 }
 

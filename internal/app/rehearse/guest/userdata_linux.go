@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
@@ -36,6 +37,7 @@ func runUserData(plan Plan) error {
 	defer log.Close()
 	parts := userdata.Split(decompress(plan.UserData))
 	tellSkipped(parts)
+	scripts := slices.DeleteFunc(slices.Clone(parts), func(p userdata.Part) bool { return p.Kind != userdata.Script })
 	kinds := []userdata.Kind{userdata.Boothook}
 	if first {
 		kinds = append(kinds, userdata.Script)
@@ -43,7 +45,8 @@ func runUserData(plan Plan) error {
 	for _, kind := range kinds {
 		for i, part := range parts {
 			if part.Kind == kind {
-				runPart(fmt.Sprintf("part-%03d", i+1), part, log)
+				failure := runPart(fmt.Sprintf("part-%03d", i+1), part, log)
+				tell(failureOfScript(failure, kind == userdata.Script && len(scripts) == 1))
 			}
 		}
 	}
@@ -72,7 +75,7 @@ func tellSkipped(parts []userdata.Part) {
 }
 
 // runPart goes on after a failure, as cloud-init does. A script that a reboot ends has not failed.
-func runPart(name string, part userdata.Part, log *os.File) {
+func runPart(name string, part userdata.Part, log *os.File) *event.Failure {
 	text := part.Text
 	if part.Kind == userdata.Boothook {
 		text = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), "#cloud-boothook")) + "\n"
@@ -89,7 +92,15 @@ func runPart(name string, part userdata.Part, log *os.File) {
 		script.Stderr = log
 		err = script.Run()
 	}
-	if err != nil && !systemd.ShuttingDown(context.Background()) {
-		tell(event.Event{Script: &event.Failure{Step: "UserData, " + name, Error: err.Error()}})
+	if err == nil || systemd.ShuttingDown(context.Background()) {
+		return nil
 	}
+	return &event.Failure{Step: "UserData, " + name, Error: err.Error()}
+}
+
+func failureOfScript(failure *event.Failure, isOnlyScript bool) event.Event {
+	if isOnlyScript {
+		return event.Event{Script: failure}
+	}
+	return event.Event{Part: failure}
 }

@@ -79,7 +79,24 @@ func (l level) nest(id string) (nesting, error) {
 	for _, f := range parameters.Members() {
 		child.give(f.Key, f.Value, given)
 	}
-	return nesting{parent, child, template.UnknownsIn(parameters)}, refusal(scenario.Problems)
+	err = errors.Join(refusal(scenario.Problems), child.checkParameters(id, given.Resource(id).Pos, parameters))
+	return nesting{parent, child, template.UnknownsIn(parameters)}, err
+}
+
+// checkParameters refuses what CloudFormation would of those that a parent gives, at pos, to its nested stack.
+func (l level) checkParameters(id string, pos document.Pos, given *document.Node) (err error) {
+	declared := l.Root.Get("Parameters")
+	for _, f := range given.Members() {
+		if declared.Get(f.Key) == nil {
+			err = errors.Join(err, fmt.Errorf("%s: the template of %s has no parameter %s", f.Pos, id, f.Key))
+		}
+	}
+	for _, f := range declared.Members() {
+		if f.Value.Get("Default") == nil && given.Get(f.Key) == nil {
+			err = errors.Join(err, fmt.Errorf("%s: %s needs the parameter %s, which has no default", pos, id, f.Key))
+		}
+	}
+	return err
 }
 
 // forOthers returns the user's values that aren't for this stack, and so may be for one below it.
@@ -118,6 +135,9 @@ func (l level) choose() (path string, others []string, err error) {
 	nested, unread := l.nestedBoots(t)
 	own, ownErr := t.ChooseBoot(l.Resource)
 	if ownErr == nil {
+		if unread != nil {
+			nested = append(nested, "any in a nested stack that could not be read")
+		}
 		return own, nested, nil
 	}
 	if l.Resource != "" {

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"encoding/json"
+	"errors"
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/template"
@@ -23,7 +24,24 @@ func secrets(s *template.Scenario) map[string]string {
 			values[reference(s, id)] = generate(rule)
 		}
 	}
+	for _, id := range s.OfType("AWS::SecretsManager::SecretTargetAttachment") {
+		name := text(s.Property(id, "SecretId"))
+		if value, ok := values[name]; ok {
+			values[name] = attach(value)
+		}
+	}
 	return values
+}
+
+// attach adds the keys that tell of the database to which a secret is attached.
+func attach(secret string) string {
+	const database = `{"host": "` + PrivateAddress + `", "port": 1024, "engine": "rehearsal", "dbname": "rehearsal"}`
+	var object map[string]json.RawMessage
+	if errors.Join(json.Unmarshal([]byte(database), &object), json.Unmarshal([]byte(secret), &object)) != nil {
+		return secret
+	}
+	data, _ := json.Marshal(object) // it has just been read
+	return string(data)
 }
 
 func generate(rule *document.Node) string {

@@ -55,7 +55,7 @@ type Stack struct {
 	MadeUp map[string]string
 	// Templates are the stack's and its parents', with nothing made up.
 	Templates []Template
-	// PassedOver are the boots of nested stacks that could have been chosen.
+	// PassedOver are the project's other boots, as -r takes them.
 	PassedOver []string
 
 	booted booted
@@ -106,7 +106,8 @@ func New(source Source, in Inputs) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Path, s.PassedOver = path, others
+	s.Path = path
+	s.PassedOver = append(s.PassedOver, others...)
 	maps.DeleteFunc(s.MadeUp, func(_, value string) bool { return strings.Contains(value, fakeaws.HandleHost) })
 	return s, nil
 }
@@ -169,6 +170,11 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 	}
 	s.add(l, scenario, given, madeUp)
 	s.booted = s.bootedAs(boot, given.Default())
+	for _, f := range scenario.Resources() {
+		if f.Key != boot.UserData.Of && scenario.UserData(f.Key).Of == f.Key && scenario.Creates(f.Value) {
+			s.PassedOver = append(s.PassedOver, f.Key)
+		}
+	}
 	s.ownWait(scenario, given.Default())
 	s.addWaitConditions(l, scenario, given.Default())
 	return s, nil

@@ -89,6 +89,8 @@ func (l level) physicalID(s *template.Scenario, id string) string {
 		return fakeaws.HandleURL(l.key(id))
 	case secretType:
 		return l.arn("secretsmanager", "secret:"+named("Name", id))
+	case "AWS::SecretsManager::SecretTargetAttachment":
+		return named("SecretId", id)
 	case "AWS::SSM::Parameter":
 		return named("Name", id)
 	case BucketType:

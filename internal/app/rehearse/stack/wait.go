@@ -24,6 +24,10 @@ type Wait struct {
 	Count, Instances int
 	// OwnID tells that a signal counts only under the instance's id.
 	OwnID bool
+	// After is a resource whose own signal must come first, as this one is only then created.
+	// Blocks tells the reverse: that the instance is launched only once this wait is over.
+	After  string
+	Blocks bool
 	// Timeout is zero if it is not known.
 	Timeout time.Duration
 	// bootText is all that the instances run.
@@ -112,7 +116,12 @@ func (s *Stack) addWaitConditions(l level, scenario, given *template.Scenario) {
 		if shared { // the check adds the senders up
 			wait.Count = min(w.Count, 1)
 		}
-		isOrphan := !shared && (wait.Handle != "" || dependsOn(scenario, id, s.Resource))
+		follows := !l.isParent && given.DependencyPath(id, s.Resource) != nil
+		if follows && wait.Handle == "" && given.CreationWait(s.Resource).Count > 0 {
+			wait.After = s.Resource
+		}
+		wait.Blocks = !shared && given.DependencyPath(s.Resource, id) != nil
+		isOrphan := !shared && (wait.Handle != "" || follows)
 		if wait.Count > 0 && (named || isOrphan) {
 			s.Waits = append(s.Waits, wait)
 		}
@@ -148,11 +157,4 @@ func (s *Stack) withPhysicalID(physicalID string) string {
 		}
 	}
 	return ""
-}
-
-func dependsOn(s *template.Scenario, id, other string) bool {
-	dependencies := s.Resource(id).Get("DependsOn")
-	return text(dependencies) == other || slices.ContainsFunc(items(dependencies), func(n *document.Node) bool {
-		return n.Text == other
-	})
 }

@@ -1,0 +1,47 @@
+package lint
+
+import (
+	"regexp"
+	"slices"
+
+	"example.com/cfn-bootstrap/initconfig"
+)
+
+var rebootsAtOnce = regexp.MustCompile(`(?m)(^|[;&] *)(sudo )?(\S*/)?(reboot|systemctl reboot|shutdown -r now)($|[ ;])`)
+
+// reboots finds the helpers that UserData would run after a config has rebooted the host. UserData doesn't run again.
+func (l *linter) reboots(b boot) {
+	for _, in := range b.userDataScripts() {
+		if in.target != initconfig.Linux {
+			continue
+		}
+		for i, c := range in.calls {
+			run, _ := l.appliedBy(b, c) // an unknown run has no configs
+			command, found := rebootIn(run.configs)
+			later := slices.IndexFunc(in.calls[i+1:], func(c *call) bool { return c.applies() || c.signals() })
+			if !found || later < 0 || c.Guarded {
+				continue
+			}
+			lost := in.calls[i+1+later]
+			severity := initconfig.Warning
+			if lost.applies() && command.WaitsForReboot && c.has("resumable") && !command.Test.Set {
+				severity = in.callSeverity(lost)
+			}
+			l.report(severity, "cut-by-reboot", in.place(lost.Offset),
+				"command %s reboots the host, which may end UserData before this %s; "+
+					"do all in one cfn-init, with --resumable --signal", command.Name, lost.Program())
+			return
+		}
+	}
+}
+
+func rebootIn(configs []*initconfig.Config) (initconfig.Command, bool) {
+	for _, c := range configs {
+		for _, command := range c.Commands {
+			if rebootsAtOnce.MatchString(command.Command.V.Shell) {
+				return command, true
+			}
+		}
+	}
+	return initconfig.Command{}, false
+}

@@ -1,0 +1,61 @@
+package template
+
+import (
+	"slices"
+	"strings"
+)
+
+// References returns the resources whose values a resource's Properties and Metadata use, with the parameters' defaults.
+func (t *Template) References(id string) []string {
+	s := t.Default()
+	s.Eval(t.Resource(id).Get("Properties"))
+	s.Eval(t.Resource(id).Get("Metadata"))
+	var ids []string
+	for _, name := range s.free {
+		if other, _, _ := strings.Cut(name, "."); t.Resource(other) != nil && !slices.Contains(ids, other) {
+			ids = append(ids, other)
+		}
+	}
+	return ids
+}
+
+// dependencies returns the resources that must be complete before one is created.
+func (t *Template) dependencies(id string) []string {
+	if ids, known := t.dependenciesOf[id]; known {
+		return ids
+	}
+	ids := t.References(id)
+	if named := t.Resource(id).Get("DependsOn"); named != nil {
+		ids = append(ids, named.Text)
+		for _, item := range named.Items {
+			ids = append(ids, item.Text)
+		}
+	}
+	s := t.Default()
+	ids = slices.DeleteFunc(ids, func(other string) bool {
+		return t.Resource(other) == nil || !s.Creates(t.Resource(other))
+	})
+	t.dependenciesOf[id] = ids
+	return ids
+}
+
+// DependencyPath returns the resources by which one depends on another, ending with that other, or else nil.
+func (t *Template) DependencyPath(from, to string) []string {
+	visited := map[string]bool{}
+	var search func(id string) []string
+	search = func(id string) []string {
+		for _, next := range t.dependencies(id) {
+			if next == to {
+				return []string{to}
+			}
+			if !visited[next] {
+				visited[next] = true
+				if rest := search(next); rest != nil {
+					return append([]string{next}, rest...)
+				}
+			}
+		}
+		return nil
+	}
+	return search(from)
+}
