@@ -17,7 +17,8 @@ func (l *linter) cloudConfig(t text, boot *effects) []*script {
 	place := func(pos document.Pos) document.Pos { return t.place(max(inner.offset(pos), 0)) }
 	if err != nil {
 		if fault, ok := errors.AsType[*document.Error](err); ok && mentions(t.value, ":") {
-			l.report(initconfig.Warning, "bad-userdata", place(fault.Pos), "cloud-config doesn't parse: %s", fault.Message)
+			l.report(initconfig.Warning, "bad-userdata", place(fault.Pos),
+				"cloud-config doesn't parse: %s", fault.Message)
 		}
 		boot.noteText(t.value)
 		return nil

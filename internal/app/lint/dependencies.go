@@ -35,7 +35,8 @@ func (l *linter) placeOfName(id, other string) document.Pos {
 	l.origin = asWritten
 	resource := l.template.Resource(id)
 	for _, variable := range []string{"${" + other + "}", "${" + other + "."} {
-		if n := template.FindText(resource, func(text string) bool { return strings.Contains(text, variable) }); n != nil {
+		hasVariable := func(text string) bool { return strings.Contains(text, variable) }
+		if n := template.FindText(resource, hasVariable); n != nil {
 			return l.textOf(n).place(strings.Index(n.Text, variable))
 		}
 	}

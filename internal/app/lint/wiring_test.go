@@ -298,7 +298,8 @@ func TestGroups(t *testing.T) {
 		"error too-many-signals, warning unanswered-hook": {
 			"weights": {
 				"{Timeout", "{Count: ►3, Timeout", answer, "", "Name: launch", "Name: ►launch", launch,
-				strings.Replace(mixed, "[{LaunchTemplateSpecification: {LaunchTemplateId: !Ref Arm}", "[{WeightedCapacity: 2", 1),
+				strings.Replace(mixed, "LaunchTemplateSpecification: {LaunchTemplateId: !Ref Arm}",
+					"WeightedCapacity: 2", 1),
 			},
 		},
 		"warning ignored-policy": {

@@ -35,8 +35,8 @@ func (r *Rehearsal) deploy(ctx context.Context) (err error) {
 	if r.bootFaults, err = r.check(r.created); err != nil {
 		return err
 	}
-	if others := r.created.PassedOver; len(others) > 0 {
-		r.warnings = append(r.warnings, "this verdict leaves other boots out; -r chooses them: "+strings.Join(others, ", "))
+	if others := strings.Join(r.created.PassedOver, ", "); others != "" {
+		r.warnings = append(r.warnings, "this verdict leaves other boots out; -r chooses them: "+others)
 	}
 	if r.Update == "" && len(r.NewParameters) == 0 {
 		return nil

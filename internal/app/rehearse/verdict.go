@@ -174,13 +174,14 @@ func (o *observation) describeWait(w stack.Wait) string {
 	isFor := func(signal fakeaws.Signal) bool { return signal.Resource == w.Resource || w.Takes(signal) }
 	switch {
 	case w.Blocks:
-		return "no signal would ever come, as the instance depends on " + w.Resource + ", and so isn't launched before it"
+		return "no signal would ever come, as the instance depends on " + w.Resource + ", and so is never launched"
 	case !slices.ContainsFunc(o.signals, isFor):
 		return "no signal would ever come: " + waits + ", and then fail"
 	case w.Handle != "" && !slices.ContainsFunc(o.signals, w.Takes):
 		return "no signal would count, as it must go to the URL of " + w.Handle + ": " + waits + ", and then fail"
 	case w.After != "" && successes == 0:
-		return "the signal would come too early, as " + w.Resource + " is created only after " + w.After + " has had its own"
+		return fmt.Sprintf("the signal would come too early, as %s is created only after %s has had its own",
+			w.Resource, w.After)
 	case w.OwnID && !slices.ContainsFunc(o.signals, w.Takes):
 		return "no signal would count, as its id isn't the instance's: " + waits + ", and then fail"
 	}

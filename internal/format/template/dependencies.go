@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// References returns the resources whose values a resource's Properties and Metadata use, with the parameters' defaults.
+// References returns the resources whose values a resource's Properties and Metadata use by default.
 func (t *Template) References(id string) []string {
 	s := t.Default()
 	s.Eval(t.Resource(id).Get("Properties"))

@@ -18,8 +18,8 @@ import (
 // cloudInitChatter matches its banners, its warnings of a missing ip or
 // sshd, its stack at a shutdown, and failures that have an event of their own.
 var cloudInitChatter = regexp.MustCompile(`^ci-info:|^Cloud-init v\.|` +
-	`\[WARNING\]: (Could not print|Failed generating key|Ignoring config 'ssh_pwauth|Failed to run module|Running module)|` +
-	`Received signal 15|^\s+(Filename|Function|Line number): `)
+	`\[WARNING\]: (Could not print|Failed generating key|Ignoring config 'ssh_pwauth|` +
+	`Failed to run module|Running module)|Received signal 15|^\s+(Filename|Function|Line number): `)
 
 // tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
 func tellCloudInitResult(ctx context.Context) (finished bool) {

@@ -23,7 +23,8 @@ func failedService(ctx context.Context, wanted []string) (failure *event.Failure
 				continue
 			}
 			failure = &event.Failure{Step: "service " + name, Error: "it has been started, and has failed"}
-			log, _ := exec.CommandContext(ctx, "journalctl", "-qb", "-n10", "-ocat", "-u", unit.Name).Output() // or none
+			journal := exec.CommandContext(ctx, "journalctl", "-qb", "-n10", "-ocat", "-u", unit.Name)
+			log, _ := journal.Output() // the failure stands without it
 			for line := range strings.Lines(string(log)) {
 				failure.Output = append(failure.Output, strings.TrimSuffix(line, "\n"))
 			}
