@@ -45,7 +45,7 @@ func Codes() map[string]string {
 		"no-sub":            "a text has a template's variable, but no Fn::Sub",
 		"lost-dollar":       "a template's variable has lost its dollar or its braces",
 		"broken-line":       "a helper's command line has lost the backslash before its next line",
-		"cut-by-reboot":     "a config reboots the host before a later helper in UserData has run",
+		"cut-by-reboot":     "a config reboots the host before a later cfn-init in UserData has run",
 		"unread-script":     "a script is past the check's limits",
 		"shell-syntax":      "UserData, a command or a hook's action doesn't parse",
 		"bad-flag":          "a helper's flag is misspelt, lacks its value, is missing, or is another helper's",
@@ -54,7 +54,7 @@ func Codes() map[string]string {
 		"no-init":           "cfn-init is given Metadata that has no Init block",
 
 		// Signals.
-		"skipped-signal":   "set -e or exit ends the script before cfn-signal can report a failure",
+		"skipped-signal":   "set -e, exit or a reboot ends the script before cfn-signal can report",
 		"lost-status":      "cfn-signal sends SUCCESS after a failure, as when $? is that of an echo",
 		"wrong-status":     "on Windows, -e has the other shell's spelling of the exit status",
 		"early-signal":     "on Windows, AWS's helpers would signal before a reboot",

@@ -23,13 +23,13 @@ func (l *linter) reboots(b boot) {
 				continue
 			}
 			lost := in.calls[i+1+later]
-			severity := initconfig.Warning
-			if lost.applies() && command.WaitsForReboot && c.has("resumable") && !command.Test.Set {
-				severity = in.callSeverity(lost)
+			const format = "command %s reboots the host, which may end UserData before this %s; " +
+				"do all in one cfn-init, with --resumable --signal"
+			if lost.applies() {
+				l.report(initconfig.Warning, "cut-by-reboot", in.place(lost.Offset), format, command.Name, "cfn-init")
+			} else {
+				l.report(initconfig.Warning, "skipped-signal", in.place(lost.Offset), format, command.Name, "signal")
 			}
-			l.report(severity, "cut-by-reboot", in.place(lost.Offset),
-				"command %s reboots the host, which may end UserData before this %s; "+
-					"do all in one cfn-init, with --resumable --signal", command.Name, lost.Program())
 			return
 		}
 	}

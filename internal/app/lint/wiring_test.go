@@ -362,9 +362,9 @@ func TestWhatKeepsABootFromRunning(t *testing.T) {
 				"Conditions: {", "Conditions: {Never: !Equals [a, b], ",
 			},
 		},
-		"error bad-function":    {"a shell's variable": {signalLine, signalLine + newLine + "echo ►${HOME}"}},
-		"warning cut-by-reboot": {"a signal": {"command: date", reboots, "cfn-signal", "►cfn-signal"}},
-		"error cut-by-reboot": {
+		"error bad-function":     {"a shell's variable": {signalLine, signalLine + newLine + "echo ►${HOME}"}},
+		"warning skipped-signal": {"a signal": {"command: date", reboots, "cfn-signal", "►cfn-signal"}},
+		"warning cut-by-reboot": {
 			"a second run": {
 				"command: date", reboots, signalLine, "►" + initLine, "-r Web", "-r Web --resumable --signal",
 			},

@@ -12,8 +12,11 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 )
 
+const cutByReboot = "cut-by-reboot"
+
 // check has cfn-init --check's rules look at a stack's templates. It shows what is new among their
-// findings, and returns the errors. For one that keeps AWS from launching anything, it fails.
+// findings, and returns the faults: the errors, and what is one if the host reboots.
+// For an error that keeps AWS from launching anything, it fails.
 func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refusal error) {
 	refused := []string{"no-base64", "userdata-size", "bad-function", "bad-duration", "bad-dependency"}
 	for _, t := range s.Templates {
@@ -23,7 +26,7 @@ func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refus
 				refusal = errors.Join(refusal, errors.New(d.Text()))
 				continue
 			}
-			if isError {
+			if isError || d.Code == cutByReboot {
 				faults = append(faults, d)
 			}
 			if !slices.Contains(r.findings, d.String()) {
@@ -37,13 +40,16 @@ func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refus
 
 // overrule fails an outcome that the check's errors belie. The host has our helpers and
 // stands for one instance, so it can't show all that the check can. A failure that it does show stands.
-func (o *Outcome) overrule(faults []initconfig.Diagnostic, stackWaits bool) {
+func (o *Outcome) overrule(faults []initconfig.Diagnostic, seen *observation) {
+	faults = slices.DeleteFunc(slices.Clone(faults), func(d initconfig.Diagnostic) bool {
+		return d.Code == cutByReboot && !seen.rebooted
+	})
 	if len(faults) == 0 || !o.Verdict.OK() && o.Verdict != Unknown {
 		return
 	}
 	o.Verdict, o.Summary = Failure, "the check has found an error that would fail the stack"
-	if !stackWaits {
-		o.Verdict, o.Summary = Broken, "the check has found an error, and the stack waits for no signal"
+	if len(seen.waits) == 0 || faults[0].Code == cutByReboot {
+		o.Verdict, o.Summary = Broken, "the check has found an error of which the stack would not hear"
 	}
 	o.Lacking = nil
 	o.Failure = &event.Failure{Step: "the check's " + faults[0].Code, Error: faults[0].Text()}

@@ -121,7 +121,7 @@ func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
 		MadeUp: append([]string{}, slices.Sorted(maps.Keys(r.created.MadeUp))...),
 		Check:  append([]string{}, r.findings...),
 	}
-	result.Boot.overrule(r.bootFaults, len(seen.waits) > 0)
+	result.Boot.overrule(r.bootFaults, seen)
 	result.Boot.Warnings = append(r.warnings, result.Boot.Warnings...)
 	result.OK = result.Boot.Verdict.OK()
 	if r.updated == nil || !result.OK {

@@ -42,7 +42,7 @@ func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 	result.Update = new(seen.judgeUpdate(len(stage.Updated) > 0))
 	r.findUnapplied(result.Update, seen.runs)
 	isRolledBack := len(seen.open()) > 0 && result.Update.Verdict != Unknown && r.down != nil
-	result.Update.overrule(r.updateFaults, len(waits) > 0)
+	result.Update.overrule(r.updateFaults, seen)
 	if !isRolledBack {
 		return nil
 	}
