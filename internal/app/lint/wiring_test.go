@@ -157,10 +157,13 @@ func TestLinesAndBranches(t *testing.T) {
 			"just within the limit": before("#" + strings.Repeat("x", 16000)),
 		},
 		"warning unknown-resource": {
-			"a case that is taken": before("case ${Kind} in p*) " + initLine + " -r ►Nowhere --signal;; esac"),
-			"an unknown test":      before("if [ -e /a ]; then " + initLine + " -r ►Nowhere --signal; fi"),
+			"an unknown test": before("if [ -e /a ]; then " + initLine + " -r ►Nowhere --signal; fi"),
 		},
-		"error unknown-resource": {"after a step": {initLine, "date && " + initLine + " -r ►Nowhere"}},
+		"error unknown-resource": {
+			"after a step":         {initLine, "date && " + initLine + " -r ►Nowhere"},
+			"a case that is taken": before("case ${Kind} in p*) " + initLine + " -r ►Nowhere --signal;; esac"),
+			"an if that is taken":  before("if [ ${Kind} != gpu ]; then " + initLine + " -r ►Nowhere --signal; fi"),
+		},
 		"error userdata-size": {
 			"a comment": {"!Sub |", "►!Sub |", "bash", "bash" + newLine + strings.Repeat("#", 17000)},
 		},

@@ -26,7 +26,8 @@ func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refus
 				refusal = errors.Join(refusal, errors.New(d.Text()))
 				continue
 			}
-			if isError || d.Code == cutByReboot {
+			// The host has our helpers, so it would hide even a use of them that the check can only warn of.
+			if isError || d.Code == cutByReboot || d.Code == "missing-helpers" {
 				faults = append(faults, d)
 			}
 			if !slices.Contains(r.findings, d.String()) {

@@ -277,10 +277,10 @@ func (t *tracer) branch(from *state, statements ...*syntax.Stmt) *state {
 	return t.state
 }
 
-// guardedBranch is a branch that a test chooses.
+// guardedBranch is a branch that a test chooses. One whose outcome is expected guards nothing.
 func (t *tracer) guardedBranch(from *state, statements ...*syntax.Stmt) (end *state) {
 	t.within(func() {
-		t.guarded = true
+		t.guarded = t.guarded || from != nil && from.status.expected == Either
 		end = t.branch(from, statements...)
 	})
 	return end
@@ -383,6 +383,10 @@ func (t *tracer) caseClause(c *syntax.CaseClause) {
 		t.state = start
 		from := t.fork()
 		from.untaken = from.untaken || known && item != chosen
+		from.status.expected = Either
+		if known {
+			from.status.expected = Success
+		}
 		end = merge(end, t.guardedBranch(from, item.Stmts...))
 	}
 	start.status = status{outcome: Success}

@@ -30,8 +30,8 @@ type Command struct {
 	Piped         bool
 	// Conditional tells that it may be skipped, and Tested that the script acts on its status.
 	Conditional, Tested bool
-	// Guarded tells that it runs only after a failure, or if a test says so. Untaken tells that, with the
-	// script's text as it is, the test says no. It is traced anyway, since a parameter may change that text.
+	// Guarded tells that it runs only after a failure, or after a test that only a run can decide. Untaken
+	// tells that a test of known texts says no. It is traced anyway, since a parameter may change that text.
 	Guarded, Untaken bool
 	InTrap           bool
 }

@@ -48,7 +48,7 @@ var (
 	boothookError = regexp.MustCompile(
 		`(?s)Boothooks script \S+/(\S+) execution error.*?Exit code: (\S+)\nReason: (.*?)\n`)
 	unreadPart  = regexp.MustCompile(`Unhandled unknown content-type \(([^)]+)\)`)
-	ignoredPart = regexp.MustCompile(`\[WARNING\]: (Failed (?:loading yaml blob|at merging in cloud config).*)`)
+	ignoredPart = regexp.MustCompile(`\[WARNING\]: (Failed loading yaml blob.*)`)
 	scriptError = regexp.MustCompile(`Command: \['/var/lib/cloud/\S+/(\S+)'\]\nExit code: (\S+)\nReason: (.*)`)
 )
 
