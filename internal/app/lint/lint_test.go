@@ -210,6 +210,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add(sound)
 	f.Add(fleet)
 	f.Add(looped)
+	f.Add(server)
 	f.Add(`{"Mappings": {"m": {"a": {"b": [1]}}},
 "Conditions": {"c": {"Fn::Or": [{"Fn::Equals": [{"Ref": "AWS::Region"}, {"Fn::Length": []}]}]}},
 "Resources": {"r": {"Condition": "c", "Metadata": {"AWS::CloudFormation::Init": {"config": {

@@ -87,7 +87,7 @@ func (r Runner) Run(ctx context.Context, c initconfig.Command) error {
 }
 
 // aboutHome matches what tools print when they have no HOME.
-var aboutHome = regexp.MustCompile(`HOME\b|(?i:home ?dir)|~/|(^|[\s'"])//?\.[a-z]`)
+var aboutHome = regexp.MustCompile(`\bHOME\b|(?i:home ?dir)|~/|(^|[\s'"])//?\.[a-z]`)
 
 // explainHome adds the usual reason why a command that works in a login shell fails at boot,
 // if its output points that way. A nil env is ours.

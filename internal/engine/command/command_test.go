@@ -21,19 +21,22 @@ func TestIsQuotedWord(t *testing.T) {
 
 func TestExplainHome(t *testing.T) {
 	for _, c := range []struct {
-		home   string
-		env    []string
-		status int
-		want   string
+		home         string
+		env          []string
+		status       int
+		output, want string
 	}{
-		{"", nil, 1, "under cloud-init"},
-		{"/root", []string{"A=b"}, 1, "its env replaces"},
-		{"/root", nil, 1, ""},
-		{"", []string{"HOME=/srv"}, 1, ""},
-		{"", nil, -1, ""},
+		{"", nil, 1, "fatal: $HOME not set", "under cloud-init"},
+		{"", nil, 1, "mkdir /.cache: permission denied", "under cloud-init"},
+		{"", nil, 1, "no such table", ""},
+		{"", nil, 1, "JAVA_HOME is not set", ""},
+		{"/root", []string{"A=b"}, 1, "cannot find the home directory", "its env replaces"},
+		{"/root", nil, 1, "HOME", ""},
+		{"", []string{"HOME=/srv"}, 1, "HOME", ""},
+		{"", nil, -1, "HOME", ""},
 	} {
 		t.Setenv("HOME", c.home)
-		err := explainHome(&proc.Error{Status: c.status, Err: errors.New("failed")}, c.env)
+		err := explainHome(&proc.Error{Status: c.status, Err: errors.New("failed"), Output: []string{c.output}}, c.env)
 		explained := strings.Contains(err.Error(), "HOME")
 		if explained != (c.want != "") || !strings.Contains(err.Error(), c.want) || proc.Status(err) != c.status {
 			t.Errorf("%+v: %v", c, err)
