@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
@@ -48,6 +49,7 @@ func (f iniFile) valueOf(v ini.Value) text {
 func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup {
 	var setup hupSetup
 	sections := map[string]int{}
+	failsBoot := slices.ContainsFunc(in.Configs, startsHup)
 	var skipped []initconfig.Diagnostic
 	for _, c := range in.Configs {
 		for _, f := range c.Files {
@@ -78,6 +80,11 @@ func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup
 					sections[s.Name]++
 				}
 			}
+			if !failsBoot {
+				for i := range r.Problems {
+					r.Problems[i].Severity = initconfig.Warning
+				}
+			}
 			skipped = append(skipped, l.placeInSource(f.Name, file, r.Problems)...)
 		}
 	}
@@ -92,6 +99,13 @@ func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup
 		}
 	}
 	return setup
+}
+
+// startsHup reports whether a config fails if cfn-hup can't start. A Windows service may start, and only then stop.
+func startsHup(c *initconfig.Config) bool {
+	return c.Target == initconfig.Linux && slices.ContainsFunc(c.Services, func(s initconfig.Service) bool {
+		return strings.HasPrefix(s.Name, "cfn-hup") && s.EnsureRunning.V
+	})
 }
 
 // contentOf returns a file's finished content. Once that is rendered, only its lines still match what is written.

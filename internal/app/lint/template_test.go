@@ -178,6 +178,7 @@ func TestWiring(t *testing.T) {
 		},
 		"warning hup-config": {
 			"folded into a line": {"!Sub |" + next + "    [main]", "!Sub >" + next + "    ►[main]"},
+			"started by hand":    {service, "", boot, boot + " --watch", "[main]", "►[mian]"},
 			"a quoted stack":     {"stack=${AWS::StackId}", `stack = ►"${AWS::StackId}"`},
 			"in a Join": {
 				"!Sub |" + next + "    [main]" + next + "    stack=${AWS::StackId}",

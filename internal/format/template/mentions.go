@@ -22,7 +22,8 @@ func FindText(n *document.Node, test func(string) bool) *document.Node {
 // Mentioning returns the resources that have a name in their Metadata or Properties, and Outputs if that has it.
 func (t *Template) Mentioning(name string) []string {
 	word := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`)
-	has := func(n *document.Node) bool { return FindText(n, word.MatchString) != nil }
+	isIn := func(text string) bool { return strings.Contains(text, name) && word.MatchString(text) } // for speed
+	has := func(n *document.Node) bool { return FindText(n, isIn) != nil }
 	var ids []string
 	for _, f := range t.Resources() {
 		if has(f.Value.Get("Properties")) || has(f.Value.Get("Metadata")) {
