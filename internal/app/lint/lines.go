@@ -13,7 +13,7 @@ func (l *linter) brokenLine(s *script, c *call, next *shell.Command) {
 	if next.Program() == "" || next.Offset < c.End {
 		return
 	}
-	first := next.Args[0].Text
+	first, _, _ := strings.Cut(next.Args[0].Text, "=") // a flag's value may be a secret
 	name, _ := template.UnknownName(first)
 	isHandle := l.template != nil && l.template.TypeOf(name) == template.HandleType
 	if !strings.HasPrefix(first, "-") && !isHandle {

@@ -210,6 +210,14 @@ func TestOneFindingForOneCause(t *testing.T) {
 	}
 }
 
+func TestBrokenLineShowsNoValue(t *testing.T) {
+	all, err := findings(edit(t, server, initLine, initLine+newLine+"--secret-key=hunter2"))
+	got := fmt.Sprint(all)
+	if err != nil || !strings.Contains(got, "--secret-key on") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %v, %v", all, err)
+	}
+}
+
 func TestHandlesAndGates(t *testing.T) {
 	const (
 		handle = "  Handle: {Type: AWS::CloudFormation::WaitConditionHandle}\n"
