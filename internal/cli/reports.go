@@ -12,6 +12,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/reports"
 	"example.com/cfn-bootstrap/internal/app/session"
+	"example.com/cfn-bootstrap/internal/format/plural"
 	"example.com/cfn-bootstrap/internal/format/printable"
 	"example.com/cfn-bootstrap/internal/options"
 )
@@ -68,9 +69,11 @@ func (c *reportsCommand) run(ctx context.Context) error {
 	if c.json {
 		return cmp.Or(printJSON(summary), incomplete)
 	}
-	say("%s in %s", count(summary.Read-len(summary.Recovered), "failure"), count(len(summary.Groups), "group"))
+	say("%s in %s",
+		plural.Of(summary.Read-len(summary.Recovered), "failure"), plural.Of(len(summary.Groups), "group"))
 	if n := len(summary.Recovered); n > 0 {
-		say("Left out, as their hosts have recovered: %s. See --json, or --instance.", count(n, "earlier failure"))
+		say("Left out, as their hosts have recovered: %s. See --json, or --instance.",
+			plural.Of(n, "earlier failure"))
 	}
 	if summary.Found > c.query.Limit {
 		say("These are the newest of %d reports; see --limit.", summary.Found)
@@ -84,16 +87,9 @@ func (c *reportsCommand) run(ctx context.Context) error {
 	return incomplete
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 func printGroup(g reports.Group) {
 	fmt.Println()
-	say("%s on %s, at %s", count(len(g.Reports), "failure"), count(g.Instances, "instance"), g.Step)
+	say("%s on %s, at %s", plural.Of(len(g.Reports), "failure"), plural.Of(g.Instances, "instance"), g.Step)
 	say("    %s", printable.WithoutColour(g.Cause))
 	for _, r := range g.Reports[:min(len(g.Reports), reportsShown)] {
 		say("  %s  %s", r.Time.Local().Format(time.DateTime), cmp.Or(r.Instance, r.Location))

@@ -18,6 +18,8 @@ type call struct {
 	definition *options.Program
 	args       []shell.Word
 	items      []options.Item
+	// run returns what it applies, which is worked out once for all the checks of a boot.
+	run func() (applied, bool)
 	// faulty tells that a mistake in it has been reported, so that what it was meant to do is not known.
 	faulty bool
 	// unawaited tells that nothing waits for its signal.

@@ -16,6 +16,7 @@ func (l *linter) cloudConfig(t text, boot *effects) []*script {
 	inner := newSource([]byte(t.value))
 	place := func(pos document.Pos) document.Pos { return t.place(max(inner.offset(pos), 0)) }
 	if err != nil {
+		// Text without a colon outside its comments has no key, and so nothing to lose.
 		if fault, ok := errors.AsType[*document.Error](err); ok && mentions(t.value, ":") {
 			l.report(initconfig.Warning, "bad-userdata", place(fault.Pos),
 				"cloud-config doesn't parse: %s", fault.Message)

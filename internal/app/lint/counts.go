@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/format/plural"
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
@@ -21,14 +22,14 @@ func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, 
 	} else if wait.Count > 1 {
 		can, known = l.supplyFor(s, cmp.Or(wait.Handle, waiter), resources)
 	}
-	switch wants := fmt.Sprintf("%s waits for %s", waiter, plural(wait.Count, "signal")); {
+	switch wants := fmt.Sprintf("%s waits for %s", waiter, plural.Of(wait.Count, "signal")); {
 	case !known:
 	case wait.Count > can.most:
 		l.report(initconfig.Error, "too-many-signals", wait.CountPos,
 			"%s, but at most %d can come: each instance, or each --id, counts once", wants, can.most)
 	case wait.Count > can.initial && s.IsDefault():
 		l.report(initconfig.Warning, "too-many-signals", wait.CountPos,
-			"%s, but the stack starts with only %s to send one", wants, plural(can.initial, "instance"))
+			"%s, but the stack starts with only %s to send one", wants, plural.Of(can.initial, "instance"))
 	}
 }
 
@@ -74,11 +75,4 @@ func (l *linter) hasHiddenSender(s *template.Scenario, target string, resources 
 		// Much refers to an instance. Only what has a handle's URL is likely to signal without a boot.
 		return s.TypeOf(target) == template.HandleType && s.TypeOf(id) != template.WaitConditionType
 	})
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -119,7 +119,7 @@ func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSe
 		case has == awsHelpers && l.needsOurs(b, stock, in, c):
 			return true
 		default:
-			run, _ := l.appliedBy(b, c) // an unknown run has no configs
+			run, _ := c.run() // an unknown run has no configs
 			has = max(has, installedByConfigs(run))
 			if has == awsHelpers && run.id == b.id && l.configsNeedOurs(b, stock, run) {
 				return true
@@ -153,7 +153,7 @@ func (l *linter) needsOurs(b boot, stock ami.Stock, in *script, c *call) bool {
 			return refuse(in.place(c.args[item.First].Offset()), "--"+item.Flag)
 		}
 	}
-	run, ok := l.appliedBy(b, c)
+	run, ok := c.run()
 	if !ok {
 		return false
 	}

@@ -30,7 +30,7 @@ func (l *linter) packageManagers(b boot) {
 	runs := map[string]bool{"": true} // the resource's own configs that do, and its UserData
 	for _, in := range b.userDataScripts() {
 		for _, c := range in.calls {
-			run, ok := l.appliedBy(b, c)
+			run, ok := c.run()
 			if !ok || c.Conditional {
 				continue
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig"
@@ -23,6 +24,7 @@ func (l *linter) policies(f document.Field, resources map[string]*resource) {
 		l.ignoredPolicy(f.Key, signal.Pos)
 		return
 	}
+	maySignal := sync.OnceValue(func() bool { return l.maySignal(f, resources) }) // the same in every scenario
 	l.explore(f.Value, func(s *template.Scenario) {
 		l.duration(s.Eval(creation).Get("ResourceSignal").Get("Timeout"), "Timeout", 12*time.Hour)
 		l.duration(s.Eval(update).Get("AutoScalingRollingUpdate").Get("PauseTime"), "PauseTime", time.Hour)
@@ -32,7 +34,7 @@ func (l *linter) policies(f document.Field, resources map[string]*resource) {
 		case created.Count == 0 && updated.Count == 0:
 		case creation == nil && kind == template.WaitConditionType:
 			l.handleWait(s, f.Key, created, resources)
-		case l.maySignal(f, resources):
+		case maySignal():
 			l.count(s, f.Key, created, resources)
 			l.silentOverrides(s, f.Key, resources)
 		case created.Count > 0:
@@ -65,11 +67,12 @@ func signalsTo(resources map[string]*resource, id string) bool {
 
 // silentOverrides finds the launch templates of a mixed group whose instances won't send the signal that others do.
 func (l *linter) silentOverrides(s *template.Scenario, group string, resources map[string]*resource) {
-	if !signalsTo(resources, group) || l.signalsByAPI() {
+	overrides := s.Overrides(group)
+	if len(overrides) == 0 || !signalsTo(resources, group) || l.signalsByAPI() {
 		return
 	}
 	policy := s.Resource(group).Get("Properties").Get("MixedInstancesPolicy")
-	for _, id := range s.Overrides(group) {
+	for _, id := range overrides {
 		e := &effects{}
 		if r := resources[id]; r != nil {
 			e = reach(r, resources)

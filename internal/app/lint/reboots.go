@@ -16,7 +16,7 @@ func (l *linter) reboots(b boot) {
 			continue
 		}
 		for i, c := range in.calls {
-			run, _ := l.appliedBy(b, c) // an unknown run has no configs
+			run, _ := c.run() // an unknown run has no configs
 			command, found := rebootIn(run.configs)
 			later := slices.IndexFunc(in.calls[i+1:], func(c *call) bool { return c.applies() || c.signals() })
 			if !found || later < 0 || c.Guarded {

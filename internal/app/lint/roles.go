@@ -39,9 +39,9 @@ func (l *linter) roles(b boot) {
 
 // profile returns the boot's IamInstanceProfile. known is false if one may come from elsewhere.
 func (b boot) profile() (profile *document.Node, known bool) {
-	profile = b.LaunchProperty(b.id, "IamInstanceProfile")
+	profile = b.Profile(b.id)
 	if profile != nil {
-		return cmp.Or(profile.Get("Name"), profile.Get("Arn"), profile), true
+		return profile, true
 	}
 	if b.IsInstance(b.id) {
 		return nil, b.Property(b.id, "LaunchTemplate") == nil
@@ -67,7 +67,7 @@ func (l *linter) roleUses(b boot) []roleUse {
 	for _, in := range b.userDataScripts() {
 		for _, c := range in.calls {
 			if !c.faulty && !c.Untaken && !c.has("access-key") && !c.has("credential-file") {
-				uses = append(uses, l.usesOfCall(b, in, c)...)
+				uses = append(uses, l.usesOfCall(in, c)...)
 			}
 		}
 		for _, c := range in.trace.Commands {
@@ -81,7 +81,7 @@ func (l *linter) roleUses(b boot) []roleUse {
 	return uses
 }
 
-func (l *linter) usesOfCall(b boot, in *script, c *call) []roleUse {
+func (l *linter) usesOfCall(in *script, c *call) []roleUse {
 	var uses []roleUse
 	for _, item := range c.items {
 		use := roleUse{what: "--" + item.Flag, pos: in.place(c.valueOffset(item)), severity: in.callSeverity(c)}
@@ -96,7 +96,7 @@ func (l *linter) usesOfCall(b boot, in *script, c *call) []roleUse {
 		}
 		uses = append(uses, use)
 	}
-	run, ok := l.appliedBy(b, c)
+	run, ok := c.run()
 	if !ok {
 		return uses
 	}
@@ -139,9 +139,9 @@ func (l *linter) wrongRole(b boot, use roleUse, profile *document.Node) bool {
 	case derived:
 	case kind == template.ProfileType && b.Property(id, "InstanceProfileName") == nil: // which may be the role's too
 		problem = "is the instance profile " + id + "; give the name of its role"
-	case kind == "AWS::IAM::Role" && attribute == "Arn", strings.HasPrefix(use.name, "arn:"):
+	case kind == template.RoleType && attribute == "Arn", strings.HasPrefix(use.name, "arn:"):
 		problem = "is an ARN; give the role's name, as Ref does"
-	case kind == "AWS::IAM::Role" && attribute == "":
+	case kind == template.RoleType && attribute == "":
 		if attached := b.roleIn(profile); attached != "" && attached != id {
 			problem = "is " + id + ", but the instance has the role " + attached
 		}
@@ -162,7 +162,7 @@ func (b boot) roleIn(profile *document.Node) string {
 	if roles == nil || len(roles.Items) != 1 {
 		return ""
 	}
-	if role, _ := template.UnknownName(roles.Items[0].Text); b.TypeOf(role) == "AWS::IAM::Role" {
+	if role, _ := template.UnknownName(roles.Items[0].Text); b.TypeOf(role) == template.RoleType {
 		return role
 	}
 	return ""

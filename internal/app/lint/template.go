@@ -3,6 +3,7 @@ package lint
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -111,6 +112,7 @@ func (l *linter) wiring(b boot) {
 		l.script(script)
 		b.effectsOf(script.config).noteScript(script)
 		for _, c := range script.calls {
+			c.run = sync.OnceValues(func() (applied, bool) { return l.appliedBy(b, c) })
 			before := len(l.findings)
 			l.call(b, script, c)
 			if c.Untaken { // its effects count, as a parameter may choose it, but its values may then be others

@@ -34,10 +34,9 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 	}
 	outcome := o.judge(failure, "UserData ran without a failure")
 	switch {
-	case o.skipped != "" && outcome.Verdict != Failure && outcome.Verdict != Broken:
-		o.lack(Lack{"cloud-init, to run " + o.skipped, "add it to the image", true})
 	case o.skipped != "":
-		o.lack(Lack{What: "cloud-init, to run " + o.skipped, Remedy: "add it to the image"})
+		failed := outcome.Verdict == Failure || outcome.Verdict == Broken
+		o.lack(Lack{"cloud-init, to run " + o.skipped, "add it to the image", !failed})
 	case outcome.Verdict.OK() && len(o.hooks) > 0:
 		outcome.Verdict = NoSignal
 		outcome.Summary = "nothing answers the launch hook " + o.hooks[0] + ", which would hold the instance"

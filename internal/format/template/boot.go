@@ -18,6 +18,7 @@ const (
 	HandleType        = "AWS::CloudFormation::WaitConditionHandle"
 	StackType         = "AWS::CloudFormation::Stack"
 	ProfileType       = "AWS::IAM::InstanceProfile"
+	RoleType          = "AWS::IAM::Role"
 )
 
 // Boot is what a template says about one kind of instance, gathered from the resources that share the telling.
@@ -31,8 +32,6 @@ type Boot struct {
 	// the resource that was asked for, unless only another of them has an Init block.
 	Metadata   *document.Node
 	MetadataOf string
-	// Creation is what the CreationPolicy of Resource waits for.
-	Creation Wait
 }
 
 // Boot returns the boot of an instance, a group, a launch template or a launch configuration.
@@ -53,7 +52,6 @@ func (t *Template) Boot(id string) (Boot, []initconfig.Diagnostic) {
 	}
 	b.UserData = s.UserData(id)
 	b.Metadata = AsServed(s.Eval(t.Resource(b.MetadataOf).Get("Metadata")))
-	b.Creation = s.CreationWait(b.Resource)
 	return b, append(t.Diagnostics(), s.Problems...)
 }
 
@@ -114,6 +112,12 @@ func (s *Scenario) Image(id string) (image string, overridable bool) {
 func (s *Scenario) LaunchProperty(id, key string) *document.Node {
 	written, _ := s.launchProperty(id, key)
 	return s.Eval(written)
+}
+
+// Profile returns the name or ARN of the instance profile that a resource launches with, or nil.
+func (s *Scenario) Profile(id string) *document.Node {
+	profile := s.LaunchProperty(id, "IamInstanceProfile")
+	return cmp.Or(profile.Get("Name"), profile.Get("Arn"), profile)
 }
 
 // Property returns a resource's property, or nil.

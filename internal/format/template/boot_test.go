@@ -53,8 +53,9 @@ Resources:
 		"Own":    "Own: #!own of Own, Metadata of Own, 0 in 0s",
 	} {
 		b, problems := template.Boot(id)
+		wait := template.Default().CreationWait(b.Resource)
 		got := fmt.Sprintf("%s: %s of %s, Metadata of %s, %d in %s", b.Resource,
-			Readable(b.UserData.Text.Text), b.UserData.Of, b.MetadataOf, b.Creation.Count, b.Creation.Timeout)
+			Readable(b.UserData.Text.Text), b.UserData.Of, b.MetadataOf, wait.Count, wait.Timeout)
 		if got != want || len(problems) > 0 || b.UserData.Unencoded != (id == "Own") {
 			t.Errorf("%s: got %s, %v; want %s", id, got, problems, want)
 		}

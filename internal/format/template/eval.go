@@ -168,10 +168,8 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 		s.free = append(s.free, name)
 		value, supplied = s.bound[name]
 	}
-	// The default of an SSM parameter is the name under which its value is kept.
-	inSSM := strings.HasPrefix(kind, "AWS::SSM::Parameter::Value")
 	fallback := s.Eval(constant(parameter.Get("Default")))
-	if !supplied && fallback.IsScalar() && s.usesDefault(name) && !inSSM {
+	if !supplied && fallback.IsScalar() && s.usesDefault(name) && !IsInSSM(parameter) {
 		value = fallback.Text
 		supplied = true
 		s.pieces[textID{pos, value}] = []piece{whole(fallback)}
@@ -225,4 +223,10 @@ func commaList(n *document.Node) *document.Node {
 		list.Items = append(list.Items, textAt(n.Pos, strings.TrimSpace(item)))
 	}
 	return list
+}
+
+// IsInSSM reports whether a parameter's value is kept in Parameter Store, so that its default is only the name there.
+func IsInSSM(parameter *document.Node) bool {
+	kind := parameter.Get("Type")
+	return kind != nil && strings.HasPrefix(kind.Text, "AWS::SSM::Parameter::Value")
 }

@@ -66,7 +66,8 @@ func runAgent(plan Plan) error {
 	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return err
 	}
-	if a.cloudInitDone = !usesCloudInit(); a.cloudInitDone {
+	if !usesCloudInit() {
+		a.cloudInitDone = true
 		err = withSystemd(ctx, func(conn *dbus.Conn) error {
 			_, err := conn.StartUnitContext(ctx, userDataService, "replace", nil)
 			return err

@@ -71,7 +71,7 @@ func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event
 	if match := boothookError.FindStringSubmatch(log); match != nil {
 		failed("UserData's boothook "+match[1], exitOf(match))
 	}
-	userScripts, _ := os.ReadDir(instanceDir + "scripts") // there may be none
+	userScripts, _ := os.ReadDir(scriptsDir) // there may be none
 	for _, text := range failures {
 		module, cause := "init", text
 		if match := moduleError.FindStringSubmatch(text); match != nil {
@@ -112,7 +112,7 @@ func machineModules() []string {
 // hasRunSomething reports whether cloud-init has found a script, a boothook, or cloud-config that changes the host.
 func hasRunSomething(config *document.Node) bool {
 	found := false
-	for _, dir := range []string{instanceDir + "scripts", instanceDir + "boothooks", "/var/lib/cloud/scripts"} {
+	for _, dir := range []string{scriptsDir, instanceDir + "boothooks", "/var/lib/cloud/scripts"} {
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // it may not be there
 			found = found || err == nil && !entry.IsDir()
 			return err

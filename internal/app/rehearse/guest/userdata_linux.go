@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	scriptsDir = "/var/lib/cloud/instance/scripts"
+	scriptsDir = instanceDir + "scripts"
 	// bootedMark is there once the helpers are installed, and ranMark once the scripts have been started.
 	bootedMark = "/var/lib/cfn-rehearse/booted"
 	ranMark    = "/var/lib/cfn-rehearse/ran"

@@ -60,11 +60,10 @@ func instance(s, given *template.Scenario, boot template.Boot) Instance {
 
 // role goes by the Metadata's own word where the profile is not in the template.
 func role(s *template.Scenario, boot template.Boot) string {
-	profile := s.LaunchProperty(boot.Launcher, "IamInstanceProfile")
+	profile := s.Profile(boot.Launcher)
 	if profile == nil {
 		return ""
 	}
-	profile = cmp.Or(profile.Get("Name"), profile.Get("Arn"), profile)
 	for _, id := range s.OfType(template.ProfileType) {
 		roles := items(s.Property(id, "Roles"))
 		if len(roles) > 0 && (text(profile) == reference(s, id) || slices.Contains(profile.Unknown, id+".Arn")) {

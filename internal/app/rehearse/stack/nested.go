@@ -118,7 +118,7 @@ func (l *level) give(name string, value *document.Node, parent *template.Templat
 	switch {
 	case len(value.Unknown) == 0:
 		l.given.Values[name] = value.Text
-	case isInSSM(parameter) && parameter.Get("Default") != nil: // which may name a stock image
+	case template.IsInSSM(parameter) && parameter.Get("Default") != nil: // which may name a stock image
 		l.given.Values[name] = "{{resolve:ssm:" + parameter.Get("Default").Text + "}}"
 	default:
 		delete(l.given.Values, name)

@@ -37,7 +37,7 @@ func (in Inputs) forTemplate(values map[string]string) template.Inputs {
 func (l level) withValues(parts func(*template.Template) []*document.Node) (t *template.Template, err error) {
 	values := map[string]string{}
 	for _, f := range l.Root.Get("Parameters").Members() {
-		if f.Value.Get("Default") == nil || isInSSM(f.Value) {
+		if f.Value.Get("Default") == nil || template.IsInSSM(f.Value) {
 			values[f.Key] = parameterValue(f)
 		}
 	}
@@ -61,10 +61,6 @@ func (l level) withValues(parts func(*template.Template) []*document.Node) (t *t
 		}
 	}
 	return t, nil
-}
-
-func isInSSM(parameter *document.Node) bool {
-	return strings.HasPrefix(text(parameter.Get("Type")), "AWS::SSM::Parameter::Value")
 }
 
 func parameterValue(parameter document.Field) string {
@@ -95,7 +91,7 @@ func (l level) physicalID(s *template.Scenario, id string) string {
 		return named("Name", id)
 	case BucketType:
 		return named("BucketName", plainName(id))
-	case "AWS::IAM::Role":
+	case template.RoleType:
 		return named("RoleName", id)
 	}
 	return plainName(id)
