@@ -26,7 +26,8 @@ func TestJudgeBoot(t *testing.T) {
 	success := signal("Web", "SUCCESS", "a")
 	failure := signal("Web", "FAILURE", "a")
 	failed := event.Event{Run: &event.Run{Key: "k", Failure: &event.Failure{}}}
-	script := event.Event{Script: &event.Failure{}}
+	// Judging puts the output into a script's failure, so no two cases may share one.
+	script := func() event.Event { return event.Event{Script: &event.Failure{}} }
 	skipped := event.Event{Skipped: "cloud-config"}
 	ran := event.Event{Ran: true}
 	offline := event.Event{Unreached: "example.test"}
@@ -44,8 +45,8 @@ func TestJudgeBoot(t *testing.T) {
 		"another resource is signalled":     {1, []event.Event{signal("Other", "SUCCESS", "a")}, NoSignal},
 		"a second try succeeds":             {1, []event.Event{failed, {Run: &event.Run{Key: "k"}}, success}, Success},
 		"other work succeeds":               {1, []event.Event{failed, {Run: &event.Run{Key: "j"}}, success}, Broken},
-		"the script fails after its signal": {1, []event.Event{success, script}, Success},
-		"the script fails unheard":          {0, []event.Event{script}, Broken},
+		"the script fails after its signal": {1, []event.Event{success, script()}, Success},
+		"the script fails unheard":          {0, []event.Event{script()}, Broken},
 		"the launch is abandoned":           {0, []event.Event{signal("", "ABANDON", "")}, Broken},
 		"cloud-config may have signalled":   {1, []event.Event{skipped}, Unknown},
 		"cloud-config may have failed":      {1, []event.Event{skipped, success}, Unknown},
@@ -56,7 +57,7 @@ func TestJudgeBoot(t *testing.T) {
 		"a success without the network":     {1, []event.Event{offline, success}, Unknown},
 		"a failure without a kernel":        {1, []event.Event{noSwap, failure}, Unknown},
 		"a success without a kernel":        {1, []event.Event{noSwap, success}, Success},
-		"AWS's package ends the script":     {1, []event.Event{noHelpers, script}, Unknown},
+		"AWS's package ends the script":     {1, []event.Event{noHelpers, script()}, Unknown},
 		"AWS's package is done without":     {1, []event.Event{noHelpers, failed, failure}, Failure},
 	} {
 		var waits []stack.Wait
