@@ -57,7 +57,7 @@ api: $(APIDIFF)
 	test/api/run $(APIDIFF) record '$(or $(FROM),.)'
 
 bench: build
-	test/provision
+	test/provision bench
 	go run ./test/bench $(if $(PEER),-peer '$(PEER)') $(if $(ONLY),-only '$(ONLY)') bin
 
 fuzz:

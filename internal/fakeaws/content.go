@@ -1,6 +1,7 @@
 package fakeaws
 
 import (
+	"bytes"
 	"crypto/md5"
 	"fmt"
 	"net/http"
@@ -10,7 +11,7 @@ import (
 	"time"
 )
 
-// Content is what a URL serves: Body, the file at Path, or a Redirect.
+// Content is what a URL serves: Body or the file at Path, whole or in ranges, or a Redirect.
 type Content struct {
 	Body           []byte
 	Path, Redirect string
@@ -49,7 +50,9 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, location string) {
 	var c Content
 	var found bool
 	s.locked(func() { c, found = s.content[location] })
-	w.Header().Set("ETag", etagOf(c.Body))
+	if c.Path == "" {
+		w.Header().Set("ETag", etagOf(c.Body))
+	}
 	for name, values := range c.Header {
 		w.Header()[name] = values
 	}
@@ -60,11 +63,10 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, location string) {
 	case c.Redirect != "":
 		http.Redirect(w, r, c.Redirect, http.StatusFound)
 	case c.Path != "":
-		w.Header().Del("ETag")
 		sendFile(w, r, c.Path)
 	default:
 		w.Header().Set("Content-Length", fmt.Sprint(len(c.Body)))
-		_, _ = w.Write(c.Body)
+		http.ServeContent(w, r, "", lastModified(), bytes.NewReader(c.Body))
 	}
 }
 

@@ -76,6 +76,8 @@ type Config struct {
 	OnMissing func(Missing)
 	// Latency delays every reply but IMDS's.
 	Latency time.Duration
+	// Bandwidth, if set, is how many bytes a second one reply gets. S3 has such a limit for each connection.
+	Bandwidth int
 	// Rate, if set, is how many calls CloudFormation takes in a second, by the clock in the header Simulated-Time.
 	Rate int
 	// InstanceID, if set, is the id in the identity document, for a test against another server.
@@ -176,6 +178,9 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	}
 	config := s.settings(w)
 	time.Sleep(config.Latency)
+	if config.Bandwidth > 0 {
+		w = &throttled{ResponseWriter: w, bytesPerSecond: config.Bandwidth, due: time.Now()}
+	}
 	body, err := io.ReadAll(r.Body)
 	switch {
 	case err != nil:

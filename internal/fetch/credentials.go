@@ -16,7 +16,7 @@ import (
 // namedEntry returns the entry that the file asks for.
 func (d *download) namedEntry() (initconfig.Authentication, bool) {
 	for _, entry := range d.Authentication {
-		if entry.Name == d.entryName && d.entryName != "" {
+		if entry.Name == d.request.Authentication && d.request.Authentication != "" {
 			return entry, true
 		}
 	}

@@ -1,13 +1,13 @@
-// Package fetch downloads files: with the right credentials, with retries, and whole or not at all.
+// Package fetch downloads files: with the right credentials, in parallel parts if they are large, and whole or not at
+// all. A download that is cut goes on from where it stopped.
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -16,9 +16,10 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/logging/progress"
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/secret"
-	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/transport"
 )
 
 // Client downloads. It is safe for concurrent use.
@@ -33,10 +34,15 @@ type Client struct {
 	// Region is where s3:// URLs are tried first. By default it is the instance's.
 	Region string
 	// Scratch lists directories for downloads that have no better place.
-	Scratch []string
-	Log     logrus.FieldLogger
-	// OnProgress, if set, hears how much of a download has arrived. total is -1 if it is not known.
-	OnProgress func(done, total int64)
+	Scratch  []string
+	Log      logrus.FieldLogger
+	Progress *progress.Monitor
+
+	// partSizeForTest lets a small object have many parts.
+	partSizeForTest int64
+
+	slotsOnce sync.Once
+	slots     chan struct{}
 
 	regions    sync.Map // bucketID → region
 	needsProxy sync.Map // host → true
@@ -53,49 +59,36 @@ type Request struct {
 
 // Get downloads into a file that has no name, and returns it rewound.
 func (c *Client) Get(ctx context.Context, r Request) (*os.File, error) {
-	notify := retry.Log(c.Log, weburl.Redact(r.URL))
-	return c.get(ctx, r, retry.Policy{Tries: 5, First: time.Second, Notify: notify})
-}
-
-func existingParent(path string) string {
-	for path != "" && path != "/" {
-		path = filepath.Dir(path)
-		if _, err := os.Stat(path + "/"); err == nil {
-			break
-		}
-	}
-	return path
-}
-
-func (c *Client) get(ctx context.Context, r Request, policy retry.Policy) (_ *os.File, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("cannot download %s: %w", weburl.Redact(r.URL), err)
-		}
-	}()
 	d, err := c.newDownload(r)
 	if err != nil {
-		return nil, err
+		return nil, cannotDownload(r, err)
 	}
-	f, err := atomicfile.Anonymous(append([]string{existingParent(r.Near)}, c.Scratch...)...)
+	return d.finish(ctx)
+}
+
+// finish runs a download with all the tries that it is due.
+func (d *download) finish(ctx context.Context) (*os.File, error) {
+	defer d.discard()
+	f, err := d.run(ctx, retry.Policy{Tries: 5, First: time.Second, Notify: retry.Log(d.Log, d.String())})
 	if err != nil {
-		return nil, err
-	}
-	c.Log.Debugf("Downloading %s", weburl.Redact(r.URL))
-	err = policy.Do(ctx, func() error {
-		resp, err := d.open(ctx)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		return d.save(f, resp)
-	})
-	if err == nil {
-		_, err = f.Seek(0, io.SeekStart)
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, err
+		return nil, cannotDownload(d.request, err)
 	}
 	return f, nil
 }
+
+func cannotDownload(r Request, err error) error {
+	return fmt.Errorf("cannot download %s: %w", weburl.Redact(r.URL), err)
+}
+
+// connections returns a channel that holds a token for each request under way, of any of the client's downloads.
+func (c *Client) connections() chan struct{} {
+	c.slotsOnce.Do(func() { c.slots = make(chan struct{}, transport.MaxParallel) })
+	return c.slots
+}
+
+// partSize is what one request for a range asks for. S3's guidance is 8 to 16 MB, on the bounds of the upload's parts,
+// and the AWS CLI uploads parts of this size.
+func (c *Client) partSize() int64 { return cmp.Or(c.partSizeForTest, 8<<20) }
+
+// isLarge reports whether so many bytes are worth more than one connection.
+func (c *Client) isLarge(size int64) bool { return size >= 2*c.partSize() }

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/sirupsen/logrus/hooks/test"
+
+	"example.com/cfn-bootstrap/internal/logging/progress"
 )
 
 // handlerTransport answers for every host, without a network.
@@ -26,10 +28,12 @@ func (h handlerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func newClient(t *testing.T, h handlerTransport) *Client {
+func newClient(t *testing.T, h handlerTransport) *Client { return clientOf(t, h) }
+
+func clientOf(t *testing.T, route http.RoundTripper) *Client {
 	t.Setenv("ENDPOINTS_OVERRIDE", "/no/such/file")
 	log, _ := test.NewNullLogger()
-	return &Client{Direct: h, Scratch: []string{t.TempDir()}, Log: log}
+	return &Client{Direct: route, Scratch: []string{t.TempDir()}, Log: log, Progress: progress.New(os.Stderr)}
 }
 
 func text(f *os.File, err error) string {

@@ -24,6 +24,33 @@ type prefetch struct {
 	request Request
 	done    chan struct{}
 	file    *os.File // nil if it failed
+	// unfinished is set if it failed, but has left something that a further try can build on.
+	unfinished *download
+}
+
+// try gives the download its early try. The error is dropped, as only that of its proper turn counts.
+func (item *prefetch) try(ctx context.Context, c *Client) {
+	defer close(item.done)
+	_ = guard.Call(func() error {
+		d, err := c.newDownload(item.request)
+		if err != nil {
+			return err
+		}
+		item.file, err = d.run(ctx, retry.Policy{Tries: 1})
+		if d.partial != nil {
+			item.unfinished = d
+		}
+		return err
+	})
+}
+
+func (item *prefetch) discard() {
+	if item.file != nil {
+		_ = item.file.Close()
+	}
+	if item.unfinished != nil {
+		item.unfinished.discard()
+	}
 }
 
 // Start begins to download the requests. Each gets one try: a failure counts only at its proper turn.
@@ -41,13 +68,7 @@ func (c *Client) Start(ctx context.Context, requests []Request) *Prefetcher {
 			case <-ctx.Done():
 				return
 			}
-			p.running.Go(func() {
-				defer close(item.done)
-				_ = guard.Call(func() (err error) {
-					item.file, err = c.get(ctx, item.request, retry.Policy{Tries: 1})
-					return err
-				})
-			})
+			p.running.Go(func() { item.try(ctx, c) })
 		}
 	})
 	return p
@@ -67,10 +88,14 @@ func (p *Prefetcher) Next(ctx context.Context, beforeRetry func() error) (*os.Fi
 	if item.file != nil {
 		return item.file, nil
 	}
+	defer item.discard()
 	if beforeRetry != nil {
 		if err := beforeRetry(); err != nil {
 			return nil, err
 		}
+	}
+	if item.unfinished != nil {
+		return item.unfinished.finish(ctx)
 	}
 	return p.client.Get(ctx, item.request)
 }
@@ -83,9 +108,7 @@ func (p *Prefetcher) Close() {
 	p.cancel()
 	p.running.Wait()
 	for _, item := range p.queue {
-		if item.file != nil {
-			_ = item.file.Close()
-		}
+		item.discard()
 	}
 	p.queue = nil
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
-
-	"golang.org/x/net/publicsuffix"
 
 	"example.com/cfn-bootstrap/internal/aws/s3"
 	"example.com/cfn-bootstrap/internal/format/weburl"
@@ -18,53 +16,28 @@ import (
 
 const maxRedirects = 30
 
-// download is one request, with what lasts across its redirects.
-type download struct {
-	*Client
-	url       *url.URL
-	entryName string // of the Authentication entry that the file asks for
-	endpoints s3.Endpoints
-	cookies   *cookiejar.Jar
-}
-
-func (c *Client) newDownload(r Request) (*download, error) {
-	u, err := weburl.Parse(r.URL)
-	if err != nil {
-		return nil, err
-	}
-	endpoints, err := s3.LoadEndpoints()
-	if err != nil {
-		return nil, err
-	}
-	cookies, err := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
-	if err != nil {
-		return nil, err
-	}
-	return &download{Client: c, url: u, entryName: r.Authentication, endpoints: endpoints, cookies: cookies}, nil
-}
-
-// open follows redirects until it has content. Credentials are chosen afresh for each hop.
-func (d *download) open(ctx context.Context) (*http.Response, error) {
-	u := d.url
+// open follows redirects from u until it has content, and returns where that was.
+// Credentials are chosen afresh for each hop. Every hop's request has the given headers.
+func (d *download) open(ctx context.Context, u *url.URL, header http.Header) (*http.Response, *url.URL, error) {
 	for range maxRedirects {
-		resp, err := d.openHop(ctx, u)
+		resp, err := d.openHop(ctx, u, header)
 		if err != nil || resp.StatusCode/100 == 2 {
-			return resp, err
+			return resp, u, err
 		}
 		_ = resp.Body.Close()
 		u, err = redirectTarget(resp)
 		if err != nil || u.Scheme == "s3" {
-			return nil, errors.New("redirected to something that is not an http or https URL")
+			return nil, nil, errors.New("redirected to something that is not an http or https URL")
 		}
 	}
-	return nil, fmt.Errorf("more than %d redirects", maxRedirects)
+	return nil, nil, fmt.Errorf("more than %d redirects", maxRedirects)
 }
 
-func (d *download) openHop(ctx context.Context, u *url.URL) (*http.Response, error) {
+func (d *download) openHop(ctx context.Context, u *url.URL, header http.Header) (*http.Response, error) {
 	if object, ok := d.endpoints.Parse(u); ok && !object.Presigned() {
-		return d.openS3(ctx, u, object)
+		return d.openS3(ctx, u, object, header)
 	}
-	return d.openWeb(ctx, u)
+	return d.openWeb(ctx, u, header)
 }
 
 func redirectTarget(resp *http.Response) (*url.URL, error) {
@@ -85,7 +58,7 @@ func isContentOrRedirect(resp *http.Response) bool {
 	return resp.StatusCode/100 == 2
 }
 
-func (d *download) openWeb(ctx context.Context, u *url.URL) (*http.Response, error) {
+func (d *download) openWeb(ctx context.Context, u *url.URL, header http.Header) (*http.Response, error) {
 	req := plainRequest(ctx, u)
 	basic, hasBasic := d.basicEntry(u)
 	if hasBasic {
@@ -98,7 +71,7 @@ func (d *download) openWeb(ctx context.Context, u *url.URL) (*http.Response, err
 	for _, cookie := range d.cookies.Cookies(u) {
 		req.AddCookie(cookie)
 	}
-	resp, err := d.send(req)
+	resp, err := d.send(req, header)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +109,8 @@ func plainRequest(ctx context.Context, u *url.URL) *http.Request {
 	return req
 }
 
-func (c *Client) send(req *http.Request) (*http.Response, error) {
+func (c *Client) send(req *http.Request, header http.Header) (*http.Response, error) {
+	maps.Copy(req.Header, header)
 	req.Header.Set("User-Agent", "cfn-bootstrap")
 	req.Header.Set("Accept", "*/*")
 	route := c.Direct

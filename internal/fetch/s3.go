@@ -21,13 +21,21 @@ type bucketID struct{ name, fixedHost string }
 
 // openS3 follows a bucket to its region. If the template named this bucket
 // and S3 refuses an unsigned request, it tries the instance's role.
-func (d *download) openS3(ctx context.Context, u *url.URL, object s3.Object) (*http.Response, error) {
+func (d *download) openS3(
+	ctx context.Context, u *url.URL, object s3.Object, header http.Header,
+) (*http.Response, error) {
 	// A web server must not be able to spend the instance's role on a bucket of its choosing.
 	origin, fromS3 := d.endpoints.Parse(d.url)
 	inTemplate := fromS3 && object.Bucket == origin.Bucket
 	keys, err := d.bucketKeys(ctx, object.Bucket, inTemplate)
 	if err != nil {
 		return nil, err
+	}
+	if region := d.roleRegion.Load(); region != nil && inTemplate && !keys.HasKeys() {
+		if keys, err = d.Instance.Role(ctx, ""); err != nil {
+			return nil, err
+		}
+		object.Region = *region
 	}
 	bucket := bucketID{object.Bucket, object.FixedHost}
 	if region, known := d.regions.Load(bucket); known && region != object.Region {
@@ -38,7 +46,7 @@ func (d *download) openS3(ctx context.Context, u *url.URL, object s3.Object) (*h
 		u = object.URL()
 	}
 	for changes := 0; ; {
-		resp, err := d.sendS3(ctx, u, object, keys)
+		resp, err := d.sendS3(ctx, u, object, keys, header)
 		if err != nil || isContentOrRedirect(resp) {
 			return resp, err
 		}
@@ -68,6 +76,7 @@ func (d *download) openS3(ctx context.Context, u *url.URL, object s3.Object) (*h
 		}
 		d.Log.Infof("S3 refused an unsigned request to bucket %s; trying %s", object.Bucket, keys.Source)
 		object.Region = cmp.Or(refusal.Region, object.Region)
+		d.roleRegion.Store(new(object.Region))
 	}
 }
 
@@ -85,15 +94,17 @@ func (c *Client) homeRegion(ctx context.Context) string {
 }
 
 // sendS3 signs if there are keys, and otherwise asks for u as it is.
-func (c *Client) sendS3(ctx context.Context, u *url.URL, o s3.Object, keys aws.Credentials) (*http.Response, error) {
+func (c *Client) sendS3(
+	ctx context.Context, u *url.URL, o s3.Object, keys aws.Credentials, header http.Header,
+) (*http.Response, error) {
 	if !keys.HasKeys() {
-		return c.send(plainRequest(ctx, u))
+		return c.send(plainRequest(ctx, u), header)
 	}
 	req, err := o.Request(ctx, http.MethodGet, nil, keys)
 	if err != nil {
 		return nil, err
 	}
-	return c.send(req)
+	return c.send(req, header)
 }
 
 func (c *Client) signedRefusal(refusal *s3.Error, keys aws.Credentials, object s3.Object) error {

@@ -14,7 +14,7 @@ const longestWait = 20 * time.Second
 
 // Policy is how patient [Policy.Do] is.
 type Policy struct {
-	// Tries limits the failures marked with [Again].
+	// Tries limits the failures marked with [Again]. With 1, no error at all is retried.
 	Tries int
 	// First is the longest first wait; it doubles each time up to Max, or 20 s.
 	First, Max time.Duration
@@ -24,16 +24,32 @@ type Policy struct {
 
 type retryable struct {
 	error
-	endless bool
+	endless, anew bool
 }
 
 func (p retryable) Unwrap() error { return p.error }
 
 // Again marks err as worth a limited number of tries.
-func Again(err error) error { return retryable{err, false} }
+func Again(err error) error { return retryable{error: unmarked(err)} }
 
 // Forever marks err as one to wait out, however long that takes.
-func Forever(err error) error { return retryable{err, true} }
+func Forever(err error) error { return retryable{error: unmarked(err), endless: true} }
+
+// Anew marks err as the end of a try that made progress. The count of failures and the waits start afresh.
+func Anew(err error) error { return retryable{error: unmarked(err), anew: true} }
+
+// IsTemporary reports whether err is marked as worth another try.
+func IsTemporary(err error) bool {
+	_, marked := errors.AsType[retryable](err)
+	return marked
+}
+
+func unmarked(err error) error {
+	if mark, ok := errors.AsType[retryable](err); ok {
+		return mark.error
+	}
+	return err
+}
 
 // Do calls op until it succeeds, fails with an unmarked error, or runs out of
 // tries or time. The error that it returns is unmarked, so that retries don't multiply.
@@ -53,7 +69,9 @@ func (p Policy) Do(ctx context.Context, op func() error) error {
 			return err
 		}
 		last = mark.error
-		if !mark.endless {
+		if mark.anew {
+			failures, ceiling = 0, p.First
+		} else if !mark.endless {
 			failures++
 		}
 		if p.Tries <= 1 {

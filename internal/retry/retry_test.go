@@ -53,3 +53,24 @@ func TestADeadlineKeepsTheLastError(t *testing.T) {
 		}
 	})
 }
+
+func TestProgressStartsTheCountAndTheWaitsAfresh(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		boom := errors.New("boom")
+		calls := 0
+		policy := Policy{Tries: 3, First: time.Second, Notify: func(err error, wait time.Duration, _ bool) {
+			if wait > 4*time.Second || IsTemporary(err) {
+				t.Errorf("a wait of %v for %#v", wait, err)
+			}
+		}}
+		err := policy.Do(t.Context(), func() error {
+			if calls++; calls%3 == 0 && calls <= 30 {
+				return Anew(Forever(boom))
+			}
+			return Again(boom)
+		})
+		if want := "gave up after 3 tries: boom"; calls != 33 || err.Error() != want {
+			t.Errorf("%d calls, and %v", calls, err)
+		}
+	})
+}

@@ -21,7 +21,7 @@ import (
 const (
 	connectTimeout = 10 * time.Second
 	stallTimeout   = 60 * time.Second
-	// MaxParallel is how many requests at once find a connection to reuse.
+	// MaxParallel is how many requests the downloads make at once, and so how many connections are kept for reuse.
 	MaxParallel = 16
 )
 

@@ -2,11 +2,14 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/fakeaws"
+	"example.com/cfn-bootstrap/test/internal/testhost"
 )
 
 type workload struct {
@@ -51,6 +54,7 @@ func workloads() []workload {
 		{"yum-10-again", false, packages("yum", again)},
 		{"apt-10-again", false, packages("apt", again)},
 		{"30-downloads", false, downloads(30)},
+		{"large-download", false, largeDownload},
 		{"archive", false, archive(1, unpack)},
 		{"archive-again", false, archive(1, again)},
 		{"chatty-command", false, chatty(200_000)},
@@ -144,6 +148,22 @@ func downloads(count int) func(bench) result {
 		}))
 		return timing{before: wipe, command: runInit}.measure()
 	}
+}
+
+// largeDownload is of 256 MiB, from an S3 that takes 30 ms and gives each connection 20 MB/s.
+// Its floor is s5cmd with as many connections and parts as we use, and then the sync that s5cmd leaves out.
+func largeDownload(b bench) result {
+	b.Change(func(w *fakeaws.Config) { w.Latency, w.Bandwidth = 30*time.Millisecond, 20e6 })
+	sh("echo 127.0.0.1 public.s3.amazonaws.com >>/etc/hosts")
+	md5 := sh("head -c 256M /dev/urandom | tee big | md5sum | cut -c-32; sync")
+	b.Serve("s3://public/big", fakeaws.Content{Path: "big", Header: http.Header{"Etag": {`"` + md5 + `"`}}})
+	b.config(`"files": {"/data/big": {"source": "https://public.s3.amazonaws.com/big"}}`)
+	t := timing{before: wipe, command: runInit}
+	if s5cmd, err := exec.LookPath(testhost.Cache + "/s5cmd/bin/s5cmd"); err == nil {
+		t.floor = []string{"sh", "-c", "AWS_REGION=us-east-1 " + s5cmd + " --no-sign-request " +
+			"cp --concurrency 16 --part-size 8 s3://public/big /data/big && sync /data/big /data"}
+	}
+	return t.measure()
 }
 
 // archive is copies of the host's Python and Ruby libraries, as a .tar.gz.

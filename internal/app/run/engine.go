@@ -36,7 +36,7 @@ func (h *host) newEngine(o Options, selected metadata.Selection) (*engine.Engine
 	e.CommandTimeout = o.CommandTimeout
 	e.Fetch = &fetch.Client{
 		Direct: h.HTTP, Instance: h.IMDS, Authentication: selected.Authentication, Secrets: h.Secrets,
-		Region: h.Region(), Scratch: h.state.Scratch(), Log: h.Log, OnProgress: h.Progress.Downloaded,
+		Region: h.Region(), Scratch: h.state.Scratch(), Log: h.Log, Progress: h.Progress,
 	}
 	if h.AWS.Proxies == (transport.Proxies{}) {
 		return e, nil

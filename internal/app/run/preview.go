@@ -27,7 +27,7 @@ func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]e
 	}
 	e.DryRun = true
 	e.Diff = diff
-	stopWatching := s.Progress.Watch(s.Log.Warnf)
+	stopWatching := s.Progress.Watch(s.Log)
 	defer stopWatching()
 	if err := s.Secrets.Load(ctx, e.References(selected.Configs)); err != nil {
 		return nil, err

@@ -105,7 +105,7 @@ type work struct {
 func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	r := begin(s, o)
 	defer r.state.Close()
-	stopWatching := sync.OnceFunc(s.Progress.Watch(s.Log.Warnf))
+	stopWatching := sync.OnceFunc(s.Progress.Watch(s.Log))
 	defer stopWatching()
 	stopHeartbeats := r.Notify.Group.SendHeartbeats(ctx, s)
 	defer stopHeartbeats()

@@ -1,5 +1,5 @@
 // Package progress shows that a run is alive: on a terminal with a status line,
-// and in the log by naming a step that has gone silent.
+// and in the log by following long downloads and naming a step that has gone silent.
 package progress
 
 import (
@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
 
 	"example.com/cfn-bootstrap/internal/format/printable"
@@ -29,7 +30,7 @@ type Monitor struct {
 
 	mu                  sync.Mutex
 	step                fmt.Stringer
-	detail              string
+	downloads           []*Download
 	began, lastActivity time.Time
 	warnAfter           time.Duration
 	shown               bool
@@ -49,8 +50,8 @@ func New(stderr *os.File) *Monitor {
 	return m
 }
 
-// Watch keeps the status line current, and calls warn about silences, until stop is called.
-func (m *Monitor) Watch(warn func(format string, args ...any)) (stop func()) {
+// Watch keeps the status line current, and logs downloads and silences, until stop is called.
+func (m *Monitor) Watch(log logrus.FieldLogger) (stop func()) {
 	done := make(chan struct{})
 	ticker := time.NewTicker(tick)
 	var watching sync.WaitGroup
@@ -60,9 +61,12 @@ func (m *Monitor) Watch(warn func(format string, args ...any)) (stop func()) {
 			case <-done:
 				return
 			case <-ticker.C:
+				for _, line := range m.sampleDownloads() {
+					log.Info(line)
+				}
 				m.draw()
 				if step, quiet, due := m.nextWarning(); due {
-					warn("still waiting for %s, which has been silent for %v", step, quiet)
+					log.Warnf("still waiting for %s, which has been silent for %v", step, quiet)
 				}
 			}
 		}
@@ -84,7 +88,11 @@ func (m *Monitor) draw() {
 	if m.step == nil || width == 0 || elapsed < tick {
 		return
 	}
-	line := []rune(printable.Line(fmt.Sprintf("[%v] %s%s", elapsed.Truncate(time.Second), m.detail, m.step)))
+	text := fmt.Sprintf("[%v] ", elapsed.Truncate(time.Second))
+	if all := m.allDownloads(); all.done > 0 {
+		text += all.String() + ": "
+	}
+	line := []rune(printable.Line(text + m.step.String()))
 	_, _ = io.WriteString(m.out, clearLine+string(line[:min(len(line), width-1)]))
 	m.shown = true
 }
@@ -107,7 +115,6 @@ func (m *Monitor) Begin(step fmt.Stringer) {
 	defer m.mu.Unlock()
 	m.clear()
 	m.step = step
-	m.detail = ""
 	m.began = time.Now()
 	m.lastActivity = m.began
 	m.warnAfter = silence
@@ -119,21 +126,6 @@ func (m *Monitor) Alive() {
 	defer m.mu.Unlock()
 	m.lastActivity = time.Now()
 	m.warnAfter = silence
-}
-
-// Downloaded notes how far a download is. total is negative if it is not known.
-func (m *Monitor) Downloaded(done, total int64) {
-	m.Alive()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch {
-	case !m.shown, done == total:
-		m.detail = ""
-	case total > 0:
-		m.detail = fmt.Sprintf("%d%% of %.1f MiB, ", done*100/total, float64(total)/(1<<20))
-	default:
-		m.detail = fmt.Sprintf("%.1f MiB, ", float64(done)/(1<<20))
-	}
 }
 
 // Write writes a message.

@@ -1,0 +1,164 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/publicsuffix"
+
+	"example.com/cfn-bootstrap/internal/aws/s3"
+	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/logging/progress"
+	"example.com/cfn-bootstrap/internal/retry"
+)
+
+// download is one request, with what lasts across its redirects, parts and tries.
+type download struct {
+	*Client
+	request   Request
+	url       *url.URL
+	endpoints s3.Endpoints
+	cookies   *cookiejar.Jar
+	// roleRegion is set, to the bucket's region, once S3 has refused an unsigned request.
+	roleRegion atomic.Pointer[string]
+
+	// partial is what has arrived so far. Between tries it is nil, unless the next try can build on it.
+	partial  *partial
+	restarts int
+	shown    *progress.Download
+}
+
+func (c *Client) newDownload(r Request) (*download, error) {
+	u, err := weburl.Parse(r.URL)
+	if err != nil {
+		return nil, err
+	}
+	endpoints, err := s3.LoadEndpoints()
+	if err != nil {
+		return nil, err
+	}
+	cookies, err := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
+	if err != nil {
+		return nil, err
+	}
+	return &download{Client: c, request: r, url: u, endpoints: endpoints, cookies: cookies}, nil
+}
+
+func (d *download) String() string { return weburl.Redact(d.request.URL) }
+
+// run tries until the content is whole, and returns its file. After an error, the caller must run again or discard.
+func (d *download) run(ctx context.Context, policy retry.Policy) (f *os.File, err error) {
+	d.Log.Debugf("Downloading %s", d)
+	began := time.Now()
+	d.shown = d.Progress.Download(d.String())
+	defer d.shown.End()
+	err = policy.Do(ctx, func() error {
+		if err := d.try(ctx); err != nil {
+			return err
+		}
+		f, err = d.verify(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err == nil && d.isLarge(info.Size()) {
+		d.Log.Infof("Downloaded %s: %s in %v", d, progress.Size(info.Size()), time.Since(began).Round(time.Millisecond))
+	}
+	return f, nil
+}
+
+// try fetches what is missing. Its error is marked for package retry.
+//
+// Only the first request can fail a download for good. The others go to where its redirects led, which may have
+// expired, and a new try finds that out.
+func (d *download) try(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	lead, err := d.openLead(ctx)
+	if err != nil {
+		return err
+	}
+	heldBefore := d.partial.held()
+	err = d.transfer(ctx, cancel, lead)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errChanged):
+		d.restart()
+		return retry.Anew(err)
+	case errors.Is(err, errStorage):
+		d.discard()
+		return err
+	}
+	held := d.partial.held()
+	if errors.Is(err, errCut) {
+		err = fmt.Errorf("%w after %d bytes", errCut, held)
+	}
+	switch {
+	case !d.partial.resumable, held == 0:
+		d.discard()
+	case held > heldBefore:
+		return retry.Anew(err)
+	}
+	return retry.Again(err)
+}
+
+// openLead makes a try's first request, which is for everything from the first missing byte on.
+// If it succeeds, d.partial is set.
+func (d *download) openLead(ctx context.Context) (*reply, error) {
+	var header http.Header
+	if d.partial != nil {
+		header = d.partial.ask(span{d.partial.missing[0].start, unknownSize})
+	}
+	select {
+	case d.connections() <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	lead, err := d.openReply(ctx, d.url, header)
+	switch {
+	case err != nil && header != nil && mayObjectToRange(err):
+		d.restart()
+		return nil, retry.Anew(err)
+	case err != nil:
+		return nil, err
+	case lead.StatusCode != http.StatusPartialContent:
+		err = d.begin(lead.Response)
+	case header != nil:
+		err = d.resume(lead)
+	default:
+		err = retry.Again(errors.New("the server sent only a part"))
+	}
+	if err != nil {
+		lead.close()
+		return nil, err
+	}
+	return lead, nil
+}
+
+// mayObjectToRange reports whether a request without a range might not have got this error.
+func mayObjectToRange(err error) bool {
+	status := s3.StatusOf(err)
+	return status == http.StatusNotImplemented || status != 0 && !retry.IsTemporary(err)
+}
+
+// resume checks that a reply goes on from the first missing byte.
+func (d *download) resume(rest *reply) error {
+	p := d.partial
+	size, err := rest.expect(p.version, p.missing[0].start)
+	if err != nil {
+		d.restart()
+		return retry.Anew(err)
+	}
+	d.Log.Infof("%s: resuming with %s in hand", d, progress.Size(p.held()))
+	p.learnSize(size)
+	return nil
+}

@@ -1,0 +1,217 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"example.com/cfn-bootstrap/internal/guard"
+	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/transport"
+)
+
+// transfer shares out the missing parts of a download, for one try.
+//
+// The lead is the reply to the try's first request. It could bring everything, and does so if the object is small or
+// the server refuses more. Otherwise further requests fetch a range each, at the same time.
+//
+// One goroutine runs the transfer and owns its fields. Each part that is under way has another.
+type transfer struct {
+	*download
+	location *url.URL
+	// lead is nil while it is at work on a part, and once it is closed.
+	lead *reply
+	// fromEnd has the ranges work back from the end, and keeps the lead until it meets them. That is for a URL whose
+	// signature may expire, which stops new requests but not a reply that has begun.
+	fromEnd bool
+
+	underWay map[span]bool
+	results  chan result
+	// ranges counts the requests for a range that are under way, and limit is the most that may be. When the server
+	// turns one down, the limit falls to what it does serve. It then rises by one for each part, up to ceiling.
+	ranges, limit, ceiling int
+	rangesWork             bool
+	lastFailure            error
+}
+
+// result is how the fetching of a part has ended.
+type result struct {
+	part, missing span
+	lead          *reply // nil if a range was asked for
+	err           error
+}
+
+// transfer fetches missing parts until there are none, or until no request gets any further. It closes the lead.
+// cancel must end ctx, which must be the one that the lead was opened with.
+func (d *download) transfer(ctx context.Context, cancel context.CancelFunc, lead *reply) error {
+	p := d.partial
+	t := &transfer{
+		download: d, location: lead.location, lead: lead, fromEnd: d.mayExpire(),
+		underWay: map[span]bool{}, results: make(chan result), lastFailure: errCut,
+	}
+	if p.resumable && lead.offersRanges() && p.size != unknownSize && d.isLarge(p.size-lead.unread.start) {
+		t.limit, t.ceiling = transport.MaxParallel, transport.MaxParallel
+		t.rangesWork = lead.StatusCode == http.StatusPartialContent
+	}
+	d.shown.Set(p.held(), p.size)
+
+	whole, stopHashing := d.follow(ctx)
+	defer stopHashing()
+	defer t.stop(cancel)
+	return t.run(ctx, whole)
+}
+
+// mayExpire reports whether the URL may carry a signature.
+func (d *download) mayExpire() bool {
+	object, isS3 := d.endpoints.Parse(d.url)
+	return d.url.RawQuery != "" && (!isS3 || object.Presigned())
+}
+
+// run is the transfer's loop. It tells whole how much of the file's start has no gaps.
+func (t *transfer) run(ctx context.Context, whole chan<- int64) error {
+	for told := int64(0); ; {
+		t.directLead()
+		// A nil channel switches its case off.
+		var connection chan<- struct{}
+		if len(t.partial.missing) > 0 && t.ranges < t.limit {
+			connection = t.connections()
+		}
+		var tell chan<- int64
+		firstGap := t.firstGap()
+		if firstGap > told {
+			tell = whole
+		}
+		switch {
+		case len(t.underWay) > 0, connection != nil:
+		case len(t.partial.missing) > 0:
+			return t.lastFailure
+		default:
+			return nil
+		}
+
+		select {
+		case connection <- struct{}{}:
+			t.startRange(ctx)
+		case tell <- firstGap:
+			told = firstGap
+		case r := <-t.results:
+			t.record(r)
+			if errors.Is(r.err, errChanged) || errors.Is(r.err, errStorage) {
+				return r.err
+			}
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// stop ends the requests that are under way, and records how far they have got.
+func (t *transfer) stop(cancel context.CancelFunc) {
+	if len(t.underWay) > 0 {
+		cancel()
+	}
+	for len(t.underWay) > 0 {
+		t.record(<-t.results)
+	}
+	t.closeLead()
+}
+
+// directLead gives an idle lead its next part, or closes it, or leaves it to wait and see if the ranges work.
+func (t *transfer) directLead() {
+	if t.lead == nil || len(t.partial.missing) == 0 {
+		return
+	}
+	overtaken := t.partial.missing[0].start != t.lead.unread.start
+	switch {
+	case overtaken && t.rangesWork && !t.fromEnd:
+		t.closeLead()
+	case !overtaken || len(t.underWay) == 0:
+		lead, file := t.lead, t.partial.file
+		t.lead = nil
+		t.start(t.partial.missing.takeFirst(t.partSize()), lead, func(part span) (span, error) {
+			return lead.copyTo(file, part, t.shown)
+		})
+	}
+}
+
+func (t *transfer) closeLead() {
+	if t.lead != nil {
+		t.lead.close()
+		t.lead = nil
+	}
+}
+
+// startRange asks for the next part. The caller has put a token into t.connections.
+func (t *transfer) startRange(ctx context.Context) {
+	take := t.partial.missing.takeFirst
+	if t.fromEnd {
+		take = t.partial.missing.takeLast
+	}
+	t.ranges++
+	v, file := t.partial.version, t.partial.file
+	t.start(take(t.partSize()), nil, func(part span) (span, error) {
+		r, err := t.openReply(ctx, t.location, v.ask(part))
+		if err != nil {
+			return part, err
+		}
+		defer r.close()
+		if _, err := r.expect(v, part.start); err != nil {
+			return part, err
+		}
+		return r.copyTo(file, part, t.shown)
+	})
+}
+
+// start fetches a part in the background.
+func (t *transfer) start(part span, lead *reply, fetch func(span) (missing span, err error)) {
+	t.underWay[part] = true
+	go func() {
+		r := result{part: part, missing: part, lead: lead}
+		r.err = guard.Call(func() (err error) {
+			r.missing, err = fetch(part)
+			return err
+		})
+		t.results <- r
+	}()
+}
+
+// record takes back what is missing of a part, and learns from it how many requests the server will bear.
+func (t *transfer) record(r result) {
+	delete(t.underWay, r.part)
+	t.partial.missing.add(r.missing)
+	gotFurther := r.missing != r.part
+	if r.lead != nil {
+		t.lead = r.lead
+		t.partial.learnSize(r.lead.unread.end)
+	} else {
+		t.ranges--
+		t.rangesWork = t.rangesWork || gotFurther
+	}
+	switch {
+	case r.err == nil:
+		t.limit = min(t.limit+1, t.ceiling)
+		return
+	case r.lead != nil:
+		t.closeLead()
+	case gotFurther:
+	case retry.IsTemporary(r.err):
+		t.limit = t.ranges
+	default:
+		t.limit, t.ceiling = t.ranges, t.ranges
+	}
+	t.lastFailure = r.err
+	t.Log.Debugf("%s: at byte %d: %v", t.download, r.missing.start, r.err)
+}
+
+// firstGap returns the offset of the first byte that may be missing.
+func (t *transfer) firstGap() int64 {
+	first := t.partial.size
+	if len(t.partial.missing) > 0 {
+		first = t.partial.missing[0].start
+	}
+	for part := range t.underWay {
+		first = min(first, part.start)
+	}
+	return first
+}
