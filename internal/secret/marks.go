@@ -27,14 +27,17 @@ type Mark struct {
 
 // With returns marks that also recognise the values, as they are and inside a JSON string, and whether any is new.
 func (marks Marks) With(values []Value) (_ Marks, added bool) {
+	marks = slices.Clip(marks) // the caller's stay as they are
 	for _, value := range values {
 		for _, form := range []string{value.Reveal(), inPythonJSON(value.Reveal())} {
 			text := []byte(form)
-			if len(text) < minLength || slices.ContainsFunc(marks, func(m Mark) bool { return m.matches(text) }) {
+			sum := sumOf(text)
+			recognises := func(m Mark) bool { return m.Sum == sum && m.matches(text) }
+			if len(text) < minLength || slices.ContainsFunc(marks, recognises) {
 				continue
 			}
 			salt := []byte(rand.Text())
-			marks = append(slices.Clip(marks), Mark{len(text), sumOf(text), salt, saltedHash(salt, text)})
+			marks = append(marks, Mark{len(text), sum, salt, saltedHash(salt, text)})
 			added = true
 		}
 	}

@@ -2,7 +2,10 @@ package secret
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/base64"
+	"encoding/pem"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -94,11 +97,62 @@ func TestChunksMakeNoDifference(t *testing.T) {
 	})
 }
 
+// maskSlowly is the definition of masking: every match of every pattern is hidden.
+func maskSlowly(text string, patterns []string) string {
+	isWordAt := func(i int) bool { return i >= 0 && i < len(text) && isAlphanumeric(text[i]) }
+	var masked strings.Builder
+	hiddenTo, afterHidden := 0, false
+	for i := range len(text) {
+		for _, p := range patterns {
+			if strings.HasPrefix(text[i:], p) && (len(p) >= minLength || !isWordAt(i-1) && !isWordAt(i+len(p))) {
+				hiddenTo = max(hiddenTo, i+len(p))
+			}
+		}
+		if i >= hiddenTo {
+			masked.WriteByte(text[i])
+		} else if !afterHidden {
+			masked.WriteString(Mask)
+		}
+		afterHidden = i < hiddenTo
+	}
+	return masked.String()
+}
+
+func TestOnePassFindsEveryMatch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOfN(rapid.RuneFrom([]rune("ab-")), 1, 8, -1)
+		texts := rapid.SliceOfN(text, 1, 12).Draw(t, "patterns")
+		chunks := rapid.SliceOf(rapid.OneOf(text, rapid.SampledFrom(texts))).Draw(t, "chunks")
+		var out strings.Builder
+		w := &Writer{out: &out}
+		for _, pattern := range texts {
+			w.patterns.add(pattern)
+		}
+		for _, chunk := range chunks {
+			_, _ = io.WriteString(w, chunk)
+		}
+		_ = w.Close()
+		if want := maskSlowly(strings.Join(chunks, ""), texts); out.String() != want {
+			t.Fatalf("got %q, want %q", &out, want)
+		}
+	})
+}
+
 func BenchmarkWriter(b *testing.B) {
-	w := redactorOf("correct horse battery staple", "p@ss<w\"rd-7c1", "tok&en-9f2").Writer(io.Discard)
-	chunk := bytes.Repeat([]byte("Unpacking libexample1:amd64 (1.2.3-4) over (1.2.3-3) ...\n"), 512)
-	b.SetBytes(int64(len(chunk)))
-	for b.Loop() {
-		_, _ = w.Write(chunk)
+	keys := make([]string, 1000)
+	for i := range keys {
+		key := make([]byte, 1200)
+		_, _ = rand.Read(key)
+		keys[i] = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+	}
+	for _, values := range [][]string{{"hunter2"}, {"42", "p@ss<w\"rd-7c1"}, keys[:10], keys[:100], keys} {
+		b.Run(fmt.Sprint(len(values), "-values"), func(b *testing.B) {
+			w := redactorOf(values...).Writer(io.Discard)
+			chunk := bytes.Repeat([]byte("Unpacking libexample1:amd64 (1.2.3-4) over (1.2.3-3) ...\n"), 512)
+			b.SetBytes(int64(len(chunk)))
+			for b.Loop() {
+				_, _ = w.Write(chunk)
+			}
+		})
 	}
 }
