@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"example.com/cfn-bootstrap/internal/aws/s3"
+	"example.com/cfn-bootstrap/internal/format/plural"
 	"example.com/cfn-bootstrap/internal/format/weburl"
 	"example.com/cfn-bootstrap/internal/logging/progress"
 	"example.com/cfn-bootstrap/internal/retry"
@@ -32,7 +33,9 @@ type download struct {
 	// partial is what has arrived so far. Between tries it is nil, unless the next try can build on it.
 	partial  *partial
 	restarts int
-	shown    *progress.Download
+	// rangesServed counts the requests for a part that have brought something.
+	rangesServed int
+	shown        *progress.Download
 }
 
 func (c *Client) newDownload(r Request) (*download, error) {
@@ -70,7 +73,8 @@ func (d *download) run(ctx context.Context, policy retry.Policy) (f *os.File, er
 		return nil, err
 	}
 	if info, err := f.Stat(); err == nil && d.isLarge(info.Size()) {
-		d.Log.Infof("Downloaded %s: %s in %v", d, progress.Size(info.Size()), time.Since(began).Round(time.Millisecond))
+		d.Log.Infof("Downloaded %s: %s in %v, with %s", d, progress.Size(info.Size()),
+			time.Since(began).Round(time.Millisecond), plural.Of(d.rangesServed, "range"))
 	}
 	return f, nil
 }

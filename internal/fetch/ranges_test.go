@@ -29,14 +29,12 @@ const (
 	serially, inParallel = 400 * time.Second, 45 * time.Second
 )
 
-type interceptor = func(n int, r *http.Request, w http.ResponseWriter) bool
-
 // trial is a download that must come through whole.
 type trial struct {
 	url       string // webURL by default
 	size      int    // large by default
 	intercept func(s *server) interceptor
-	tamper    func(n int, resp *http.Response)
+	tamper    tamperer
 	// These are upper limits, if they are set. resent is of the bytes that are sent more than once; -1 means none.
 	time             time.Duration
 	requests, resent int
@@ -79,14 +77,12 @@ func (s *server) expectTidy(t interface{ Errorf(string, ...any) }, c *Client) {
 
 func always(i interceptor) func(*server) interceptor { return func(*server) interceptor { return i } }
 
-func hasRange(r *http.Request) bool { return r.Header.Get("Range") != "" }
-
 func ignoreRanges(_ int, r *http.Request, _ http.ResponseWriter) bool {
 	r.Header.Del("Range")
 	return false
 }
 
-func setHeaders(pairs ...string) func(int, *http.Response) {
+func setHeaders(pairs ...string) tamperer {
 	return func(_ int, resp *http.Response) {
 		for pair := range slices.Chunk(pairs, 2) {
 			resp.Header.Set(pair[0], pair[1])
@@ -95,10 +91,16 @@ func setHeaders(pairs ...string) func(int, *http.Response) {
 }
 
 // byDate takes away the ETag, and makes the object as old as given.
-func byDate(age time.Duration) func(int, *http.Response) {
+func byDate(age time.Duration) tamperer {
 	now := time.Unix(1_700_000_000, 0).UTC()
 	return setHeaders("ETag", "", "Date", now.Format(http.TimeFormat),
 		"Last-Modified", now.Add(-age).Format(http.TimeFormat))
+}
+
+func cutFirst(n int, resp *http.Response) {
+	if n == 0 {
+		cutAfter(resp, 500)
+	}
 }
 
 func ignoreIfRange(_ int, r *http.Request, _ http.ResponseWriter) bool {
@@ -126,7 +128,7 @@ func TestTheFirstReplyCarriesOnIfTheServerTakesNoMore(t *testing.T) {
 	refuseRanges := func(status int) func(*server) interceptor {
 		return always(func(n int, _ *http.Request, w http.ResponseWriter) bool { return n > 0 && refuse(w, status) })
 	}
-	onRanges := func(tamper func(int, *http.Response)) func(int, *http.Response) {
+	onRanges := func(tamper tamperer) tamperer {
 		return func(n int, resp *http.Response) {
 			if resp.StatusCode == http.StatusPartialContent {
 				tamper(n, resp)
@@ -145,9 +147,12 @@ func TestTheFirstReplyCarriesOnIfTheServerTakesNoMore(t *testing.T) {
 				return s.open >= 4 && refuse(w, http.StatusTooManyRequests)
 			}
 		}},
-		"busy at first": {time: serially / 4, intercept: always(func(n int, _ *http.Request, w http.ResponseWriter) bool {
-			return n > 0 && n < 17 && refuse(w, http.StatusServiceUnavailable)
-		})},
+		"busy at first": {
+			time: serially / 4,
+			intercept: always(func(n int, _ *http.Request, w http.ResponseWriter) bool {
+				return n > 0 && n < 17 && refuse(w, http.StatusServiceUnavailable)
+			}),
+		},
 	})
 }
 
@@ -206,13 +211,10 @@ func TestACutDownloadGoesOnWhereItStopped(t *testing.T) {
 }
 
 func TestACutDownloadStartsAgainIfItMust(t *testing.T) {
-	cutFirst := func(n int, resp *http.Response) {
-		if n == 0 {
-			cutAfter(resp, 500)
-		}
-	}
 	refuseRanges := func(status int) func(*server) interceptor {
-		return always(func(_ int, r *http.Request, w http.ResponseWriter) bool { return hasRange(r) && refuse(w, status) })
+		return always(func(_ int, r *http.Request, w http.ResponseWriter) bool {
+			return r.Header.Get("Range") != "" && refuse(w, status)
+		})
 	}
 	runTrials(t, map[string]trial{
 		"ranges are ignored":         {size: 900, tamper: cutFirst, intercept: always(ignoreRanges), requests: 2},
@@ -230,11 +232,6 @@ func TestVersionsAreNeverMixed(t *testing.T) {
 				}
 				return next != nil && next(n, r, w)
 			}
-		}
-	}
-	cutFirst := func(n int, resp *http.Response) {
-		if n == 0 {
-			cutAfter(resp, 500)
 		}
 	}
 	runTrials(t, map[string]trial{
@@ -295,7 +292,8 @@ func TestADeadlineEndsEveryPart(t *testing.T) {
 		client, began, late := s.client(t), time.Now(), errors.New("too late")
 		ctx, cancel := context.WithTimeoutCause(t.Context(), 15*time.Second, late)
 		defer cancel()
-		if _, err := client.Get(ctx, Request{URL: webURL}); !errors.Is(err, late) || time.Since(began) > 16*time.Second {
+		_, err := client.Get(ctx, Request{URL: webURL})
+		if !errors.Is(err, late) || time.Since(began) > 16*time.Second {
 			t.Errorf("after %v: %v", time.Since(began), err)
 		}
 		s.expectTidy(t, client)
@@ -406,9 +404,8 @@ func TestAnyFaults(t *testing.T) {
 					resp.ContentLength = -1
 				}
 			}
-			c := &Client{
-				Direct: s, Scratch: client.Scratch, Log: client.Log, Progress: client.Progress, partSizeForTest: testPart,
-			}
+			c := &Client{Direct: s, Scratch: client.Scratch, Log: client.Log, Progress: client.Progress}
+			c.partSizeForTest = testPart
 			got := text(c.Get(t.Context(), Request{URL: url}))
 			if !slices.Contains(versions, got) && (len(faults) < 5 || !strings.Contains(got, "gave up after 5 tries")) {
 				t.Errorf("got %d bytes: %.200q", len(got), got)

@@ -60,7 +60,8 @@ func (r *reply) expect(v version, start int64) (size int64, err error) {
 	switch {
 	case err == nil && v.size != unknownSize && size != v.size:
 		return 0, errChanged
-	case err != nil, first != start, last < first, last >= size, r.ContentLength >= 0 && r.ContentLength != last+1-first:
+	case err != nil, first != start, last < first, last >= size,
+		r.ContentLength >= 0 && r.ContentLength != last+1-first:
 		return 0, fmt.Errorf("asked for the bytes from %d, the server sent the range %q", start, contentRange)
 	}
 	r.unread = span{first, last + 1}

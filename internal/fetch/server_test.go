@@ -20,12 +20,16 @@ const (
 	chunk = 100
 )
 
+// interceptor may change a request or the server, or give a reply of its own. n counts the requests from 0.
+type interceptor func(n int, r *http.Request, w http.ResponseWriter) (replied bool)
+
+// tamperer may change a reply.
+type tamperer func(n int, resp *http.Response)
+
 // server serves one object at every URL, with ranges. It is for a synctest bubble.
 type server struct {
-	// intercept, if set, may change a request or the server, or give a reply of its own. It counts requests from 0.
-	intercept func(n int, r *http.Request, w http.ResponseWriter) (replied bool)
-	// tamper, if set, may change a reply.
-	tamper func(n int, resp *http.Response)
+	intercept interceptor
+	tamper    tamperer
 
 	mu             sync.Mutex
 	content        []byte

@@ -186,7 +186,10 @@ func (t *transfer) record(r result) {
 		t.partial.learnSize(r.lead.unread.end)
 	} else {
 		t.ranges--
-		t.rangesWork = t.rangesWork || gotFurther
+		if gotFurther {
+			t.rangesWork = true
+			t.rangesServed++
+		}
 	}
 	switch {
 	case r.err == nil:

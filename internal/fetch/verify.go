@@ -141,7 +141,7 @@ func decoder(encoding string) func(io.Reader) (io.Reader, error) {
 	return nil
 }
 
-// stored returns a reader of what has arrived. Reading a large file takes long, so it heeds ctx and shows signs of life.
+// stored returns a reader of what has arrived. A large file takes long, so it heeds ctx and shows signs of life.
 func (d *download) stored(ctx context.Context, s span) io.Reader {
 	section := io.NewSectionReader(d.partial.file, s.start, s.end-s.start)
 	return readerFunc(func(p []byte) (int, error) {

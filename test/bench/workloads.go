@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"os"
@@ -72,6 +73,9 @@ func workloads() []workload {
 		{"archive-x10", true, archive(10, fresh)},
 		{"archive-x10-again", true, archive(10, again)},
 		{"chatty-command-x10", true, chatty(2_000_000)},
+		{"masking-1-password", true, masking(1, rand.Text)},
+		{"masking-10-keys", true, masking(10, pemKey)},
+		{"masking-100-keys", true, masking(100, pemKey)},
 
 		{"2GiB-download", true, huge(`"files": {"/data/f": {"source": "http://files.example.test/huge"}}`)},
 		{"2GiB-archive", true, huge(`"sources": {"/data": "http://files.example.test/huge"}`)},

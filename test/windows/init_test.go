@@ -19,6 +19,16 @@ import (
 //go:embed testdata/sample.msi
 var sampleMSI []byte
 
+func TestLargeDownload(t *testing.T) {
+	w := newWorld(t)
+	content := strings.Repeat("0123456789\n", 2<<20)
+	w.Serve("s3://public/large", fakeaws.Content{Body: []byte(content)})
+	w.apply(0, object{"files": object{w.path("large"): object{"source": "https://public.s3.amazonaws.com/large"}}})
+	if got, err := os.ReadFile(w.path("large")); string(got) != content || len(w.Requests()) < 3 {
+		t.Errorf("got %d bytes, and %v, from %q", len(got), err, w.Requests())
+	}
+}
+
 func TestFiles(t *testing.T) {
 	w := newWorld(t)
 	w.Serve("files.example.test/raw", fakeaws.Content{Body: []byte("a\nb\n")})
