@@ -67,7 +67,7 @@ func TestLargeDownloadsFromNginx(t *testing.T) {
 		// Every connection is cut, and none can be made for a while.
 		from("slow")
 		w.sh(run + " & " + untilUnderWay + "\n" + nginx + " -s stop; sleep 1; " + nginx + "; wait $!; " + whole)
-		w.sh("grep 'resuming with' /var/log/cfn-init.log")
+		w.sh("grep 'resuming after' /var/log/cfn-init.log")
 
 		// So too, and meanwhile the file is replaced by another of the same size.
 		from("slow")

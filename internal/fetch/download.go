@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/http/cookiejar"
 	"net/url"
 	"os"
@@ -93,7 +92,7 @@ func (d *download) try(ctx context.Context) error {
 	heldBefore := d.partial.held()
 	err = d.transfer(ctx, cancel, lead)
 	switch {
-	case err == nil:
+	case len(d.partial.missing) == 0:
 		return nil
 	case errors.Is(err, errChanged):
 		d.restart()
@@ -115,54 +114,8 @@ func (d *download) try(ctx context.Context) error {
 	return retry.Again(err)
 }
 
-// openLead makes a try's first request, which is for everything from the first missing byte on.
-// If it succeeds, d.partial is set.
-func (d *download) openLead(ctx context.Context) (*reply, error) {
-	var header http.Header
-	if d.partial != nil {
-		header = d.partial.ask(span{d.partial.missing[0].start, unknownSize})
-	}
-	select {
-	case d.connections() <- struct{}{}:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	lead, err := d.openReply(ctx, d.url, header)
-	switch {
-	case err != nil && header != nil && mayObjectToRange(err):
-		d.restart()
-		return nil, retry.Anew(err)
-	case err != nil:
-		return nil, err
-	case lead.StatusCode != http.StatusPartialContent:
-		err = d.begin(lead.Response)
-	case header != nil:
-		err = d.resume(lead)
-	default:
-		err = retry.Again(errors.New("the server sent only a part"))
-	}
-	if err != nil {
-		lead.close()
-		return nil, err
-	}
-	return lead, nil
-}
-
-// mayObjectToRange reports whether a request without a range might not have got this error.
-func mayObjectToRange(err error) bool {
-	status := s3.StatusOf(err)
-	return status == http.StatusNotImplemented || status != 0 && !retry.IsTemporary(err)
-}
-
-// resume checks that a reply goes on from the first missing byte.
-func (d *download) resume(rest *reply) error {
-	p := d.partial
-	size, err := rest.expect(p.version, p.missing[0].start)
-	if err != nil {
-		d.restart()
-		return retry.Anew(err)
-	}
-	d.Log.Infof("%s: resuming with %s in hand", d, progress.Size(p.held()))
-	p.learnSize(size)
-	return nil
+// mayExpire reports whether the URL may carry a signature.
+func (d *download) mayExpire() bool {
+	object, isS3 := d.endpoints.Parse(d.url)
+	return d.url.RawQuery != "" && (!isS3 || object.Presigned())
 }

@@ -136,7 +136,15 @@ func TestTheFirstReplyCarriesOnIfTheServerTakesNoMore(t *testing.T) {
 		}
 	}
 	const once = serially + time.Second
+	queue := func(workers int) func(*server) interceptor {
+		return func(s *server) interceptor {
+			s.workers = make(chan struct{}, workers)
+			return nil
+		}
+	}
 	runTrials(t, map[string]trial{
+		"one worker":     {intercept: queue(1), time: once, resent: -1},
+		"four workers":   {intercept: queue(4), time: serially / 2, resent: -1},
 		"ignores ranges": {intercept: always(ignoreRanges), time: once, requests: 18, resent: -1},
 		"single use":     {intercept: refuseRanges(http.StatusForbidden), time: once, requests: 18},
 		"one at a time":  {intercept: refuseRanges(http.StatusServiceUnavailable), time: once},

@@ -30,6 +30,8 @@ type tamperer func(n int, resp *http.Response)
 type server struct {
 	intercept interceptor
 	tamper    tamperer
+	// workers, if set, holds a token for each open reply. Further requests wait in a queue.
+	workers chan struct{}
 
 	mu             sync.Mutex
 	content        []byte
@@ -52,6 +54,13 @@ func (s *server) client(t *testing.T) *Client {
 
 func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
 	time.Sleep(time.Millisecond)
+	if s.workers != nil {
+		select {
+		case s.workers <- struct{}{}:
+		case <-r.Context().Done():
+			return nil, r.Context().Err()
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	n := len(s.ranges)
@@ -95,6 +104,9 @@ func (b *body) Close() error {
 	b.server.mu.Lock()
 	defer b.server.mu.Unlock()
 	b.server.open--
+	if b.server.workers != nil {
+		<-b.server.workers
+	}
 	return nil
 }
 

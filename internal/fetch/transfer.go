@@ -16,7 +16,7 @@ import (
 // The lead is the reply to the try's first request. It could bring everything, and does so if the object is small or
 // the server refuses more. Otherwise further requests fetch a range each, at the same time.
 //
-// One goroutine runs the transfer and owns its fields. Each part that is under way has another.
+// One goroutine runs the transfer, and it alone changes its fields. Each part that is under way has another.
 type transfer struct {
 	*download
 	location *url.URL
@@ -60,12 +60,6 @@ func (d *download) transfer(ctx context.Context, cancel context.CancelFunc, lead
 	defer stopHashing()
 	defer t.stop(cancel)
 	return t.run(ctx, whole)
-}
-
-// mayExpire reports whether the URL may carry a signature.
-func (d *download) mayExpire() bool {
-	object, isS3 := d.endpoints.Parse(d.url)
-	return d.url.RawQuery != "" && (!isS3 || object.Presigned())
 }
 
 // run is the transfer's loop. It tells whole how much of the file's start has no gaps.
@@ -127,10 +121,10 @@ func (t *transfer) directLead() {
 	case overtaken && t.rangesWork && !t.fromEnd:
 		t.closeLead()
 	case !overtaken || len(t.underWay) == 0:
-		lead, file := t.lead, t.partial.file
+		lead := t.lead
 		t.lead = nil
 		t.start(t.partial.missing.takeFirst(t.partSize()), lead, func(part span) (span, error) {
-			return lead.copyTo(file, part, t.shown)
+			return lead.copyTo(t.partial.file, part, t.shown)
 		})
 	}
 }
@@ -149,17 +143,8 @@ func (t *transfer) startRange(ctx context.Context) {
 		take = t.partial.missing.takeLast
 	}
 	t.ranges++
-	v, file := t.partial.version, t.partial.file
 	t.start(take(t.partSize()), nil, func(part span) (span, error) {
-		r, err := t.openReply(ctx, t.location, v.ask(part))
-		if err != nil {
-			return part, err
-		}
-		defer r.close()
-		if _, err := r.expect(v, part.start); err != nil {
-			return part, err
-		}
-		return r.copyTo(file, part, t.shown)
+		return t.fetchRange(ctx, t.location, part)
 	})
 }
 

@@ -1,0 +1,92 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"example.com/cfn-bootstrap/internal/aws/s3"
+	"example.com/cfn-bootstrap/internal/logging/progress"
+	"example.com/cfn-bootstrap/internal/retry"
+)
+
+// answerWait is how long a request for a part may go unanswered before it counts as refused. A server with few workers
+// queues such requests behind our own open replies, and would hold them until they stall.
+const answerWait = 5 * time.Second
+
+// openLead makes a try's first request, which is for everything from the first missing byte on.
+// If it succeeds, d.partial is set.
+func (d *download) openLead(ctx context.Context) (*reply, error) {
+	var header http.Header
+	if d.partial != nil {
+		header = d.partial.ask(span{d.partial.missing[0].start, unknownSize})
+	}
+	select {
+	case d.connections() <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	lead, err := d.openReply(ctx, d.url, header)
+	switch {
+	case err != nil && header != nil && mayObjectToRange(err):
+		d.restart()
+		return nil, retry.Anew(err)
+	case err != nil:
+		return nil, err
+	case lead.StatusCode != http.StatusPartialContent:
+		err = d.begin(lead.Response)
+	case header != nil:
+		err = d.resume(lead)
+	default:
+		err = retry.Again(errors.New("the server sent only a part"))
+	}
+	if err != nil {
+		lead.close()
+		return nil, err
+	}
+	return lead, nil
+}
+
+// mayObjectToRange reports whether a request without a range might not have got this error.
+func mayObjectToRange(err error) bool {
+	status := s3.StatusOf(err)
+	return status == http.StatusNotImplemented || status != 0 && !retry.IsTemporary(err)
+}
+
+// resume checks that a reply goes on from the first missing byte.
+func (d *download) resume(rest *reply) error {
+	p := d.partial
+	size, err := rest.expect(p.version, p.missing[0].start)
+	if err != nil {
+		d.restart()
+		return retry.Anew(err)
+	}
+	d.Log.Infof("%s: resuming after %s", d, progress.Size(p.held()))
+	p.learnSize(size)
+	return nil
+}
+
+// fetchRange asks u for one part, stores it, and returns what is still missing of it.
+// The caller has put a token into d.connections.
+func (d *download) fetchRange(ctx context.Context, u *url.URL, part span) (missing span, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	patience := time.AfterFunc(answerWait, cancel)
+	r, err := d.openReply(ctx, u, d.partial.ask(part))
+	if err == nil {
+		defer r.close()
+	}
+	if !patience.Stop() {
+		return part, fmt.Errorf("a request for a part got no answer within %v", answerWait)
+	}
+	if err == nil {
+		_, err = r.expect(d.partial.version, part.start)
+	}
+	if err != nil {
+		return part, err
+	}
+	return r.copyTo(d.partial.file, part, d.shown)
+}
