@@ -35,7 +35,7 @@ func keyOf(h hupconf.Hook) string { return h.Name + "|" + h.Path.Text }
 
 func (p *Poller) compare(hook hupconf.Hook, r cfn.Resource) comparison {
 	c := comparison{hook: hook, new: watched(hook, r), waiting: metadata.UpdateOf(r).InProgress()}
-	_, known := p.settled.get(keyOf(hook))
+	known := p.settled.has(keyOf(hook))
 	onlyUpdates := hook.Part == hupconf.Metadata && hook.Has(hupconf.Update) && !hook.Has(hupconf.Add)
 	if hook.ConfigSets != nil {
 		c.revisions, c.err = p.compareRevisions(hook, r)
@@ -43,7 +43,7 @@ func (p *Poller) compare(hook hupconf.Hook, r cfn.Resource) comparison {
 	} else if !known && onlyUpdates && pyvalue.Truthy(c.new) {
 		c.waiting = p.chooseStartingPoint(c, r)
 	}
-	c.stored, _ = p.settled.get(keyOf(hook))
+	c.stored = p.settled.get(keyOf(hook))
 	c.unfinished = p.attempts.get(keyOf(hook), c.stored)
 	return c
 }
@@ -57,9 +57,9 @@ func (p *Poller) chooseStartingPoint(c comparison, r cfn.Resource) (tooEarly boo
 	if err != nil {
 		p.log.Warnf("hook [%s] can't tell what cfn-init last applied: %v", c.hook.Name, err)
 	}
-	start, seen := p.seen.get(key)
+	start := p.seen.get(key)
 	if c.waiting || history.Running {
-		if !seen {
+		if !p.seen.has(key) {
 			p.seen.put(key, c.new)
 		}
 		return true

@@ -55,8 +55,8 @@ func NewPoller(vars paths.Var, runner *proc.Runner) *Poller {
 	records := stored.Store{Dir: filepath.Join(dir, "data"), Stage: stage}
 	return &Poller{
 		vars: vars, log: runner.Log, runner: runner, stage: stage, imds: imds.New(runner.Log),
-		settled:  store{path: filepath.Join(records.Dir, "metadata_db.json"), stage: stage, log: runner.Log},
-		seen:     store{path: filepath.Join(records.Dir, "in_progress.json"), stage: stage, log: runner.Log},
+		settled:  newStore(records, "metadata_db", runner.Log),
+		seen:     newStore(records, "in_progress", runner.Log),
 		attempts: attempts{place: stored.NewFile[attemptsFile](records, "attempts.json", 1), log: runner.Log},
 	}
 }
@@ -105,6 +105,8 @@ func (p *Poller) Poll(ctx context.Context) (actionFailed bool) {
 	}
 	// Every comparison comes before any action, since an action changes what cfn-init last applied.
 	comparisons := p.compareAll(ctx)
+	p.seen.flush()
+	p.settled.flush()
 	if ctx.Err() != nil {
 		return false
 	}
@@ -120,6 +122,7 @@ func (p *Poller) Poll(ctx context.Context) (actionFailed bool) {
 			actionFailed = actionFailed || c.err == nil
 		}
 	}
+	p.settled.flush()
 	p.skipBackoff, p.retryRejected = false, false
 	p.saveStatus()
 	return actionFailed

@@ -12,7 +12,7 @@ import (
 func (p *Poller) compareSchedule(ctx context.Context, hook hupconf.Hook) comparison {
 	start := periodStart(time.Now(), hook.Every, shareOf(hook.Every, p.hostID(ctx)))
 	c := comparison{hook: hook, new: text(start.UTC().Format(time.RFC3339Nano)), nextPeriod: start.Add(hook.Every)}
-	c.stored, _ = p.settled.get(keyOf(hook))
+	c.stored = p.settled.get(keyOf(hook))
 	c.unfinished = p.attempts.get(keyOf(hook), c.stored)
 	return c
 }

@@ -156,7 +156,8 @@ func (p *Poller) saveStatus() {
 	if status.Mode == "" {
 		status.Mode = Once
 		// A single poll beside a daemon must not hide what the daemon has said of itself.
-		if daemon := ReadStatus(p.vars); daemon.Running {
+		if _, running := lock.Holder(pidFile(p.vars)); running {
+			daemon := ReadStatus(p.vars)
 			status.Mode = daemon.Mode
 			status.NextPoll = daemon.NextPoll
 			status.ConfigError = daemon.ConfigError

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,26 +17,49 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
 // store is a JSON object of values by "hook|path", in the format of AWS's cfn-hup. Keys that aren't ours are kept.
+// Each change goes to the disk at once: a poll's first in the file, and the others in pending until [store.flush].
 type store struct {
-	path  string
-	stage *atomicfile.Stage
-	log   logrus.FieldLogger
+	path    string
+	stage   *atomicfile.Stage
+	pending stored.Table[pendingChange]
+	log     logrus.FieldLogger
 
-	values map[string]json.RawMessage
-	// unsaved tells that values is ahead of the file. A full disk must not make every poll run the hooks again.
+	// values is what holds now, and inFile what the file has.
+	values, inFile map[string]json.RawMessage
+	// changed tells that this poll has changed a value, and hasPending that a change waits for the flush.
+	changed, hasPending bool
+	// unsaved tells that values is ahead of the disk. A full disk must not make every poll run the hooks again.
 	unsaved bool
 }
 
-// load reads the file again, since a single poll may have run in between.
-func (s *store) load() error {
+func newStore(records stored.Store, name string, log logrus.FieldLogger) store {
+	return store{
+		path: filepath.Join(records.Dir, name+".json"), stage: records.Stage, log: log,
+		pending: stored.NewTable[pendingChange](records, name+".pending", 1),
+	}
+}
+
+// load begins a poll. It reads the disk again, since a single poll may have run in between.
+func (s *store) load() (err error) {
+	s.changed = false
 	if s.unsaved {
 		s.save()
 		return nil
 	}
+	if err := s.readFile(); err != nil {
+		return err
+	}
+	s.inFile = maps.Clone(s.values)
+	s.hasPending, err = s.loadPending()
+	return err
+}
+
+func (s *store) readFile() error {
 	data, err := os.ReadFile(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -55,39 +79,67 @@ func (s *store) load() error {
 	return nil
 }
 
-// get returns a value, and whether one has ever been stored.
-func (s *store) get(key string) (*document.Node, bool) {
-	raw, found := s.values[key]
-	if !found {
-		return nil, false
+func (s *store) has(key string) bool { return s.values[key] != nil }
+
+// get returns a value, or nil if none has ever been stored.
+func (s *store) get(key string) *document.Node {
+	if !s.has(key) {
+		return nil
 	}
-	return decode(raw), true
+	return decode(s.values[key])
 }
 
 func (s *store) put(key string, value *document.Node) {
 	if raw := encode(value); !bytes.Equal(raw, s.values[key]) {
 		s.values[key] = raw
-		s.save()
+		s.saveChange(key)
 	}
 }
 
 func (s *store) drop(key string) {
-	if _, found := s.values[key]; found {
+	if s.has(key) {
 		delete(s.values, key)
+		s.saveChange(key)
+	}
+}
+
+func (s *store) saveChange(key string) {
+	if s.changed && !s.unsaved && s.savePending(key) == nil {
+		s.hasPending = true
+		return
+	}
+	s.changed = true
+	s.save()
+}
+
+// flush brings the file up to date, since AWS's cfn-hup reads nothing else.
+func (s *store) flush() {
+	if s.hasPending {
 		s.save()
 	}
 }
 
 func (s *store) save() {
-	var members []string
-	for _, key := range slices.Sorted(maps.Keys(s.values)) {
-		members = append(members, fmt.Sprintf("%s: %s", pyvalue.JSON(text(key)), s.values[key]))
+	err := s.stage.WriteFile(s.path, objectOf(s.values), 0o600)
+	if err == nil {
+		s.inFile = maps.Clone(s.values)
+		err = s.removePending()
 	}
-	err := s.stage.WriteFile(s.path, []byte("{"+strings.Join(members, ", ")+"}"), 0o600)
-	s.unsaved = err != nil
+	s.unsaved, s.hasPending = err != nil, false
 	if err != nil {
 		s.log.Warnf("the state is kept in memory only: %v", err)
 	}
+}
+
+// objectOf returns the JSON of an object as Python spaces it, with the keys in order.
+func objectOf(values map[string]json.RawMessage) []byte {
+	parts := [][]byte{[]byte("{")}
+	separator := ""
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, fmt.Appendf(nil, "%s%s: ", separator, pyvalue.JSON(text(key))), values[key])
+		separator = ", "
+	}
+	return bytes.Join(append(parts, []byte("}")), nil)
 }
 
 func text(s string) *document.Node { return &document.Node{Kind: document.String, Text: s} }

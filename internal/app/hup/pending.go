@@ -1,0 +1,66 @@
+package hup
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+
+	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+)
+
+// pendingChange is a value that is on the disk, but not yet in its store's file.
+// That file holds the values of all hooks, so rewriting it for each would take time by the square of their number.
+type pendingChange struct {
+	Key string `json:"key"`
+	// Replaces is the digest of the key's value in the file. If the file has another, it is newer than this change.
+	Replaces string `json:"replaces"`
+	// Value is the JSON that the file is to have. Empty means that the key is dropped.
+	Value string `json:"value"`
+}
+
+func digestOf(value json.RawMessage) string {
+	sum := sha256.Sum256(value)
+	return hex.EncodeToString(sum[:])
+}
+
+// savePending returns once a key's value is on the disk, in a record of its own.
+func (s *store) savePending(key string) error {
+	return s.pending.At(key).Save(pendingChange{key, digestOf(s.inFile[key]), string(s.values[key])})
+}
+
+// loadPending takes in the changes of a poll that was cut short, and reports whether there are any.
+func (s *store) loadPending() (found bool, _ error) {
+	files := s.pending.Files()
+	for _, file := range files {
+		change, err := file.Load()
+		switch {
+		case errors.Is(err, stored.ErrDamaged):
+			s.log.Warnf("a hook may run again: %v", err)
+		case err != nil:
+			return false, err
+		case change.Replaces != digestOf(s.inFile[change.Key]):
+		case change.Value == "":
+			delete(s.values, change.Key)
+		default:
+			s.values[change.Key] = json.RawMessage(change.Value)
+		}
+	}
+	return len(files) > 0, nil
+}
+
+// removePending waits for the disk, since a record that came back could match the file again after a later change.
+func (s *store) removePending() error {
+	files := s.pending.Files()
+	if len(files) == 0 {
+		return nil
+	}
+	for _, file := range files {
+		if err := file.Remove(); err != nil {
+			return err
+		}
+	}
+	return atomicfile.SyncDir(filepath.Dir(files[0].Path()))
+}
