@@ -24,7 +24,12 @@ type Init struct {
 	setsUnknown  bool
 	problems     []Diagnostic // these concern every run
 	authProblems []Diagnostic
-	inConfig     map[*Config][]Diagnostic
+	inConfigs    []configProblems // only of the configs that have any
+}
+
+type configProblems struct {
+	config   *Config
+	problems []Diagnostic
 }
 
 // Parse is [ParseFor] a Linux host.
@@ -39,7 +44,7 @@ func ParseFor(target Target, metadata *document.Node) *Init {
 
 // ParseEach is [ParseFor] with a target for each config.
 func ParseEach(metadata *document.Node, targetOf func(config *document.Node) Target) *Init {
-	in := &Init{configs: map[string]*Config{}, sets: map[string]*configSet{}, inConfig: map[*Config][]Diagnostic{}}
+	in := &Init{configs: map[string]*Config{}, sets: map[string]*configSet{}}
 	block := value{Node: metadata, problems: &in.problems}.get(InitKey)
 	if block.empty() {
 		return nil
@@ -70,7 +75,9 @@ func (in *Init) addConfig(target Target, v value) {
 	c := target.parseConfig(v)
 	in.Configs = append(in.Configs, c)
 	in.configs[c.Name] = c
-	in.inConfig[c] = problems
+	if len(problems) > 0 {
+		in.inConfigs = append(in.inConfigs, configProblems{c, problems})
+	}
 }
 
 // Sets returns the names of the configSets, or nil if they depend on unknown inputs.
@@ -111,8 +118,8 @@ func (in *Init) Select(sets ...string) ([]*Config, []Diagnostic) {
 		downloads = downloads || !runs[c] && c.downloads()
 		runs[c] = true
 	}
-	for _, c := range in.Configs {
-		problems = appendProblems(problems, in.inConfig[c], runs[c])
+	for _, c := range in.inConfigs {
+		problems = appendProblems(problems, c.problems, runs[c.config])
 	}
 	problems = appendProblems(problems, in.authProblems, downloads)
 	slices.SortStableFunc(problems, func(a, b Diagnostic) int {
