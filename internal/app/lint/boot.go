@@ -16,6 +16,40 @@ type boot struct {
 	// userData is nil unless the resource has its own.
 	userData *document.Node
 	scripts  []*script
+	// metadata holds that of each resource which the boot has needed so far.
+	metadata map[string]evaluated
+}
+
+// evaluated is a resource's Metadata in one scenario.
+type evaluated struct {
+	computed, served *document.Node
+	// block is the Init block of served, or nil.
+	block *initconfig.Init
+	// Many calls may run one config, so what has been found in each is kept.
+	secrets  map[*initconfig.Config]*document.Node
+	installs map[*initconfig.Config]helperSet
+}
+
+func (l *linter) evaluated(computed *document.Node) evaluated {
+	served := template.AsServed(computed)
+	return evaluated{
+		computed: computed, served: served, block: l.parse(served),
+		secrets: map[*initconfig.Config]*document.Node{}, installs: map[*initconfig.Config]helperSet{},
+	}
+}
+
+func (l *linter) metadataOf(b boot, id string) evaluated {
+	return remember(b.metadata, id, func() evaluated { return l.evaluated(b.Eval(b.Resource(id).Get("Metadata"))) })
+}
+
+// remember returns the value at a key, which it works out and stores if there is none yet.
+func remember[K comparable, V any](known map[K]V, key K, workOut func() V) V {
+	value, found := known[key]
+	if !found {
+		value = workOut()
+		known[key] = value
+	}
+	return value
 }
 
 func (b boot) userDataScripts() []*script {
@@ -33,14 +67,13 @@ func (b boot) isHidden() bool {
 
 // applied is what one run of cfn-init applies.
 type applied struct {
-	id       string
-	metadata *document.Node
-	block    *initconfig.Init
-	configs  []*initconfig.Config
+	id string
+	evaluated
+	configs []*initconfig.Config
 }
 
-func (a applied) written(c *initconfig.Config) *document.Node {
-	return a.metadata.Get(initconfig.InitKey).Get(c.Name)
+func (l *linter) writtenConfig(metadata *document.Node, c *initconfig.Config) *document.Node {
+	return l.lookup.Get(metadata, initconfig.InitKey, c.Name)
 }
 
 // appliedBy returns what a call applies, if it is a cfn-init and that is known.
@@ -49,10 +82,10 @@ func (l *linter) appliedBy(b boot, c *call) (applied, bool) {
 	if !c.applies() || c.Untaken || !l.isOwnStack(c) {
 		return applied{}, false
 	}
-	metadata := template.AsServed(b.Eval(b.Resource(id).Get("Metadata")))
-	block := l.parse(metadata)
+	metadata := l.metadataOf(b, id)
+	block := metadata.block
 	if block == nil || c.configSets() == nil && len(block.Sets()) != 1 {
 		return applied{}, false
 	}
-	return applied{id, metadata, block, configsOf(block, c.configSets())}, true
+	return applied{id, metadata, configsOf(block, c.configSets())}, true
 }

@@ -14,13 +14,13 @@ import (
 type supply struct{ initial, most int }
 
 // count checks that a wait can get as many signals as it wants.
-func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, resources map[string]*resource) {
+func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, all *census) {
 	var can supply
 	known := false
 	if s.TypeOf(waiter) == template.GroupType { // it counts only its own instances
 		can.initial, can.most, known = s.Size(waiter)
 	} else if wait.Count > 1 {
-		can, known = l.supplyFor(s, cmp.Or(wait.Handle, waiter), resources)
+		can, known = l.supplyFor(s, cmp.Or(wait.Handle, waiter), all)
 	}
 	switch wants := fmt.Sprintf("%s waits for %s", waiter, plural.Of(wait.Count, "signal")); {
 	case !known:
@@ -34,18 +34,15 @@ func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, 
 }
 
 // supplyFor adds up the senders of the signals to a resource or a handle, if all of them are in sight.
-func (l *linter) supplyFor(s *template.Scenario, target string, resources map[string]*resource) (supply, bool) {
-	if l.signalsByAPI() || l.hasHiddenSender(s, target, resources) {
+func (l *linter) supplyFor(s *template.Scenario, target string, all *census) (supply, bool) {
+	if l.signalsByAPI() || l.hasHiddenSender(s, target, all) {
 		return supply{}, false
 	}
 	var can supply
 	fixedIDs := map[string]bool{}
-	for id, r := range resources {
-		e := reach(r, resources)
-		if !r.hasUserData || !e.signalsTo(target) && !e.signalsAny {
-			continue
-		}
-		initial, most, known := s.InstancesOf(id)
+	for _, r := range slices.Concat(all.senders[target], all.openSenders) {
+		e := r.reached
+		initial, most, known := s.InstancesOf(r.id)
 		if !known || e.signalsAny {
 			return supply{}, false
 		}
@@ -67,9 +64,9 @@ func (l *linter) supplyFor(s *template.Scenario, target string, resources map[st
 }
 
 // hasHiddenSender reports whether something names a resource or a handle, and yet sends it no signal in plain sight.
-func (l *linter) hasHiddenSender(s *template.Scenario, target string, resources map[string]*resource) bool {
+func (l *linter) hasHiddenSender(s *template.Scenario, target string, all *census) bool {
 	return slices.ContainsFunc(s.Mentioning(target), func(id string) bool {
-		if r := resources[id]; r != nil {
+		if r := all.byID[id]; r != nil {
 			return id != target && !r.allEffects().signalsTo(target)
 		}
 		// Much refers to an instance. Only what has a handle's URL is likely to signal without a boot.

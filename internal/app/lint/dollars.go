@@ -67,7 +67,7 @@ func (l *linter) bareVariable(text string) string {
 		return match[1] + match[2]
 	}
 	for _, match := range bareName.FindAllStringSubmatch(text, -1) {
-		if t := l.template; t != nil && cmp.Or(t.Resource(match[2]), t.Root.Get("Parameters").Get(match[2])) != nil {
+		if t := l.template; t != nil && cmp.Or(t.Resource(match[2]), t.Parameter(match[2])) != nil {
 			return match[1]
 		}
 	}

@@ -54,6 +54,11 @@ func (e *effects) signalsTo(id string) bool {
 	return slices.ContainsFunc(e.signals, func(sent signal) bool { return sent.to == id })
 }
 
+// maySignalUnseen takes it that a script which signals in plain sight has no need of a hidden one.
+func (e *effects) maySignalUnseen() bool {
+	return e.signalsAny || (e.hidden || e.downloads) && len(e.signals) == 0
+}
+
 func (e *effects) runsUnseenCode() bool { return e.hidden || e.downloads && e.runsFile }
 
 // mentions reports whether a text has one of the words outside its comments.

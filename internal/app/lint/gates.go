@@ -8,19 +8,19 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// gateOf returns the gate in a resource's Metadata, as it is written, or nil.
-func (l *linter) gateOf(id string) *document.Node {
-	return l.template.Resource(id).Get("Metadata").Get(settingsKey).Get("gate")
+// gateIn returns the gate in a resource's Metadata, as it is written, or nil.
+func gateIn(resource *document.Node) *document.Node {
+	return resource.Get("Metadata").Get(settingsKey).Get("gate")
 }
 
 // gatedCall checks that the Metadata of a run with --gate has a gate, and notes the signal.
 func (l *linter) gatedCall(b boot, in *script, c *call, id string) {
 	e := b.effectsOf(in.config)
 	e.gated = append(e.gated, id)
-	metadata := b.Eval(b.Resource(id).Get("Metadata"))
+	metadata := l.metadataOf(b, id).computed
 	gate := metadata.Get(settingsKey).Get("gate")
 	switch {
-	case gate == nil && l.gateOf(id) == nil && metadata.Get("Fn::Transform") == nil && l.isOwnStack(c):
+	case gate == nil && gateIn(b.Resource(id)) == nil && metadata.Get("Fn::Transform") == nil && l.isOwnStack(c):
 		item, _ := c.item("gate")
 		l.report(initconfig.Warning, "no-gate", in.place(c.args[item.First].Offset()),
 			"--gate has nothing to signal, so the stack won't hear of a failed update; "+
@@ -37,8 +37,8 @@ func (l *linter) gatedCall(b boot, in *script, c *call, id string) {
 }
 
 // gate checks the gate in a resource's Metadata: that something waits there, and that something signals it.
-func (l *linter) gate(s *template.Scenario, id string, resources map[string]*resource) {
-	gate := s.Eval(l.gateOf(id))
+func (l *linter) gate(s *template.Scenario, id string, all *census) {
+	gate := s.Eval(gateIn(s.Resource(id)))
 	if !gate.IsScalar() || l.template.Open() {
 		return
 	}
@@ -46,7 +46,7 @@ func (l *linter) gate(s *template.Scenario, id string, resources map[string]*res
 	handle := handleIn(s, gate.Text)
 	waiters := s.WaitersOn(handle)
 	switch {
-	case !l.mayUseGate(id, resources):
+	case !l.mayUseGate(id, all):
 		l.report(initconfig.Warning, "unused-gate", gate.Pos, "nothing here signals this gate; give cfn-init --gate")
 	case handle != "" && len(waiters) == 0:
 		noGate("no wait condition uses the handle %s, so the stack doesn't wait at this gate", handle)
@@ -63,14 +63,6 @@ func (l *linter) gate(s *template.Scenario, id string, resources map[string]*res
 	}
 }
 
-func (l *linter) mayUseGate(id string, resources map[string]*resource) bool {
-	launched := false
-	for _, r := range resources {
-		e := r.allEffects()
-		launched = launched || r.hasUserData
-		if slices.Contains(e.gated, id) || e.runsAny || e.runsUnseenCode() && len(e.runs) == 0 {
-			return true
-		}
-	}
-	return !launched || anyText(l.template.Root, func(text string) bool { return containsAny(text, "CFN_INIT_GATE") })
+func (l *linter) mayUseGate(id string, all *census) bool {
+	return all.gated[id] || all.mayRunUnseen || !all.hasUserData || l.setsGateVariable()
 }

@@ -19,19 +19,18 @@ func handleIn(s *template.Scenario, text string) string {
 }
 
 // handleWait checks a wait condition that has a handle.
-func (l *linter) handleWait(s *template.Scenario, waiter string, wait template.Wait, resources map[string]*resource) {
+func (l *linter) handleWait(s *template.Scenario, waiter string, wait template.Wait, all *census) {
 	if s.TypeOf(wait.Handle) != template.HandleType || l.template.Open() {
 		return
 	}
 	// A handle's URL is known only to what names the handle, though a gate or a loop may compute the name.
 	isSender := func(id string) bool { return s.TypeOf(id) != template.WaitConditionType }
-	hasGate := func(f document.Field) bool { return l.gateOf(f.Key) != nil }
 	isGiven := slices.ContainsFunc(s.Mentioning(wait.Handle), isSender) ||
-		slices.ContainsFunc(s.Resources(), hasGate) || s.FromLoop(wait.Handle)
+		len(l.gateTexts()) > 0 || s.FromLoop(wait.Handle)
 	switch {
 	case isGiven:
-		l.count(s, waiter, wait, resources)
-	case !signalsTo(resources, waiter) && !l.signalsByAPI():
+		l.count(s, waiter, wait, all)
+	case !all.signalled[waiter] && !l.signalsByAPI():
 		l.report(initconfig.Warning, "never-signalled", wait.Pos,
 			`%s waits for a signal to %s, but nothing here is given that handle; run cfn-signal "${%[2]s}"`,
 			waiter, wait.Handle)
@@ -54,7 +53,7 @@ func (l *linter) unquotedHandles(b boot, s *script) {
 	if !template.HasUnknown(s.value) {
 		return
 	}
-	for _, handle := range b.OfType(template.HandleType) {
+	for _, handle := range b.HandlesIn(s.value) {
 		offset := s.unquoted(template.Placeholder(handle))
 		if offset < 0 {
 			continue

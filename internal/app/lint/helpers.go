@@ -66,13 +66,13 @@ func installedBy(c *shell.Command, before *effects) helperSet {
 }
 
 // installedByConfigs returns the helpers that a run may install, for the runs after it.
-func installedByConfigs(run applied) helperSet {
+func (l *linter) installedByConfigs(run applied) helperSet {
 	installed := noHelpers
 	for _, c := range run.configs {
-		anyText(run.written(c), func(text string) bool {
-			installed = max(installed, namedIn(text))
-			return false
-		})
+		installed = max(installed, remember(run.installs, c, func() (named helperSet) {
+			eachText(l.writtenConfig(run.served, c), func(text string) { named = max(named, namedIn(text)) })
+			return named
+		}))
 	}
 	return installed
 }
@@ -120,7 +120,7 @@ func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSe
 			return true
 		default:
 			run, _ := c.run() // an unknown run has no configs
-			has = max(has, installedByConfigs(run))
+			has = max(has, l.installedByConfigs(run))
 			if has == awsHelpers && run.id == b.id && l.configsNeedOurs(b, stock, run) {
 				return true
 			}
@@ -131,9 +131,10 @@ func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSe
 
 // configsNeedOurs is [linter.needsOurs] for the commands and hooks of a run.
 func (l *linter) configsNeedOurs(b boot, stock ami.Stock, run applied) bool {
+	runs := namesOf(run.configs)
 	return slices.ContainsFunc(b.scripts, func(in *script) bool {
-		isRun := slices.ContainsFunc(run.configs, func(c *initconfig.Config) bool { return c.Name == in.config })
-		return isRun && slices.ContainsFunc(in.calls, func(c *call) bool { return l.needsOurs(b, stock, in, c) })
+		needsOurs := func(c *call) bool { return l.needsOurs(b, stock, in, c) }
+		return runs[in.config] && slices.ContainsFunc(in.calls, needsOurs)
 	})
 }
 

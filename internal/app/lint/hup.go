@@ -53,11 +53,13 @@ func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup
 	var skipped []initconfig.Diagnostic
 	for _, c := range in.Configs {
 		for _, f := range c.Files {
-			written := writtenFile(metadata, c, f)
-			content := written.Get("content")
 			role := linuxName(c, f)
-			if role != hupMain && !isHookFile(role) || !f.Content.Set || f.Link || !content.IsScalar() ||
-				len(content.Unknown) > 0 && written.Get("encoding") != nil {
+			if role != hupMain && !isHookFile(role) || !f.Content.Set || f.Link {
+				continue
+			}
+			written := l.writtenFile(metadata, c, f)
+			content := written.Get("content")
+			if !content.IsScalar() || len(content.Unknown) > 0 && written.Get("encoding") != nil {
 				continue
 			}
 			if c.Target == initconfig.Windows { // as it was written, so that places match
@@ -129,7 +131,7 @@ func (l *linter) quotedSettings(name string, file iniFile, main *ini.Section) {
 		return
 	}
 	for _, key := range []string{"stack", "region", "url", "role", "credential-file"} {
-		if v := main.Raw(key); v != nil && strings.IndexAny(v.Text, `"'`) == 0 {
+		if v := main.Raw(key); v != nil && startsWithAny(v.Text, `"'`) {
 			l.report(initconfig.Warning, "hup-config", file.valueOf(*v).place(0),
 				"%s: cfn-hup takes the quotes as part of the %s; remove them", name, key)
 		}

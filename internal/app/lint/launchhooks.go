@@ -50,18 +50,13 @@ func (b boot) mayBeAnyName(name string) bool {
 }
 
 // unansweredHooks finds a group's launch hooks for which nothing in the template has an answer.
-func (l *linter) unansweredHooks(s *template.Scenario, group string, resources map[string]*resource) {
+func (l *linter) unansweredHooks(s *template.Scenario, group string, all *census) {
 	hooks := s.LaunchHooks(group)
-	launched := resources[s.UserData(group).Of]
+	launched := all.byID[s.UserData(group).Of]
 	if len(hooks) == 0 || launched == nil || l.template.Open() {
 		return
 	}
-	answers := anyText(l.template.Root, func(text string) bool {
-		return containsAny(text, "--lifecycle-hook", "LIFECYCLE_HOOK", "complete-lifecycle-action",
-			"complete_lifecycle_action", "completeLifecycleAction", "CompleteLifecycleActionCommand",
-			"Complete-ASLifecycleAction")
-	})
-	if answers || reach(launched, resources).runsUnseenCode() {
+	if l.answersHooks() || reach(launched, all.byID).runsUnseenCode() {
 		return
 	}
 	for _, h := range hooks {

@@ -32,20 +32,25 @@ type linter struct {
 	origin func(n *document.Node, offset int) (*document.Node, int)
 	// template is nil for a file of Metadata.
 	template *template.Template
+	survey
+	// lookup is for Metadata. Each scenario computes its own, and so starts a new one.
+	lookup template.Lookup
 	// target is the system of the resource that is being checked.
 	target   initconfig.Target
 	findings []initconfig.Diagnostic
 }
 
 func newLinter(data []byte, o Options) *linter {
-	return &linter{Options: o, source: newSource(data), origin: asWritten}
+	return &linter{Options: o, source: newSource(data), origin: asWritten, lookup: template.Lookup{}}
 }
 
 // Metadata checks a resource's Metadata. data is the file that it came from, if any.
 func Metadata(metadata *document.Node, data []byte, o Options) []initconfig.Diagnostic {
 	l := newLinter(data, o)
 	l.target = targetOf(nil, metadata, "")
-	switch in := l.metadata(metadata); {
+	in := l.parse(metadata)
+	l.metadata(metadata, in)
+	switch {
 	case in != nil:
 		l.deadTriggers(metadata, in)
 		scripts := l.initScripts(in, metadata, l.hupFiles(in, metadata).hooks)
@@ -64,25 +69,20 @@ func Metadata(metadata *document.Node, data []byte, o Options) []initconfig.Diag
 	return l.result()
 }
 
-// metadata reports what a run would, and returns the Init block, if there is one.
-func (l *linter) metadata(metadata *document.Node) *initconfig.Init {
+// metadata reports what a run would. in is its Init block, or nil.
+func (l *linter) metadata(metadata *document.Node, in *initconfig.Init) {
 	l.misspeltKeys(metadata)
-	in := l.parse(metadata)
 	if in == nil {
-		return nil
+		return
 	}
-	// Set by set, since all of them together might pass the limit that none does alone.
-	selections := [][]string{l.ConfigSets}
+	var problems []initconfig.Diagnostic
 	if l.ConfigSets == nil {
-		for set := range slices.Chunk(in.Sets(), 1) {
-			selections = append(selections, set)
-		}
+		_, problems = selectEach(in, in.Sets())
+	} else {
+		_, problems = in.Select(l.ConfigSets...)
 	}
-	for _, sets := range selections {
-		_, problems := in.Select(sets...)
-		unresolved := func(d initconfig.Diagnostic) bool { return d.Code == initconfig.CodeUnresolved }
-		l.findings = append(l.findings, slices.DeleteFunc(problems, unresolved)...)
-	}
+	unresolved := func(d initconfig.Diagnostic) bool { return d.Code == initconfig.CodeUnresolved }
+	l.findings = append(l.findings, slices.DeleteFunc(problems, unresolved)...)
 	l.escapedValues(in, metadata)
 	l.linkModes(in)
 	l.secrets(metadata)
@@ -90,7 +90,19 @@ func (l *linter) metadata(metadata *document.Node) *initconfig.Init {
 		l.lostPseudoDollars(l.textOf(text))
 	}
 	l.credentials()
-	return in
+}
+
+// selectEach returns the configs and the problems of runs of the sets, one at a time.
+// It selects them together, unless they then pass a limit that perhaps none does alone.
+func selectEach(in *initconfig.Init, sets []string) ([]*initconfig.Config, []initconfig.Diagnostic) {
+	configs, problems := in.Select(sets...)
+	isLimit := func(d initconfig.Diagnostic) bool { return d.Code == "limit" }
+	if len(sets) <= 1 || !slices.ContainsFunc(problems, isLimit) {
+		return configs, problems
+	}
+	configs, problems = selectEach(in, sets[:len(sets)/2])
+	moreConfigs, moreProblems := selectEach(in, sets[len(sets)/2:])
+	return append(configs, moreConfigs...), append(problems, moreProblems...)
 }
 
 // configsOf returns the configs of some configSets, or with nil those of them all.
@@ -101,24 +113,46 @@ func configsOf(in *initconfig.Init, sets []string) []*initconfig.Config {
 	if sets == nil {
 		sets = in.Sets()
 	}
-	var configs []*initconfig.Config
-	for _, set := range sets {
-		selected, _ := in.Select(set) // the problems are reported with the Metadata
-		configs = append(configs, selected...)
-	}
+	configs, _ := selectEach(in, sets) // the problems are reported with the Metadata
 	return configs
+}
+
+func namesOf(configs []*initconfig.Config) map[string]bool {
+	names := make(map[string]bool, len(configs))
+	for _, c := range configs {
+		names[c.Name] = true
+	}
+	return names
 }
 
 func containsAny(s string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }
 
+// startsWithAny reports whether a text starts with one of some ASCII characters.
+func startsWithAny(s, chars string) bool { return s != "" && strings.Contains(chars, s[:1]) }
+
 // isAmong reports whether a word is in a list with spaces between its words.
-func isAmong(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+func isAmong(word, list string) bool {
+	for member := range strings.SplitSeq(list, " ") {
+		if member == word && word != "" {
+			return true
+		}
+	}
+	return false
+}
 
 // anyText reports whether a text or a key in or below n passes the test.
 func anyText(n *document.Node, test func(string) bool) bool {
 	return n != nil && (test(n.Text) ||
 		slices.ContainsFunc(n.Items, func(item *document.Node) bool { return anyText(item, test) }) ||
 		slices.ContainsFunc(n.Fields, func(f document.Field) bool { return test(f.Key) || anyText(f.Value, test) }))
+}
+
+// eachText visits the texts and the keys in or below n.
+func eachText(n *document.Node, visit func(string)) {
+	anyText(n, func(text string) bool {
+		visit(text)
+		return false
+	})
 }

@@ -223,3 +223,15 @@ func FuzzTemplate(f *testing.F) {
 		}
 	})
 }
+
+func TestSetsThatPassTheLimitOnlyTogether(t *testing.T) {
+	many := strings.Repeat("a, ", 6000)
+	expect(t, `Resources:
+  R:
+    Metadata:
+      AWS::CloudFormation::Init:
+        configSets: {one: [`+many+`a], two: [`+many+`b]}
+        a: {}
+        b: {files: {►/f: {}}}
+`, "error missing-key")
+}

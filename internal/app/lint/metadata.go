@@ -20,8 +20,8 @@ func (l *linter) misspeltKeys(metadata *document.Node) {
 }
 
 // writtenFile returns a file's entry as it is in the Metadata.
-func writtenFile(metadata *document.Node, c *initconfig.Config, f initconfig.File) *document.Node {
-	return metadata.Get(initconfig.InitKey).Get(c.Name).Get("files").Get(f.Name)
+func (l *linter) writtenFile(metadata *document.Node, c *initconfig.Config, f initconfig.File) *document.Node {
+	return l.lookup.Get(l.writtenConfig(metadata, c), "files", f.Name)
 }
 
 func (l *linter) escapedValues(in *initconfig.Init, metadata *document.Node) {
@@ -31,7 +31,7 @@ func (l *linter) escapedValues(in *initconfig.Init, metadata *document.Node) {
 			if f.Context == nil || slices.Contains([]string{".html", ".htm", ".xml", ".xhtml"}, path.Ext(f.Name)) {
 				continue
 			}
-			content := writtenFile(metadata, c, f).Get("content")
+			content := l.writtenFile(metadata, c, f).Get("content")
 			if !content.Is(document.String) {
 				continue
 			}

@@ -7,30 +7,46 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/shell"
-	"example.com/cfn-bootstrap/internal/format/template"
 )
 
 const accountTools = "useradd adduser groupadd addgroup"
 
-// creates reports whether a command makes a user or a group. useradd makes a group with the user's name too.
-func creates(c *shell.Command, name string) bool {
+// createdBy returns the words of a command that may name a user or a group which it makes.
+// useradd makes a group with the user's name too.
+func createdBy(c *shell.Command) []string {
 	if !isAmong(c.Program(), accountTools) {
-		return false
+		return nil
 	}
+	var names []string
 	for i, arg := range c.Args[1:] {
-		if arg.Text == name && !isAmong(c.Args[i].Text, "-g -G --gid --groups --ingroup -c --comment") {
-			return true
+		if !isAmong(c.Args[i].Text, "-g -G --gid --groups --ingroup -c --comment") {
+			names = append(names, arg.Text)
 		}
 	}
-	return false
+	return names
+}
+
+// creatorsIn returns the scripts that make each user or group.
+func creatorsIn(scripts []*script) map[string][]*script {
+	creators := map[string][]*script{}
+	tools := strings.Fields(accountTools)
+	for _, s := range scripts {
+		if !containsAny(s.value, tools...) {
+			continue
+		}
+		for _, c := range s.trace.Commands {
+			for _, name := range createdBy(c) {
+				creators[name] = append(creators[name], s)
+			}
+		}
+	}
+	return creators
 }
 
 // lateOwners finds files whose owner or group only a command creates, which runs after the file is written.
 func (l *linter) lateOwners(in *initconfig.Init, scripts []*script) {
-	scripts = slices.DeleteFunc(slices.Clone(scripts), func(s *script) bool {
-		return !containsAny(s.value, strings.Fields(accountTools)...)
-	})
-	if len(scripts) == 0 {
+	creators := creatorsIn(scripts)
+	if len(creators) == 0 {
 		return
 	}
 	reported := map[string]bool{}
@@ -38,9 +54,9 @@ func (l *linter) lateOwners(in *initconfig.Init, scripts []*script) {
 		checked := map[string]bool{}
 		for _, f := range c.Files {
 			for _, account := range []initconfig.Value[string]{f.Owner, f.Group} {
-				if isLiteral(account.V) && !reported[account.V] && !checked[account.V] {
+				if creators[account.V] != nil && isLiteral(account.V) && !reported[account.V] && !checked[account.V] {
 					checked[account.V] = true
-					reported[account.V] = l.lateOwner(in, scripts, c, account)
+					reported[account.V] = l.lateOwner(in, creators[account.V], c, account)
 				}
 			}
 		}
@@ -49,22 +65,15 @@ func (l *linter) lateOwners(in *initconfig.Init, scripts []*script) {
 
 // lateOwner reports whether it has found a mistake.
 func (l *linter) lateOwner(
-	in *initconfig.Init, scripts []*script, home *initconfig.Config, account initconfig.Value[string],
+	in *initconfig.Init, creators []*script, home *initconfig.Config, account initconfig.Value[string],
 ) bool {
 	earlier := configsBefore(in, home)
-	var creator *script
-	for _, s := range scripts {
-		if !slices.ContainsFunc(s.trace.Commands, func(c *shell.Command) bool { return creates(c, account.V) }) {
-			continue
-		}
-		if slices.ContainsFunc(earlier, func(c *initconfig.Config) bool { return c.Name == s.config }) {
-			return false
-		}
-		creator = s
-	}
-	if creator == nil || l.userDataMayCreate(account.V) {
+	isEarlier := namesOf(earlier)
+	if slices.ContainsFunc(creators, func(s *script) bool { return isEarlier[s.config] }) ||
+		l.userDataMayCreate(account.V) {
 		return false
 	}
+	creator := creators[len(creators)-1]
 	// A command that fails if the account exists leaves no way for the boot to succeed.
 	isSure := creator.vital && len(creator.trace.Commands) == 1 && !containsAny(creator.value, " -f", "--force")
 	for _, c := range append(earlier, home) {
@@ -101,11 +110,7 @@ func declares(c *initconfig.Config, name string) bool {
 }
 
 func (l *linter) userDataMayCreate(name string) bool {
-	return l.template != nil && slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
-		properties := f.Value.Get("Properties")
-		has := func(words ...string) bool {
-			return anyText(properties, func(text string) bool { return containsAny(text, words...) })
-		}
-		return template.Launches(f.Value) && has(name) && has(append(strings.Fields(accountTools), "users:")...)
+	return l.template != nil && slices.ContainsFunc(l.accountMakers(), func(properties *document.Node) bool {
+		return anyText(properties, containing(name))
 	})
 }

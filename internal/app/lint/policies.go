@@ -13,7 +13,7 @@ import (
 )
 
 // policies checks what a resource waits for: by its CreationPolicy, its UpdatePolicy, its handle or its launch hooks.
-func (l *linter) policies(f document.Field, resources map[string]*resource) {
+func (l *linter) policies(f document.Field, all *census) {
 	creation := f.Value.Get("CreationPolicy")
 	update := f.Value.Get("UpdatePolicy")
 	kind := l.template.TypeOf(f.Key)
@@ -24,19 +24,19 @@ func (l *linter) policies(f document.Field, resources map[string]*resource) {
 		l.ignoredPolicy(f.Key, signal.Pos)
 		return
 	}
-	maySignal := sync.OnceValue(func() bool { return l.maySignal(f, resources) }) // the same in every scenario
+	maySignal := sync.OnceValue(func() bool { return l.maySignal(f, all) }) // the same in every scenario
 	l.explore(f.Value, func(s *template.Scenario) {
 		l.duration(s.Eval(creation).Get("ResourceSignal").Get("Timeout"), "Timeout", 12*time.Hour)
 		l.duration(s.Eval(update).Get("AutoScalingRollingUpdate").Get("PauseTime"), "PauseTime", time.Hour)
-		l.unansweredHooks(s, f.Key, resources)
+		l.unansweredHooks(s, f.Key, all)
 		created, updated := s.CreationWait(f.Key), s.UpdateWait(f.Key)
 		switch {
 		case created.Count == 0 && updated.Count == 0:
 		case creation == nil && kind == template.WaitConditionType:
-			l.handleWait(s, f.Key, created, resources)
+			l.handleWait(s, f.Key, created, all)
 		case maySignal():
-			l.count(s, f.Key, created, resources)
-			l.silentOverrides(s, f.Key, resources)
+			l.count(s, f.Key, created, all)
+			l.silentOverrides(s, f.Key, all)
 		case created.Count > 0:
 			l.report(initconfig.Warning, "never-signalled", created.Pos,
 				"the CreationPolicy of %s waits for a signal, but nothing here runs cfn-signal --resource %[1]s", f.Key)
@@ -56,26 +56,17 @@ func (l *linter) ignoredPolicy(id string, pos document.Pos) {
 		"%s is of type %s, which takes no signal, so the stack won't wait%s", id, l.template.TypeOf(id), hint)
 }
 
-func signalsTo(resources map[string]*resource, id string) bool {
-	for _, r := range resources {
-		if r.allEffects().signalsTo(id) {
-			return true
-		}
-	}
-	return false
-}
-
 // silentOverrides finds the launch templates of a mixed group whose instances won't send the signal that others do.
-func (l *linter) silentOverrides(s *template.Scenario, group string, resources map[string]*resource) {
+func (l *linter) silentOverrides(s *template.Scenario, group string, all *census) {
 	overrides := s.Overrides(group)
-	if len(overrides) == 0 || !signalsTo(resources, group) || l.signalsByAPI() {
+	if len(overrides) == 0 || !all.signalled[group] || l.signalsByAPI() {
 		return
 	}
 	policy := s.Resource(group).Get("Properties").Get("MixedInstancesPolicy")
 	for _, id := range overrides {
 		e := &effects{}
-		if r := resources[id]; r != nil {
-			e = reach(r, resources)
+		if r := all.byID[id]; r != nil {
+			e = reach(r, all.byID)
 		}
 		if !e.signalsTo(group) && !e.signalsAny && !e.runsUnseenCode() && !e.runsAny {
 			named := template.FindText(policy, func(text string) bool { return text == id })
@@ -86,42 +77,36 @@ func (l *linter) silentOverrides(s *template.Scenario, group string, resources m
 	}
 }
 
-func (l *linter) signalsByAPI() bool {
-	return anyText(l.template.Root, func(text string) bool {
-		return containsAny(text, "signal-resource", "signal_resource", "signalResource")
-	})
-}
-
-func (l *linter) maySignal(waiter document.Field, resources map[string]*resource) bool {
+func (l *linter) maySignal(waiter document.Field, all *census) bool {
 	anyone := l.template.TypeOf(waiter.Key) == template.WaitConditionType
 	// A gate that nothing signals has a finding of its own.
-	isGate := slices.ContainsFunc(l.template.Resources(), func(f document.Field) bool {
-		return anyText(l.gateOf(f.Key), func(text string) bool { return text == waiter.Key })
-	})
-	if isGate || l.signalsByAPI() || l.template.Open() || anyone && l.template.NestsWithOwnName() {
+	if all.signalled[waiter.Key] || l.gateTexts()[waiter.Key] || l.signalsByAPI() || l.template.Open() {
 		return true
 	}
+	if anyone { // anything may signal a wait condition
+		return l.template.NestsWithOwnName() || all.maySignalUnseen || !all.boots
+	}
 	properties := waiter.Value.Get("Properties")
+	launchers := map[string]bool{waiter.Key: true}
+	eachText(properties, func(text string) {
+		name, _, _ := strings.Cut(text, ".")
+		launchers[name] = true
+	})
 	launched := false
-	for id, r := range resources {
-		launches := anyone || id == waiter.Key || anyText(properties, func(text string) bool {
-			name, _, _ := strings.Cut(text, ".")
-			return name == id
-		})
-		e := r.allEffects()
-		launched = launched || launches && (r.hasUserData || len(r.versions) > 0)
-		// A script that signals in plain sight has no need of a hidden one.
-		unseen := e.signalsAny || (e.hidden || e.downloads) && len(e.signals) == 0
-		if e.signalsTo(waiter.Key) || launches && unseen {
-			return true
+	for id := range launchers {
+		if r := all.byID[id]; r != nil {
+			launched = launched || r.boots()
+			if r.allEffects().maySignalUnseen() {
+				return true
+			}
 		}
 	}
-	// Its instances may come from a launch template in another stack, and anything may signal a wait condition.
-	return !launched && (anyone || slices.ContainsFunc(properties.Members(), func(f document.Field) bool {
+	// Its instances may come from a launch template in another stack.
+	return !launched && slices.ContainsFunc(properties.Members(), func(f document.Field) bool {
 		external := !anyText(f.Value, func(text string) bool { return l.template.Resource(text) != nil })
 		return external &&
 			(strings.HasPrefix(f.Key, "Launch") || f.Key == "MixedInstancesPolicy" || f.Key == "InstanceId")
-	}))
+	})
 }
 
 func (l *linter) duration(n *document.Node, key string, limit time.Duration) {

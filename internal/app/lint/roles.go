@@ -54,11 +54,7 @@ func (b boot) profile() (profile *document.Node, known bool) {
 
 // mayGetCredentials reports whether the template has another way to give an instance credentials.
 func (l *linter) mayGetCredentials() bool {
-	return l.template.Open() || anyText(l.template.Root, func(text string) bool {
-		plain := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(text))
-		return containsAny(plain, "awsaccesskey", ".aws/credentials", "aws configure", "credentialfile",
-			"associateiaminstanceprofile")
-	})
+	return l.template.Open() || l.namesCredentials()
 }
 
 // roleUses returns the uses, with those that fail the boot first.

@@ -55,10 +55,10 @@ func (s *script) callSeverity(c *call) initconfig.Severity {
 // initScripts returns the scripts of an Init block: its commands, their tests, and its hooks' actions.
 func (l *linter) initScripts(in *initconfig.Init, metadata *document.Node, hooks []hook) []*script {
 	var scripts []*script
-	used := configsOf(in, l.ConfigSets)
+	used := namesOf(configsOf(in, l.ConfigSets))
 	for _, c := range in.Configs {
 		for _, command := range c.Commands {
-			written := metadata.Get(initconfig.InitKey).Get(c.Name).Get("commands").Get(command.Name)
+			written := l.lookup.Get(l.writtenConfig(metadata, c), "commands", command.Name)
 			s := script{config: c.Name, target: c.Target}
 			for _, variable := range command.Env {
 				s.environment += variable.V + "\n"
@@ -74,7 +74,7 @@ func (l *linter) initScripts(in *initconfig.Init, metadata *document.Node, hooks
 				s.text = commandText(written.Get("command"), l.textOf)
 				s.from = "command " + command.Name
 				s.optional = command.Test.Set || command.IgnoreErrors.V
-				s.vital = !s.optional && slices.Contains(used, c)
+				s.vital = !s.optional && used[c.Name]
 				scripts = append(scripts, &s)
 			}
 		}

@@ -3,7 +3,6 @@ package lint
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
@@ -35,7 +34,8 @@ func (l *linter) secrets(metadata *document.Node) {
 // firstSecret returns the place of the first reference to a secret in a run's configs.
 func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
 	for _, c := range run.configs {
-		if n := template.FindText(run.written(c), secret.In); n != nil {
+		search := func() *document.Node { return template.FindText(l.writtenConfig(run.served, c), secret.In) }
+		if n := remember(run.secrets, c, search); n != nil {
 			return l.textOf(n).place(strings.Index(n.Text, "{{instance:")), true
 		}
 	}
@@ -51,22 +51,24 @@ func (l *linter) credentials() {
 	}
 }
 
+var subVariable = regexp.MustCompile(`\$\{([^${}]*)\}`)
+
 // noEcho finds NoEcho parameters in a part of Metadata as it was written, which is the argument of function.
 func (l *linter) noEcho(n *document.Node, function string) {
 	if n == nil {
 		return
 	}
 	function = cmp.Or(strings.TrimPrefix(n.Tag, "!"), function)
-	if n.Is(document.String) && (function == "Ref" || function == "Sub") {
-		for _, parameter := range l.template.Root.Get("Parameters").Members() {
-			hidden := parameter.Value.Get("NoEcho")
-			if !hidden.IsScalar() || !slices.Contains([]string{"true", "yes", "on"}, strings.ToLower(hidden.Text)) {
-				continue
-			}
-			if function == "Ref" && n.Text == parameter.Key {
-				l.reportNoEcho(n.Pos, parameter.Key)
-			} else if variable := "${" + parameter.Key + "}"; function == "Sub" && strings.Contains(n.Text, variable) {
-				l.reportNoEcho(l.textOf(n).place(strings.Index(n.Text, variable)), parameter.Key)
+	switch {
+	case !n.Is(document.String):
+	case function == "Ref" && l.isNoEcho(n.Text):
+		l.reportNoEcho(n.Pos, n.Text)
+	case function == "Sub":
+		seen := map[string]bool{}
+		for _, match := range subVariable.FindAllStringSubmatchIndex(n.Text, -1) {
+			if name := n.Text[match[2]:match[3]]; l.isNoEcho(name) && !seen[name] {
+				seen[name] = true
+				l.reportNoEcho(l.textOf(n).place(match[0]), name)
 			}
 		}
 	}
@@ -76,6 +78,11 @@ func (l *linter) noEcho(n *document.Node, function string) {
 	for _, f := range n.Fields {
 		l.noEcho(f.Value, map[string]string{"Ref": "Ref", "Fn::Sub": "Sub"}[f.Key])
 	}
+}
+
+func (l *linter) isNoEcho(parameter string) bool {
+	hidden := l.template.Parameter(parameter).Get("NoEcho")
+	return hidden.IsScalar() && isAmong(strings.ToLower(hidden.Text), "true yes on")
 }
 
 func (l *linter) reportNoEcho(pos document.Pos, parameter string) {

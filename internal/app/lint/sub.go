@@ -14,6 +14,8 @@ type variable struct {
 	offset int
 }
 
+var commentOrVariable = regexp.MustCompile(`(?m)^\s*#.*|\$\{([\w:.]+)\}`)
+
 // unsubstituted returns the template's variables that are still in a script, outside its comments.
 func (l *linter) unsubstituted(s *script) []variable {
 	if !strings.Contains(s.value, "${") {
@@ -21,7 +23,6 @@ func (l *linter) unsubstituted(s *script) []variable {
 	}
 	var found []variable
 	verdicts := map[string]bool{}
-	commentOrVariable := regexp.MustCompile(`(?m)^\s*#.*|\$\{([\w:.]+)\}`)
 	for _, match := range commentOrVariable.FindAllStringSubmatchIndex(s.value, -1) {
 		if match[2] < 0 {
 			continue
@@ -43,7 +44,7 @@ func (l *linter) isTemplateVariable(name string, s *script) bool {
 		return true
 	}
 	id, attribute, _ := strings.Cut(name, ".")
-	if l.template == nil || l.template.Resource(id) == nil && l.template.Root.Get("Parameters").Get(name) == nil {
+	if l.template == nil || l.template.Resource(id) == nil && l.template.Parameter(name) == nil {
 		return false
 	}
 	maySet := containsAny(s.environment+s.value,

@@ -21,7 +21,11 @@ type resource struct {
 	configs map[string]*effects
 	// versions holds its Init block as each scenario has it.
 	versions []*initconfig.Init
+	// reached is all that its UserData leads to. The census sets it.
+	reached *effects
 }
+
+func (r *resource) boots() bool { return r.hasUserData || len(r.versions) > 0 }
 
 func (r *resource) effectsOf(config string) *effects {
 	if config == "" {
@@ -47,6 +51,7 @@ func (r *resource) allEffects() *effects {
 func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnostic {
 	l := newLinter(data, o)
 	l.template = t
+	l.survey = newSurvey(t)
 	l.findings = t.Diagnostics()
 	// Even a check of one resource reads them all, for what they run and signal.
 	resources := map[string]*resource{}
@@ -62,11 +67,12 @@ func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnos
 		})
 	}
 	l.unused(resources)
+	all := newCensus(resources)
 	for _, f := range t.Resources() {
 		l.about(f.Key, func() {
-			l.policies(f, resources)
-			if l.gateOf(f.Key) != nil {
-				l.explore(f.Value, func(s *template.Scenario) { l.gate(s, f.Key, resources) })
+			l.policies(f, all)
+			if gateIn(f.Value) != nil {
+				l.explore(f.Value, func(s *template.Scenario) { l.gate(s, f.Key, all) })
 			}
 		})
 	}
@@ -79,7 +85,8 @@ func (l *linter) resource(f document.Field) *resource {
 	written := f.Value.Get("Metadata")
 	l.explore(f.Value, func(s *template.Scenario) {
 		l.origin = s.Origin
-		b := boot{Scenario: s, resource: r}
+		l.lookup = template.Lookup{}
+		b := boot{Scenario: s, resource: r, metadata: map[string]evaluated{}}
 		userData := s.UserData(f.Key)
 		computed := s.Eval(written)
 		image, _ := s.Image(f.Key)
@@ -91,7 +98,9 @@ func (l *linter) resource(f document.Field) *resource {
 			l.systemMarks(userData.Text, image)
 		}
 		l.scalarTypes(computed)
-		block, scripts := l.initBlock(r, template.AsServed(computed))
+		own := l.evaluated(computed)
+		b.metadata[f.Key] = own
+		scripts := l.initBlock(r, own.served, own.block)
 		b.scripts = append(b.scripts, scripts...)
 		for _, problem := range s.Problems {
 			// A template need not work in a region that it merely names.
@@ -100,7 +109,7 @@ func (l *linter) resource(f document.Field) *resource {
 			}
 		}
 		l.wiring(b)
-		l.lateOwners(block, scripts)
+		l.lateOwners(own.block, scripts)
 	})
 	l.deadTriggers(written, r.versions...)
 	return r
@@ -130,19 +139,19 @@ func (l *linter) wiring(b boot) {
 	l.hookNames(b)
 }
 
-// initBlock checks one scenario's Metadata, and returns its Init block, if it has one, with that block's scripts.
-func (l *linter) initBlock(r *resource, metadata *document.Node) (*initconfig.Init, []*script) {
-	in := l.metadata(metadata)
+// initBlock checks one scenario's Metadata, and returns the scripts of its Init block, which may be nil.
+func (l *linter) initBlock(r *resource, metadata *document.Node, in *initconfig.Init) []*script {
+	l.metadata(metadata, in)
 	if in == nil {
-		return nil, nil
+		return nil
 	}
 	r.versions = append(r.versions, in)
 	for _, c := range in.Configs {
-		r.effectsOf(c.Name).noteConfig(c, metadata.Get(initconfig.InitKey).Get(c.Name))
+		r.effectsOf(c.Name).noteConfig(c, l.writtenConfig(metadata, c))
 	}
 	setup := l.hupFiles(in, metadata)
 	l.hookPaths(setup)
-	return in, l.initScripts(in, metadata, setup.hooks)
+	return l.initScripts(in, metadata, setup.hooks)
 }
 
 func (l *linter) noResource(severity initconfig.Severity, pos document.Pos, subject, id string) {
@@ -206,15 +215,15 @@ func (l *linter) call(b boot, in *script, c *call) {
 	}
 	if l.template.Resource(id) == nil {
 		l.noResource(in.callSeverity(c), in.place(offset), c.Program()+" in "+in.from+" names", id)
-	} else if c.applies() && !l.template.Open() && !l.initTarget(b.Scenario, in, c, id, offset) {
+	} else if c.applies() && !l.template.Open() && !l.initTarget(b, in, c, id, offset) {
 		e.runsAny = true
 	}
 }
 
 // initTarget checks that a resource has what cfn-init asks of it, and reports whether it has.
-func (l *linter) initTarget(s *template.Scenario, in *script, c *call, id string, offset int) bool {
+func (l *linter) initTarget(b boot, in *script, c *call, id string, offset int) bool {
 	subject := "cfn-init in " + in.from + " names"
-	metadata := s.Eval(l.template.Resource(id).Get("Metadata"))
+	metadata := l.metadataOf(b, id).computed
 	if !pyvalue.Truthy(metadata) {
 		l.report(in.callSeverity(c), "no-init", in.place(offset),
 			"%s the resource %q, which has no Metadata%s", subject, id, l.template.Hint(""))
@@ -225,8 +234,9 @@ func (l *linter) initTarget(s *template.Scenario, in *script, c *call, id string
 			"%s the resource %q, which has no %s%s", subject, id, initconfig.InitKey, l.template.Hint(""))
 		return false
 	}
-	block := initconfig.Parse(metadata)
-	if block == nil || block.Sets() == nil {
+	block := l.metadataOf(b, id).block
+	// As it is served, a false or a 0 is text, and so counts as a block.
+	if block == nil || !pyvalue.Truthy(metadata.Get(initconfig.InitKey)) || block.Sets() == nil {
 		return true
 	}
 	item, given := c.item("configsets")

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"slices"
+	"sync"
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
@@ -40,59 +41,79 @@ func provided(c *initconfig.Config) map[initconfig.Trigger]bool {
 // deadTriggers finds restart triggers that name no entry of their own config. It takes several
 // versions of one Init block, since an entry may be there on only one side of a condition.
 func (l *linter) deadTriggers(written *document.Node, versions ...*initconfig.Init) {
+	homes := sync.OnceValue(func() map[initconfig.Trigger][]string { return homesOf(versions) })
+	for _, in := range versions {
+		for _, c := range in.Configs {
+			l.deadTriggersIn(c, l.writtenConfig(written, c), homes)
+		}
+	}
+}
+
+// homesOf returns the configs that can set off each trigger.
+func homesOf(versions []*initconfig.Init) map[initconfig.Trigger][]string {
 	homes := map[initconfig.Trigger][]string{}
 	for _, in := range versions {
 		for _, c := range in.Configs {
 			for t := range provided(c) {
-				homes[t] = append(homes[t], c.Name)
-			}
-		}
-	}
-	for _, in := range versions {
-		for _, c := range in.Configs {
-			for _, s := range c.Services {
-				for _, t := range s.Triggers {
-					l.deadTrigger(written, c, s, t, homes[t.V])
+				if !slices.Contains(homes[t], c.Name) {
+					homes[t] = append(homes[t], c.Name)
 				}
 			}
 		}
 	}
+	return homes
 }
 
-func (l *linter) deadTrigger(
-	written *document.Node, c *initconfig.Config, s initconfig.Service, t initconfig.Value[initconfig.Trigger],
-	homes []string,
+func (l *linter) deadTriggersIn(
+	c *initconfig.Config, written *document.Node, homesOf func() map[initconfig.Trigger][]string,
 ) {
-	switch {
-	case slices.Contains(homes, c.Name), mayHave(written.Get(initconfig.InitKey).Get(c.Name), t.V):
-	case len(homes) > 0:
-		l.report(initconfig.Warning, "dead-trigger", t.Pos,
-			"%s will never restart %s: it is in config %s, and only changes in the service's own config, %s, count",
-			t.V.Name, s.Name, homes[0], c.Name)
-	default:
-		var names []string
-		for other := range provided(c) {
-			if other.Section == t.V.Section && other.Manager == t.V.Manager {
-				names = append(names, other.Name)
+	hasMacro := sync.OnceValue(func() bool { return anyText(written, isMacro) })
+	names := sync.OnceValue(func() map[string][]string { return namesBySection(c) })
+	for _, s := range c.Services {
+		for _, t := range s.Triggers {
+			switch homes, section := homesOf()[t.V], sectionOf(t.V); {
+			case slices.Contains(homes, c.Name), l.mayHave(written, t.V), hasMacro():
+			case len(homes) > 0:
+				l.report(initconfig.Warning, "dead-trigger", t.Pos, "%s will never restart %s: it is in config %s, "+
+					"and only changes in the service's own config, %s, count", t.V.Name, s.Name, homes[0], c.Name)
+			default:
+				l.report(initconfig.Warning, "dead-trigger", t.Pos,
+					"%s will never restart %s: no config has it among its %s%s",
+					t.V.Name, s.Name, section, suggest.Hint(t.V.Name, names()[section]))
 			}
 		}
-		slices.Sort(names)
-		section := t.V.Section
-		if t.V.Manager != "" {
-			section += "." + t.V.Manager
-		}
-		l.report(initconfig.Warning, "dead-trigger", t.Pos, "%s will never restart %s: no config has it among its %s%s",
-			t.V.Name, s.Name, section, suggest.Hint(t.V.Name, names))
 	}
 }
 
+func sectionOf(t initconfig.Trigger) string {
+	if t.Manager == "" {
+		return t.Section
+	}
+	return t.Section + "." + t.Manager
+}
+
+// namesBySection returns the names of a config's entries, sorted.
+func namesBySection(c *initconfig.Config) map[string][]string {
+	names := map[string][]string{}
+	for t := range provided(c) {
+		names[sectionOf(t)] = append(names[sectionOf(t)], t.Name)
+	}
+	for _, list := range names {
+		slices.Sort(list)
+	}
+	return names
+}
+
+func isMacro(text string) bool {
+	return text == "Fn::Transform" || containsAny(text, "Fn::ForEach", "Rain::")
+}
+
 // mayHave reports whether a config, as it is written, may have an entry that no scenario has shown.
-func mayHave(config *document.Node, t initconfig.Trigger) bool {
+func (l *linter) mayHave(config *document.Node, t initconfig.Trigger) bool {
 	entries := config.Get(t.Section)
 	if t.Manager != "" && entries.Get(t.Manager) != nil {
 		entries = entries.Get(t.Manager)
 	}
-	byMacro := func(text string) bool { return text == "Fn::Transform" || containsAny(text, "Fn::ForEach", "Rain::") }
 	isComputed := entries != nil && entries.Tag != "" && entries.Tag != "!If"
-	return entries.Get(t.Name) != nil || isComputed || anyText(config, byMacro)
+	return l.lookup.Get(entries, t.Name) != nil || isComputed
 }

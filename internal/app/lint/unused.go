@@ -44,7 +44,7 @@ func (r initRun) equals(other initRun) bool {
 
 // unused finds configuration that nothing acts on.
 func (l *linter) unused(resources map[string]*resource) {
-	everything := &effects{}
+	isRun := map[string]bool{}
 	mayRunAny, launches := l.template.Open() || l.template.RunsInitElsewhere(), false
 	for _, f := range l.template.Resources() {
 		r := resources[f.Key]
@@ -53,7 +53,9 @@ func (l *linter) unused(resources map[string]*resource) {
 		}
 		launches = true
 		boot := reach(r, resources)
-		everything.add(boot)
+		for _, run := range boot.runs {
+			isRun[run.resource] = true
+		}
 		// A script that runs cfn-init in plain sight needs no hidden one. With tags, an image needs no script.
 		mayRunAny = mayRunAny || boot.runsAny || boot.hidden ||
 			len(boot.runs) == 0 && (boot.runsUnseenCode() || anyText(f.Value, isTagsOption))
@@ -69,8 +71,7 @@ func (l *linter) unused(resources map[string]*resource) {
 		return
 	}
 	for id, r := range resources {
-		isRun := slices.ContainsFunc(everything.runs, func(run initRun) bool { return run.resource == id })
-		if isRun || len(r.versions) == 0 {
+		if isRun[id] || len(r.versions) == 0 {
 			continue
 		}
 		for _, key := range l.template.Resource(id).Get("Metadata").Members() {

@@ -71,7 +71,7 @@ func isComputedLater(text string) bool {
 
 // looksLikeScript tells shell from the settings that some images take as UserData, such as Bottlerocket's TOML.
 func looksLikeScript(text string) bool {
-	if strings.IndexAny(text, "{<") == 0 {
+	if startsWithAny(text, "{<") {
 		return false
 	}
 	const usual = inert + " sudo yum dnf apt apt-get systemctl service curl wget aws docker pip pip3 source"

@@ -99,7 +99,7 @@ func (s *Scenario) Image(id string) (image string, overridable bool) {
 		return "", false
 	}
 	image = ReplaceUnknown(value.Text, func(name string) string {
-		if fallback := s.Root.Get("Parameters").Get(name).Get("Default"); fallback != nil && s.usesDefault(name) {
+		if fallback := s.Parameter(name).Get("Default"); fallback != nil && s.usesDefault(name) {
 			return fallback.Text
 		}
 		return Placeholder(name)
@@ -126,25 +126,20 @@ func (s *Scenario) Property(id, key string) *document.Node {
 }
 
 // OfType returns the resources of a type that the stack creates.
-func (s *Scenario) OfType(kind string) []string {
-	var ids []string
-	for _, f := range s.Resources() {
-		if s.TypeOf(f.Key) == kind && s.Creates(f.Value) {
-			ids = append(ids, f.Key)
-		}
-	}
-	return ids
+func (s *Scenario) OfType(kind string) []string { return s.created(slices.Clone(s.index.byType[kind])) }
+
+// created removes the resources that the stack doesn't create.
+func (s *Scenario) created(ids []string) []string {
+	return slices.DeleteFunc(ids, func(id string) bool { return !s.Creates(s.Resource(id)) })
 }
 
 // LaunchedFrom returns the resources whose instances are made from a launch template or a launch configuration.
 func (s *Scenario) LaunchedFrom(source string) []string {
-	var ids []string
-	for _, f := range s.Resources() {
-		if (s.launchSource(f.Key) == source || slices.Contains(s.Overrides(f.Key), source)) && s.Creates(f.Value) {
-			ids = append(ids, f.Key)
-		}
-	}
-	return ids
+	return s.created(s.pointingAt(s.index.launchers(), source))
+}
+
+func (s *Scenario) launchSources(id string) []string {
+	return append([]string{s.launchSource(id)}, s.Overrides(id)...)
 }
 
 // IsInstance reports whether a resource is a single instance.
@@ -215,12 +210,7 @@ func (s *Scenario) specified(specification *document.Node) string {
 	if source != "" || name == nil {
 		return source
 	}
-	for _, f := range s.Resources() {
-		if own := f.Value.Get("Properties").Get("LaunchTemplateName"); own != nil && canonical(own) == canonical(name) {
-			return f.Key
-		}
-	}
-	return ""
+	return s.index.namedTemplates[canonical(name)]
 }
 
 // referenced returns the resource that a Ref or a GetAtt names, or nothing.
@@ -232,7 +222,9 @@ func (s *Scenario) referenced(n *document.Node) string {
 	if name != "Ref" && name != "Fn::GetAtt" {
 		return ""
 	}
+	inputs := len(s.free)
 	target := s.Eval(argument)
+	s.computesNames = s.computesNames || len(s.free) > inputs
 	if target != nil && len(target.Items) > 0 {
 		target = target.Items[0]
 	}

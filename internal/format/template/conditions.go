@@ -54,7 +54,7 @@ func (s *Scenario) condition(name string, pos document.Pos) truth {
 	if t, known := s.conditions[name]; known {
 		return t
 	}
-	written := s.Root.Get("Conditions").Get(name)
+	written := s.index.Get(s.Root, "Conditions", name)
 	switch {
 	case written == nil && s.Open():
 		return truth{missing: []string{"the condition " + name}}
@@ -105,9 +105,10 @@ func (s *Scenario) combine(parts []*document.Node, decisive bool) truth {
 		t := s.test(part)
 		settled = settled || t.holds == decisive && len(t.missing) == 0
 		result.missing = append(result.missing, t.missing...)
+		earlier := result.negations // a part has no repeats of its own
 		for _, neg := range t.negations {
 			same := func(known negation) bool { return known.comparison == neg.comparison }
-			if !slices.ContainsFunc(result.negations, same) {
+			if !slices.ContainsFunc(earlier, same) {
 				result.negations = append(result.negations, neg)
 			}
 		}
@@ -146,16 +147,18 @@ func (s *Scenario) equals(a, b *document.Node) truth {
 }
 
 // canonical writes an expression the same way wherever it stands.
-func canonical(n *document.Node) string {
+func canonical(n *document.Node) string { return string(appendCanonical(nil, n)) }
+
+func appendCanonical(text []byte, n *document.Node) []byte {
 	if name, argument := function(n); name != "" {
-		return name + "(" + canonical(argument) + ")"
+		return append(appendCanonical(append(text, name+"("...), argument), ')')
 	}
-	text := n.Text
+	text = append(text, n.Text...)
 	for _, item := range n.Items {
-		text += canonical(item) + ","
+		text = append(appendCanonical(text, item), ',')
 	}
 	for _, f := range n.Fields {
-		text += f.Key + ":" + canonical(f.Value) + ","
+		text = append(appendCanonical(append(text, f.Key+":"...), f.Value), ',')
 	}
 	return text
 }

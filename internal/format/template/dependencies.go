@@ -11,8 +11,10 @@ func (t *Template) References(id string) []string {
 	s.Eval(t.Resource(id).Get("Properties"))
 	s.Eval(t.Resource(id).Get("Metadata"))
 	var ids []string
+	seen := map[string]bool{}
 	for _, name := range s.free {
-		if other, _, _ := strings.Cut(name, "."); t.Resource(other) != nil && !slices.Contains(ids, other) {
+		if other, _, _ := strings.Cut(name, "."); t.Resource(other) != nil && !seen[other] {
+			seen[other] = true
 			ids = append(ids, other)
 		}
 	}
@@ -21,7 +23,7 @@ func (t *Template) References(id string) []string {
 
 // dependencies returns the resources that must be complete before one is created.
 func (t *Template) dependencies(id string) []string {
-	if ids, known := t.dependenciesOf[id]; known {
+	if ids, known := t.index.dependenciesOf[id]; known {
 		return ids
 	}
 	ids := t.References(id)
@@ -35,12 +37,15 @@ func (t *Template) dependencies(id string) []string {
 	ids = slices.DeleteFunc(ids, func(other string) bool {
 		return t.Resource(other) == nil || !s.Creates(t.Resource(other))
 	})
-	t.dependenciesOf[id] = ids
+	t.index.dependenciesOf[id] = ids
 	return ids
 }
 
 // DependencyPath returns the resources by which one depends on another, ending with that other, or else nil.
 func (t *Template) DependencyPath(from, to string) []string {
+	if from == to && !t.leadsToCycle(from) {
+		return nil
+	}
 	visited := map[string]bool{}
 	var search func(id string) []string
 	search = func(id string) []string {
@@ -58,4 +63,12 @@ func (t *Template) DependencyPath(from, to string) []string {
 		return nil
 	}
 	return search(from)
+}
+
+func (t *Template) leadsToCycle(id string) bool {
+	if _, known := t.index.leadsToCycle[id]; !known {
+		t.index.leadsToCycle[id] = true // for whatever comes back to it meanwhile
+		t.index.leadsToCycle[id] = slices.ContainsFunc(t.dependencies(id), t.leadsToCycle)
+	}
+	return t.index.leadsToCycle[id]
 }

@@ -73,16 +73,24 @@ func textAt(pos document.Pos, text string) *document.Node {
 func UnknownsIn(nodes ...*document.Node) []string {
 	var names []string
 	for _, n := range nodes {
-		if n == nil {
-			continue
-		}
-		names = slices.Concat(names, n.Unknown, UnknownsIn(n.Items...))
-		for _, f := range n.Fields {
-			names = append(names, UnknownsIn(f.Value)...)
-		}
+		names = appendUnknowns(names, n)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+func appendUnknowns(names []string, n *document.Node) []string {
+	if n == nil {
+		return names
+	}
+	names = append(names, n.Unknown...)
+	for _, item := range n.Items {
+		names = appendUnknowns(names, item)
+	}
+	for _, f := range n.Fields {
+		names = appendUnknowns(names, f.Value)
+	}
+	return names
 }
 
 // function returns the intrinsic function that n calls, in long or short form, and its argument.
@@ -158,7 +166,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	if name == "AWS::NoValue" {
 		return nil
 	}
-	parameter := s.Root.Get("Parameters").Get(name)
+	parameter := s.Parameter(name)
 	kind := ""
 	if t := parameter.Get("Type"); t != nil {
 		kind = t.Text
@@ -183,7 +191,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	case parameter != nil || s.Resource(resource) != nil || strings.HasPrefix(name, "AWS::") || s.Open():
 		return unknown(pos, name)
 	}
-	hint := suggest.Hint(resource, slices.Concat(keys(s.Root.Get("Parameters")), keys(s.Root.Get("Resources"))))
+	hint := suggest.Hint(resource, s.index.names)
 	if caller != "Fn::Sub" {
 		return s.fail(pos, caller, noSuchName+" %q%s", resource, hint)
 	}

@@ -164,18 +164,17 @@ func (s *Scenario) selectItem(value *document.Node, pos document.Pos) *document.
 func (s *Scenario) substitute(argument *document.Node, pos document.Pos) *document.Node {
 	const name = "Fn::Sub"
 	template := argument
-	var variables *document.Node
+	variables := map[string]*document.Node{}
 	if len(argument.Items) > 0 {
 		template = argument.Items[0]
 	}
 	if len(argument.Items) == 2 {
-		variables = &document.Node{Kind: document.Object}
 		for _, f := range argument.Items[1].Fields { // one by one, as a variable may be called Ref
 			f.Value = s.Eval(f.Value)
 			if f.Value == nil {
 				f.Value = textAt(pos, "")
 			}
-			variables.Fields = append(variables.Fields, f)
+			variables[f.Key] = f.Value
 		}
 	}
 	if inner, _ := function(template); inner != "" {
@@ -200,7 +199,7 @@ func (s *Scenario) substitute(argument *document.Node, pos document.Pos) *docume
 			next = opening + len("${!")
 			continue
 		}
-		value := variables.Get(strings.TrimSpace(variable))
+		value := variables[strings.TrimSpace(variable)]
 		if value == nil {
 			value = s.reference(name, strings.TrimSpace(variable), pos)
 		}
@@ -231,7 +230,7 @@ func (s *Scenario) findInMap(argument *document.Node, pos document.Pos) *documen
 		if missing := UnknownsIn(key); len(missing) > 0 {
 			return unknown(pos, missing...)
 		}
-		if found != nil && (found.Tag != "" || found.Get("Fn::Transform") != nil) {
+		if found != nil && (found.Tag != "" || s.index.Get(found, "Fn::Transform") != nil) {
 			return unknown(pos, "Fn::Transform")
 		}
 		if !key.IsScalar() {
@@ -260,7 +259,7 @@ func hasFunction(n *document.Node) bool {
 
 // mapEntry also finds a key such as Yes by the "true" that YAML 1.1 makes of it.
 func (s *Scenario) mapEntry(mapping *document.Node, key string) *document.Node {
-	if entry := mapping.Get(key); entry != nil {
+	if entry := s.index.Get(mapping, key); entry != nil {
 		return entry
 	}
 	for _, f := range mapping.Members() {

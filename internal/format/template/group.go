@@ -90,7 +90,7 @@ func (s *Scenario) LaunchHooks(group string) []LaunchHook {
 		}
 		result := properties.Get("DefaultResult")
 		isDelay := result != nil && result.Text != "ABANDON" && properties.Get("HeartbeatTimeout") != nil
-		tellsOthers := properties.Get("NotificationTargetARN") != nil || s.hasLaunchRule()
+		tellsOthers := properties.Get("NotificationTargetARN") != nil || s.index.hasLaunchRule()
 		hooks = append(hooks, LaunchHook{Name: name.Text, Pos: name.Pos, ForInstance: !isDelay && !tellsOthers})
 	}
 	if list := s.Property(group, "LifecycleHookSpecificationList"); list != nil {
@@ -98,24 +98,46 @@ func (s *Scenario) LaunchHooks(group string) []LaunchHook {
 			add(properties, nil)
 		}
 	}
-	for _, id := range s.OfType("AWS::AutoScaling::LifecycleHook") {
-		if s.isHookOf(id, group) {
-			reference := &document.Node{Kind: document.String, Tag: "!Ref", Text: id, Pos: s.Resource(id).Pos}
-			add(s.Eval(s.Resource(id).Get("Properties")), s.Eval(reference))
-		}
+	for _, id := range s.hooksOf(group) {
+		reference := &document.Node{Kind: document.String, Tag: "!Ref", Text: id, Pos: s.Resource(id).Pos}
+		add(s.Eval(s.Resource(id).Get("Properties")), s.Eval(reference))
 	}
 	return hooks
 }
 
-func (s *Scenario) isHookOf(hook, group string) bool {
-	target := s.follow(s.Resource(hook), "Properties", "AutoScalingGroupName")
-	name := s.follow(s.Resource(group), "Properties", "AutoScalingGroupName")
-	return s.referenced(target) == group || target != nil && name != nil && canonical(target) == canonical(name)
+const hookType = "AWS::AutoScaling::LifecycleHook"
+
+// hooksOf returns the lifecycle hooks that name a group, by a reference or as the group names itself.
+func (s *Scenario) hooksOf(group string) []string {
+	if len(s.index.byType[hookType]) == 0 {
+		return nil
+	}
+	return s.pointingAt(s.index.hooks(), groupKeys(group, s.groupName(group))...)
 }
 
-// hasLaunchRule reports whether an EventBridge rule may take the events of launch hooks.
-func (s *Scenario) hasLaunchRule() bool {
-	return slices.ContainsFunc(s.Resources(), func(f document.Field) bool {
+func (s *Scenario) hookTargets(id string) []string {
+	if s.TypeOf(id) != hookType || !s.Creates(s.Resource(id)) {
+		return nil
+	}
+	name := s.groupName(id)
+	return groupKeys(s.referenced(name), name)
+}
+
+func (s *Scenario) groupName(id string) *document.Node {
+	return s.follow(s.Resource(id), "Properties", "AutoScalingGroupName")
+}
+
+// groupKeys returns the two ways to tell a group, spelt so that a name can't pass for a logical id.
+func groupKeys(id string, name *document.Node) []string {
+	if name == nil {
+		return []string{id}
+	}
+	return []string{id, "name " + canonical(name)}
+}
+
+// findLaunchRule reports whether an EventBridge rule may take the events of launch hooks.
+func (t *Template) findLaunchRule() bool {
+	return slices.ContainsFunc(t.Resources(), func(f document.Field) bool {
 		text := canonical(f.Value)
 		return strings.Contains(text, "Instance-launch Lifecycle Action") ||
 			strings.Contains(text, "aws.autoscaling") && !strings.Contains(text, "detail-type")

@@ -1,9 +1,9 @@
 package template
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
@@ -19,21 +19,42 @@ func FindText(n *document.Node, test func(string) bool) *document.Node {
 	return nil
 }
 
-// Mentioning returns the resources that have a name in their Metadata or Properties, and Outputs if that has it.
-func (t *Template) Mentioning(name string) []string {
-	word := regexp.MustCompile(`\b` + regexp.QuoteMeta(name) + `\b`)
-	isIn := func(text string) bool { return strings.Contains(text, name) && word.MatchString(text) } // for speed
-	has := func(n *document.Node) bool { return FindText(n, isIn) != nil }
+// Mentioning returns the resources that have a logical id in their Metadata or Properties, and Outputs if that has it.
+func (t *Template) Mentioning(id string) []string {
+	mentions := t.index.mentions()
 	var ids []string
-	for _, f := range t.Resources() {
-		if has(f.Value.Get("Properties")) || has(f.Value.Get("Metadata")) {
-			ids = append(ids, f.Key)
+	for i, word := range strings.FieldsFunc(id, endsWord) { // only an id that CloudFormation refuses has several
+		if i == 0 {
+			ids = slices.Clone(mentions[word])
+		} else {
+			ids = slices.DeleteFunc(ids, func(other string) bool { return !slices.Contains(mentions[word], other) })
 		}
 	}
-	if has(t.Root.Get("Outputs")) {
-		ids = append(ids, "Outputs")
-	}
 	return ids
+}
+
+func endsWord(r rune) bool {
+	return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+}
+
+// findMentions returns, for each word, what has it.
+func (t *Template) findMentions() map[string][]string {
+	mentions := map[string][]string{}
+	note := func(id string, n *document.Node) {
+		for text := range pyvalue.Strings(n) {
+			for word := range strings.FieldsFuncSeq(text.Text, endsWord) {
+				if ids := mentions[word]; len(ids) == 0 || ids[len(ids)-1] != id {
+					mentions[word] = append(ids, id)
+				}
+			}
+		}
+	}
+	for _, f := range t.Resources() {
+		note(f.Key, f.Value.Get("Properties"))
+		note(f.Key, f.Value.Get("Metadata"))
+	}
+	note("Outputs", t.Root.Get("Outputs"))
+	return mentions
 }
 
 // RunsInitElsewhere reports whether something besides UserData may run cfn-init: an SSM document, or a nested stack.
@@ -49,7 +70,9 @@ func (t *Template) RunsInitElsewhere() bool {
 }
 
 // NestsWithOwnName reports whether a nested stack is told this one's name, so that its instances can call on it.
-func (t *Template) NestsWithOwnName() bool {
+func (t *Template) NestsWithOwnName() bool { return t.index.nestsWithOwnName() }
+
+func (t *Template) findNestWithOwnName() bool {
 	namesStack := func(text string) bool {
 		return strings.Contains(text, "AWS::StackName") || strings.Contains(text, "AWS::StackId")
 	}

@@ -22,6 +22,7 @@ type Scenario struct {
 	conditions    map[string]truth
 	computing     []string // the conditions being computed
 	free          []string // each use of an input that wasn't supplied
+	computesNames bool     // an input has had a say in which resource a reference names
 	branches      []branch
 	computedBytes int
 	pieces        map[textID][]piece

@@ -26,12 +26,10 @@ type Inputs struct {
 // Template is a template with its inputs.
 type Template struct {
 	// Root is the document, with each Fn::ForEach expanded if its list is known.
-	Root      *document.Node
-	values    map[string]string
-	unknown   []string
-	resources map[string]*document.Node
-	// dependenciesOf remembers what has been worked out.
-	dependenciesOf map[string][]string
+	Root    *document.Node
+	values  map[string]string
+	unknown []string
+	index   index
 	// written is the document as it was, before its loops were expanded.
 	written *document.Node
 	// looped holds the pieces of the texts that loops have filled in.
@@ -49,7 +47,6 @@ func New(root *document.Node, in Inputs) (*Template, error) {
 		return nil, &document.Error{Pos: root.Pos, Message: message}
 	}
 	t := &Template{Root: root, written: root, unknown: in.Unknown, values: map[string]string{}}
-	t.dependenciesOf = map[string][]string{}
 	if arn := strings.Split(in.Stack, ":"); len(arn) > 5 && arn[0] == "arn" {
 		t.values["AWS::AccountId"] = arn[4]
 		if in.Region == "" {
@@ -66,19 +63,12 @@ func New(root *document.Node, in Inputs) (*Template, error) {
 		t.values["AWS::URLSuffix"] = awsname.Domain(in.Region)
 	}
 	maps.Copy(t.values, in.Values)
-	t.indexResources()
+	t.buildIndex()
 	if err := t.expandLoops(); err != nil {
 		return nil, err
 	}
-	t.indexResources()
+	t.buildIndex()
 	return t, nil
-}
-
-func (t *Template) indexResources() {
-	t.resources = map[string]*document.Node{}
-	for _, f := range t.Resources() {
-		t.resources[f.Key] = f.Value
-	}
 }
 
 // Value returns the input that has been supplied under a name, or nothing.
@@ -88,15 +78,22 @@ func (t *Template) Value(name string) string { return t.values[name] }
 func (t *Template) Resources() []document.Field { return t.Root.Get("Resources").Fields }
 
 // Resource returns a resource as it is written, or nil.
-func (t *Template) Resource(id string) *document.Node { return t.resources[id] }
+func (t *Template) Resource(id string) *document.Node { return t.index.Get(t.Root, "Resources", id) }
+
+// Parameter returns a parameter as it is written, or nil.
+func (t *Template) Parameter(name string) *document.Node {
+	return t.index.Get(t.Root, "Parameters", name)
+}
 
 // FromLoop reports whether a Fn::ForEach has made a resource.
 func (t *Template) FromLoop(id string) bool {
-	return t.Resource(id) != nil && t.written.Get("Resources").Get(id) == nil
+	return t.Resource(id) != nil && t.index.Get(t.written, "Resources", id) == nil
 }
 
 // Open reports whether macros, or loops over unknown lists, may add resources that aren't written.
-func (t *Template) Open() bool {
+func (t *Template) Open() bool { return t.index.open }
+
+func (t *Template) isOpen() bool {
 	if slices.ContainsFunc(t.Resources(), func(f document.Field) bool { return strings.HasPrefix(f.Key, "Fn::") }) {
 		return true
 	}
@@ -107,10 +104,10 @@ func (t *Template) Open() bool {
 
 // Hint suggests a resource in place of one that doesn't exist.
 func (t *Template) Hint(id string) string {
-	if hint := suggest.Hint(id, keys(t.Root.Get("Resources"))); hint != "" {
+	if hint := suggest.Hint(id, t.index.resourceIDs); hint != "" {
 		return hint
 	}
-	if ids := t.withInit(); len(ids) > 0 {
+	if ids := t.index.withInit; len(ids) > 0 {
 		return "; an Init block is in " + strings.Join(ids, ", ")
 	}
 	return ""
@@ -127,19 +124,9 @@ func (t *Template) hasInit(id string) bool {
 	return t.Resource(id).Get("Metadata").Get(initconfig.InitKey) != nil
 }
 
-func (t *Template) withInit() []string {
-	var ids []string
-	for _, f := range t.Resources() {
-		if t.hasInit(f.Key) {
-			ids = append(ids, f.Key)
-		}
-	}
-	return ids
-}
-
 // Choose returns id if the template has that resource, or with no id its only resource with an Init block.
 func (t *Template) Choose(id string) (string, error) {
-	switch ids := t.withInit(); {
+	switch ids := t.index.withInit; {
 	case id != "" && t.Resource(id) == nil:
 		return "", fmt.Errorf("%s has no resource %q%s", t.Root.Pos.File, id, t.Hint(id))
 	case id != "":
@@ -166,7 +153,7 @@ func (t *Template) ChooseBoot(id string) (string, error) {
 // Boots returns the resources with an Init block, or else those with UserData.
 // It leaves out those that the stack doesn't create, unless that is all of them.
 func (t *Template) Boots() []string {
-	ids := t.withInit()
+	ids := slices.Clone(t.index.withInit)
 	if len(ids) == 0 {
 		for _, f := range t.Resources() {
 			if launchData(f.Value).Get("UserData") != nil {
@@ -174,9 +161,7 @@ func (t *Template) Boots() []string {
 			}
 		}
 	}
-	s := t.Default()
-	isLeftOut := func(id string) bool { return !s.Creates(t.Resource(id)) }
-	if created := slices.DeleteFunc(slices.Clone(ids), isLeftOut); len(created) > 0 {
+	if created := t.Default().created(slices.Clone(ids)); len(created) > 0 {
 		return created
 	}
 	return ids
@@ -201,7 +186,7 @@ func (t *Template) Metadata(id string) (*document.Node, []initconfig.Diagnostic)
 // and inputs that are close to a parameter's name, but aren't one.
 func (t *Template) Diagnostics() []initconfig.Diagnostic {
 	problems := slices.Clone(t.loopProblems)
-	known := slices.Concat(keys(t.Root.Get("Parameters")), keys(t.Root.Get("Resources")))
+	known := t.index.names
 	for _, name := range slices.Sorted(maps.Keys(t.values)) {
 		hint := suggest.Hint(name, known)
 		if hint != "" && !slices.Contains(known, name) && !strings.ContainsAny(name, ".:") {

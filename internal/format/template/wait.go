@@ -73,13 +73,29 @@ func (s *Scenario) UpdateWait(id string) Wait {
 
 // WaitersOn returns the wait conditions that use a handle, which is given by its logical id.
 func (s *Scenario) WaitersOn(handle string) []string {
-	var ids []string
-	for _, f := range s.Resources() {
-		if handle != "" && s.handleWait(f.Key).Handle == handle {
-			ids = append(ids, f.Key)
-		}
+	if handle == "" {
+		return nil
 	}
-	return ids
+	return s.pointingAt(s.index.waiters(), handle)
+}
+
+func (s *Scenario) awaitedHandles(id string) []string { return []string{s.handleWait(id).Handle} }
+
+// HandlesIn returns the wait handles that the stack creates, and whose URL is part of a computed text.
+func (s *Scenario) HandlesIn(text string) []string {
+	var placeholders []string
+	ReplaceUnknown(text, func(name string) string {
+		placeholders = append(placeholders, Placeholder(name))
+		return ""
+	})
+	return s.pointingAt(s.index.handles(), placeholders...)
+}
+
+func (s *Scenario) handleNames(id string) []string {
+	if s.TypeOf(id) != HandleType || !s.Creates(s.Resource(id)) {
+		return nil
+	}
+	return []string{Placeholder(id)}
 }
 
 func counting(pos document.Pos, count *document.Node) Wait {
@@ -105,9 +121,10 @@ func timeout(n *document.Node) time.Duration {
 	return d
 }
 
+var iso8601 = regexp.MustCompile(`^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.\d+)?S)?)?$`)
+
 // ParseDuration reads an ISO 8601 duration, such as PT15M.
 func ParseDuration(text string) (time.Duration, bool) {
-	iso8601 := regexp.MustCompile(`^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.\d+)?S)?)?$`)
 	parts := iso8601.FindStringSubmatch(strings.ToUpper(text))
 	if parts == nil || strings.Join(parts[1:], "") == "" {
 		return 0, false
