@@ -3,7 +3,6 @@ package hup
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"path/filepath"
 
@@ -21,14 +20,14 @@ type pendingChange struct {
 	Value string `json:"value"`
 }
 
-func digestOf(value json.RawMessage) string {
-	sum := sha256.Sum256(value)
+func digestOf(value jsonText) string {
+	sum := sha256.Sum256([]byte(value.text()))
 	return hex.EncodeToString(sum[:])
 }
 
 // savePending returns once a key's value is on the disk, in a record of its own.
 func (s *store) savePending(key string) error {
-	return s.pending.At(key).Save(pendingChange{key, digestOf(s.inFile[key]), string(s.values[key])})
+	return s.pending.At(key).Save(pendingChange{key, digestOf(s.inFile[key]), s.values[key].text()})
 }
 
 // loadPending takes in the changes of a poll that was cut short, and reports whether there are any.
@@ -45,7 +44,7 @@ func (s *store) loadPending() (found bool, _ error) {
 		case change.Value == "":
 			delete(s.values, change.Key)
 		default:
-			s.values[change.Key] = json.RawMessage(change.Value)
+			s.values[change.Key] = newJSONText(change.Value)
 		}
 	}
 	return len(files) > 0, nil

@@ -30,7 +30,9 @@ type store struct {
 	log     logrus.FieldLogger
 
 	// values is what holds now, and inFile what the file has.
-	values, inFile map[string]json.RawMessage
+	values, inFile map[string]jsonText
+	// decoded holds the values that have been read since the last flush.
+	decoded map[jsonText]*document.Node
 	// changed tells that this poll has changed a value, and hasPending that a change waits for the flush.
 	changed, hasPending bool
 	// unsaved tells that values is ahead of the disk. A full disk must not make every poll run the hooks again.
@@ -41,6 +43,7 @@ func newStore(records stored.Store, name string, log logrus.FieldLogger) store {
 	return store{
 		path: filepath.Join(records.Dir, name+".json"), stage: records.Stage, log: log,
 		pending: stored.NewTable[pendingChange](records, name+".pending", 1),
+		decoded: map[jsonText]*document.Node{},
 	}
 }
 
@@ -74,24 +77,28 @@ func (s *store) readFile() error {
 		}
 	}
 	if s.values == nil {
-		s.values = map[string]json.RawMessage{}
+		s.values = map[string]jsonText{}
 	}
 	return nil
 }
 
-func (s *store) has(key string) bool { return s.values[key] != nil }
+func (s *store) has(key string) bool { return s.values[key] != jsonText{} }
 
 // get returns a value, or nil if none has ever been stored.
 func (s *store) get(key string) *document.Node {
 	if !s.has(key) {
 		return nil
 	}
-	return decode(s.values[key])
+	value := s.values[key]
+	if s.decoded[value] == nil {
+		s.decoded[value] = decode(json.RawMessage(value.text()))
+	}
+	return s.decoded[value]
 }
 
 func (s *store) put(key string, value *document.Node) {
-	if raw := encode(value); !bytes.Equal(raw, s.values[key]) {
-		s.values[key] = raw
+	if encoded := newJSONText(pyvalue.JSON(value)); encoded != s.values[key] {
+		s.values[key] = encoded
 		s.saveChange(key)
 	}
 }
@@ -114,6 +121,7 @@ func (s *store) saveChange(key string) {
 
 // flush brings the file up to date, since AWS's cfn-hup reads nothing else.
 func (s *store) flush() {
+	clear(s.decoded)
 	if s.hasPending {
 		s.save()
 	}
@@ -132,14 +140,18 @@ func (s *store) save() {
 }
 
 // objectOf returns the JSON of an object as Python spaces it, with the keys in order.
-func objectOf(values map[string]json.RawMessage) []byte {
-	parts := [][]byte{[]byte("{")}
+func objectOf(values map[string]jsonText) []byte {
+	size := len("{}")
+	for key, value := range values {
+		size += len(key) + len(value.text()) + len(`"": , `)
+	}
+	object := append(make([]byte, 0, size), '{')
 	separator := ""
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		parts = append(parts, fmt.Appendf(nil, "%s%s: ", separator, pyvalue.JSON(text(key))), values[key])
+		object = append(fmt.Appendf(object, "%s%s: ", separator, pyvalue.JSON(text(key))), values[key].text()...)
 		separator = ", "
 	}
-	return bytes.Join(append(parts, []byte("}")), nil)
+	return append(object, '}')
 }
 
 func text(s string) *document.Node { return &document.Node{Kind: document.String, Text: s} }
