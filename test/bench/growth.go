@@ -21,6 +21,8 @@ func growthWorkloads() []workload {
 		{"check-160-handles", true, check(withHandles(160))},
 		{"check-20-conditions", true, check(withConditions(20))},
 		{"check-200-conditions", true, check(withConditions(200))},
+		{"masking-10-keys", true, masking(10, pemKey)},
+		{"masking-100-keys", true, masking(100, pemKey)},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +41,7 @@ func workloads() []workload {
 		before: wipe, command: runInit,
 		floor: []string{"bash", "-eo", "pipefail", "-c", "mkdir /data; curl -fsS " + archiveURL + " | tar -xzC /data"},
 	}
-	return []workload{
+	return slices.Concat([]workload{
 		{"signal", false, func(bench) result {
 			return timing{command: "cfn-signal -e 0 --stack demo --resource Web --region us-east-1"}.measure()
 		}},
@@ -74,8 +75,6 @@ func workloads() []workload {
 		{"archive-x10-again", true, archive(10, again)},
 		{"chatty-command-x10", true, chatty(2_000_000)},
 		{"masking-1-password", true, masking(1, rand.Text)},
-		{"masking-10-keys", true, masking(10, pemKey)},
-		{"masking-100-keys", true, masking(100, pemKey)},
 
 		{"2GiB-download", true, huge(`"files": {"/data/f": {"source": "http://files.example.test/huge"}}`)},
 		{"2GiB-archive", true, huge(`"sources": {"/data": "http://files.example.test/huge"}`)},
@@ -99,10 +98,10 @@ func workloads() []workload {
 		{"limit-members", true, limit("1,000,000 members", `python3 -c 'import sys, tarfile
 for i in range(1000001): sys.stdout.buffer.write(tarfile.TarInfo(str(i)).tobuf())' | gzip -1 >a.tgz
 			echo 'AWS::CloudFormation::Init: {config: {sources: {/data: a.tgz}}}' >m`)},
-
+	}, growthWorkloads(), []workload{
 		{"hup-10000-polls", true, bench.hupSoak},
 		{"bridge-1000-requests", true, bench.bridgeLoad},
-	}
+	})
 }
 
 func (b bench) config(sections string) {

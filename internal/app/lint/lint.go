@@ -82,14 +82,19 @@ func (l *linter) metadata(metadata *document.Node, in *initconfig.Init) {
 		_, problems = in.Select(l.ConfigSets...)
 	}
 	unresolved := func(d initconfig.Diagnostic) bool { return d.Code == initconfig.CodeUnresolved }
-	l.findings = append(l.findings, slices.DeleteFunc(problems, unresolved)...)
+	for _, d := range slices.DeleteFunc(problems, unresolved) {
+		// A run lets a malformed reference in Authentication pass until it needs that entry.
+		if d.Code == "bad-reference" && strings.HasPrefix(d.Path, initconfig.AuthenticationKey) {
+			d.Severity = initconfig.Error
+		}
+		l.findings = append(l.findings, d)
+	}
 	l.escapedValues(in, metadata)
 	l.linkModes(in)
 	l.secrets(metadata)
 	for text := range pyvalue.Strings(metadata) {
 		l.lostPseudoDollars(l.textOf(text))
 	}
-	l.credentials()
 }
 
 // selectEach returns the configs and the problems of runs of the sets, one at a time.

@@ -235,3 +235,20 @@ func TestSetsThatPassTheLimitOnlyTogether(t *testing.T) {
         b: {files: {►/f: {}}}
 `, "error missing-key")
 }
+
+// The scenario for HasScript comes after that for Prod, and must leave its finding a warning.
+func TestABadReferenceInCredentialsIsAnErrorOnlyByDefault(t *testing.T) {
+	const metadata = "    Metadata:\n"
+	entry := func(password string) string {
+		return strings.Replace(sound, metadata, metadata+"      AWS::CloudFormation::Authentication:\n"+
+			"        a: {type: basic, username: u, password: "+password+"}\n", 1)
+	}
+	for password, want := range map[string]string{
+		`"{{instance:ssm:}}"`:                 "14 error bad-reference",
+		`!If [Prod, "{{instance:ssm:}}", ok]`: "14 warning bad-reference",
+	} {
+		if got, err := check(entry(password)); got != want {
+			t.Errorf("%s: got %q, %v", password, got, err)
+		}
+	}
+}

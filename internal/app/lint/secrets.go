@@ -42,15 +42,6 @@ func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
 	return pos, false
 }
 
-// credentials makes errors of the malformed references in Authentication, which a run lets pass until it needs them.
-func (l *linter) credentials() {
-	for i, d := range l.findings {
-		if d.Code == "bad-reference" && strings.HasPrefix(d.Path, initconfig.AuthenticationKey) {
-			l.findings[i].Severity = initconfig.Error
-		}
-	}
-}
-
 var subVariable = regexp.MustCompile(`\$\{([^${}]*)\}`)
 
 // noEcho finds NoEcho parameters in a part of Metadata as it was written, which is the argument of function.

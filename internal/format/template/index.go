@@ -22,9 +22,9 @@ type index struct {
 	leadsToCycle map[string]bool
 
 	// These are worked out on first use.
-	mentions                           func() map[string][]string
-	hasLaunchRule, nestsWithOwnName    func() bool
-	launchers, waiters, handles, hooks func() relation
+	mentions                        func() map[string][]string
+	hasLaunchRule, nestsWithOwnName func() bool
+	launchers, waiters, hooks       func() relation
 }
 
 // buildIndex must be called again when Root changes.
@@ -37,7 +37,6 @@ func (t *Template) buildIndex() {
 		nestsWithOwnName: sync.OnceValue(t.findNestWithOwnName),
 		launchers:        t.relate((*Scenario).launchSources),
 		waiters:          t.relate((*Scenario).awaitedHandles),
-		handles:          t.relate((*Scenario).handleNames),
 		hooks:            t.relate((*Scenario).hookTargets),
 	}
 	t.index.resourceIDs = keys(t.Root.Get("Resources"))

@@ -83,19 +83,15 @@ func (s *Scenario) awaitedHandles(id string) []string { return []string{s.handle
 
 // HandlesIn returns the wait handles that the stack creates, and whose URL is part of a computed text.
 func (s *Scenario) HandlesIn(text string) []string {
-	var placeholders []string
+	var handles []string
 	ReplaceUnknown(text, func(name string) string {
-		placeholders = append(placeholders, Placeholder(name))
+		if s.TypeOf(name) == HandleType && s.Creates(s.Resource(name)) {
+			handles = append(handles, name)
+		}
 		return ""
 	})
-	return s.pointingAt(s.index.handles(), placeholders...)
-}
-
-func (s *Scenario) handleNames(id string) []string {
-	if s.TypeOf(id) != HandleType || !s.Creates(s.Resource(id)) {
-		return nil
-	}
-	return []string{Placeholder(id)}
+	slices.Sort(handles)
+	return slices.Compact(handles)
 }
 
 func counting(pos document.Pos, count *document.Node) Wait {

@@ -1,0 +1,141 @@
+package template
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+const (
+	// maxAttempts keeps a template with many conditions quick to check.
+	maxAttempts = 256
+	// singleAttempts is how many attempts are made one at a time, so that no other condition can hide what one causes.
+	// Later ones go together, or the time would grow with the square of the number of conditions.
+	singleAttempts = 24
+)
+
+// attempt is a scenario that is meant to reach a goal, by adding one last assumption to those of an earlier scenario.
+type attempt struct {
+	assumptions
+	last negation
+	goal side
+}
+
+// explorer goes down both sides of each condition that it meets.
+type explorer struct {
+	*Template
+	visit func(*Scenario)
+
+	queue []attempt
+	// reached has the sides that a scenario has taken, and wanted those that have had attempts queued.
+	reached, wanted map[side]bool
+	tried           map[string]bool // by the assumptions' signature
+	// switches has the inputs that may switch off a part with other conditions in it. They never join an attempt.
+	switches map[string]bool
+}
+
+// Explore calls visit with the parameters' defaults, and then with other
+// scenarios, until it has been down both sides of each condition that it meets.
+func (t *Template) Explore(visit func(*Scenario)) {
+	e := &explorer{
+		Template: t, visit: visit, queue: []attempt{{}},
+		reached: map[side]bool{}, wanted: map[side]bool{}, tried: map[string]bool{}, switches: map[string]bool{},
+	}
+	for count := 0; len(e.queue) > 0 && count < maxAttempts; {
+		next := e.queue[0]
+		e.queue = e.queue[1:]
+		if e.reached[next.goal] || e.tried[next.signature()] {
+			continue
+		}
+		count++
+		if count > singleAttempts {
+			e.tryWithOthers(next)
+		}
+		if !e.reached[next.goal] {
+			e.try(next)
+		}
+	}
+}
+
+// try visits an attempt's scenario, unless that has been done, and queues attempts at the sides that it didn't take.
+// It returns the branches that it has met.
+func (e *explorer) try(a attempt) []branch {
+	signature := a.signature()
+	if e.tried[signature] {
+		return nil
+	}
+	e.tried[signature] = true
+	s := e.newScenario(a.assumptions)
+	s.exploring = true
+	e.visit(s)
+	for _, b := range s.branches {
+		e.reached[b.taken] = true
+	}
+	for _, b := range s.branches {
+		// A scenario follows up only its own goal, and the branches that it was the first to reach.
+		goal := side{b.taken.pos, !b.taken.holds}
+		if e.reached[goal] || e.wanted[goal] && goal != a.goal {
+			continue
+		}
+		e.wanted[goal] = true
+		for _, neg := range b.negations {
+			followUp := attempt{a.clone(), neg, goal}
+			followUp.add(neg)
+			e.queue = append(e.queue, followUp)
+		}
+	}
+	return s.branches
+}
+
+// tryWithOthers adds to an attempt the last assumption of each queued one that is about other inputs, and tries that.
+func (e *explorer) tryWithOthers(a attempt) {
+	a.assumptions = a.clone()
+	clashes := func(input string) bool { return a.concern(input) || e.switches[input] }
+	for _, other := range e.queue {
+		if !e.reached[other.goal] && !slices.ContainsFunc(other.last.inputs, clashes) {
+			a.add(other.last)
+		}
+	}
+	branches := e.try(a)
+	if slices.ContainsFunc(branches, func(b branch) bool { return b.taken.pos == a.goal.pos }) {
+		return
+	}
+	// The goal's condition was never met, so one of those that were has switched it off.
+	for _, b := range branches {
+		for _, neg := range b.negations {
+			for _, input := range neg.inputs {
+				e.switches[input] = true
+			}
+		}
+	}
+}
+
+func (a assumptions) signature() string { return fmt.Sprint(a) } // maps print in key order
+
+// concern reports whether any of the assumptions is about an input.
+func (a assumptions) concern(input string) bool {
+	_, bound := a.bound[input]
+	return bound || a.opaque[input]
+}
+
+func (a assumptions) clone() assumptions {
+	clone := assumptions{map[string]string{}, map[string]bool{}, map[string]bool{}}
+	maps.Copy(clone.bound, a.bound)
+	maps.Copy(clone.opaque, a.opaque)
+	maps.Copy(clone.equal, a.equal)
+	return clone
+}
+
+// add assumes one thing more. Giving an input a value, rather than
+// a condition a truth, keeps the conditions consistent with each other.
+func (a assumptions) add(neg negation) {
+	if neg.equal && neg.literal != nil {
+		a.bound[neg.inputs[0]] = *neg.literal
+		return
+	}
+	for _, input := range neg.inputs {
+		delete(a.bound, input)
+		a.opaque[input] = true
+	}
+	a.equal[neg.comparison] = neg.equal
+}
