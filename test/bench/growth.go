@@ -9,10 +9,12 @@ import (
 // growthWorkloads come in pairs, of which the second has ten times the input.
 func growthWorkloads() []workload {
 	return []workload{
-		{"hup-10-hooks", true, hooks(10, 1, 50<<10)},
-		{"hup-100-hooks", true, hooks(100, 1, 50<<10)},
-		{"hup-10-resources", true, hooks(10, 10, 1<<10)},
-		{"hup-100-resources", true, hooks(100, 100, 1<<10)},
+		{"hup-10-hooks", true, hooks(10, 1, 50<<10, true)},
+		{"hup-100-hooks", true, hooks(100, 1, 50<<10, true)},
+		{"hup-10-failing", true, hooks(10, 1, 50<<10, false)},
+		{"hup-100-failing", true, hooks(100, 1, 50<<10, false)},
+		{"hup-10-resources", true, hooks(10, 10, 1<<10, true)},
+		{"hup-100-resources", true, hooks(100, 100, 1<<10, true)},
 		{"check-100KB", true, check(instances(50))},
 		{"check-1MB", true, check(instances(500))},
 		{"check-1000-files", true, check(withParameters(1000))},
@@ -27,19 +29,21 @@ func growthWorkloads() []workload {
 }
 
 // hooks times a poll in which every hook fires. They share the resources, whose Metadata has size bytes each.
-func hooks(count, resources, size int) func(bench) result {
+func hooks(count, resources, size int, succeed bool) func(bench) result {
 	return func(b bench) result {
 		b.hook()
 		for i := range resources {
 			b.SetMetadata(fmt.Sprint("Web", i), fmt.Sprintf(`{"a": "new", "b": %q}`, strings.Repeat("x", size)))
 		}
 		must(os.WriteFile("/etc/cfn/hooks.conf", []byte(repeat(count, func(i int) string {
-			return fmt.Sprintf("[h%d]\ntriggers=post.update\npath=Resources.Web%d.Metadata\naction=echo >>/run/fired\n",
-				i, i%resources)
+			return fmt.Sprintf("[h%d]\ntriggers=post.update\npath=Resources.Web%d.Metadata\n"+
+				"action=echo >>/run/fired; %v\n", i, i%resources, succeed)
 		})), 0o600))
-		const poll, db = "cfn-hup --no-daemon", "/var/lib/cfn-hup/data/metadata_db.json"
+		const poll, data = "cfn-hup --no-daemon", "/var/lib/cfn-hup/data/"
+		const db = data + "metadata_db.json"
 		sh(poll + `; sed 's/"new"/"old"/g' ` + db + " >outdated")
-		r := timing{before: "rm -f /run/fired; cp outdated " + db + "; sync " + db, command: poll}.measure()
+		outdate := "rm -rf /run/fired " + data + "attempts*; cp outdated " + db + "; sync " + db
+		r := timing{before: outdate, command: poll}.measure()
 		r.note = sh("wc -l </run/fired") + " fired"
 		return r
 	}

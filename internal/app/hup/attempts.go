@@ -3,6 +3,7 @@ package hup
 import (
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -51,80 +52,143 @@ func sameValue(a, b *document.Node) bool {
 	return !pyvalue.Truthy(a) && !pyvalue.Truthy(b) || pyvalue.Equal(a, b)
 }
 
-// attempts holds the attempts by "hook|path". It is a file of its own, since metadata_db.json has AWS's format.
+// hookRecord is what is stored of a hook whose last change has yet to be dealt with.
+type hookRecord struct {
+	// Key is "hook|path".
+	Key      string    `json:"key"`
+	Attempt  *attempt  `json:"attempt,omitempty"`
+	Deferral *deferral `json:"deferral,omitempty"`
+}
+
+// attempts holds what metadata_db.json has no room for, as that has AWS's format.
+// Each hook has a record of its own, so that a change to one doesn't rewrite the values of all.
 type attempts struct {
-	place stored.File[attemptsFile]
+	table stored.Table[hookRecord]
 	log   logrus.FieldLogger
 
-	file attemptsFile
-	// unsaved tells that file is ahead of the disk.
-	unsaved bool
+	records map[string]hookRecord
+	// unsaved has the keys for which records is ahead of the disk.
+	unsaved map[string]bool
+
+	// combined is where an earlier release kept all the records. migrating tells that it has yet to be removed.
+	combined  stored.File[combinedAttempts]
+	migrating bool
 }
 
-type attemptsFile struct {
-	Hooks    map[string]*attempt `json:"hooks"`
-	Deferred map[string]deferral `json:"deferred,omitempty"`
+type combinedAttempts struct {
+	Hooks    map[string]*attempt  `json:"hooks"`
+	Deferred map[string]*deferral `json:"deferred"`
 }
 
-// load reads the file again, since a single poll may have run in between.
+func newAttempts(records stored.Store, log logrus.FieldLogger) attempts {
+	return attempts{
+		table: stored.NewTable[hookRecord](records, "attempts", 1), log: log, unsaved: map[string]bool{},
+		combined: stored.NewFile[combinedAttempts](records, "attempts.json", 1),
+	}
+}
+
+// load reads the records again, since a single poll may have run in between.
 func (a *attempts) load() error {
-	if a.unsaved {
-		a.save()
+	defer a.save()
+	if len(a.unsaved) > 0 || a.migrating {
 		return nil
 	}
-	file, err := a.place.LoadOrZero()
-	if errors.Is(err, stored.ErrDamaged) {
+	a.records = map[string]hookRecord{}
+	for _, file := range a.table.Files() {
+		record, err := file.Load()
+		if errors.Is(err, stored.ErrDamaged) {
+			a.log.Warnf("a failed action may be forgotten: %v", errors.Join(err, file.Remove()))
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		a.records[record.Key] = record
+	}
+	return a.migrate()
+}
+
+// migrate takes in the combined file, if there is one. The next save removes it.
+func (a *attempts) migrate() error {
+	combined, err := a.combined.Load()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case errors.Is(err, stored.ErrDamaged):
 		a.log.Warnf("a failed action may be forgotten: %v", err)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
-	if file.Hooks == nil {
-		file.Hooks = map[string]*attempt{}
+	for key, attempt := range combined.Hooks {
+		a.set(hookRecord{key, attempt, combined.Deferred[key]})
 	}
-	if file.Deferred == nil {
-		file.Deferred = map[string]deferral{}
+	for key, deferral := range combined.Deferred {
+		a.set(hookRecord{key, combined.Hooks[key], deferral})
 	}
-	a.file = file
+	a.migrating = true
 	return nil
 }
 
 // get returns a hook's attempt, or nil if it has none that began at the stored value.
 func (a *attempts) get(key string, storedValue *document.Node) *attempt {
-	if found := a.file.Hooks[key]; found != nil && sameValue(decode(found.From), storedValue) {
+	if found := a.records[key].Attempt; found != nil && sameValue(decode(found.From), storedValue) {
 		return found
 	}
 	return nil
 }
 
 func (a *attempts) put(key string, value *attempt) {
-	a.file.Hooks[key] = value
-	delete(a.file.Deferred, key)
+	a.set(hookRecord{Key: key, Attempt: value})
 	a.save()
 }
 
 // deferredSince returns when a hook's wait for this value began, and whether that is only now.
 func (a *attempts) deferredSince(key string, value *document.Node) (since time.Time, isNew bool) {
-	if d, found := a.file.Deferred[key]; found && sameValue(decode(d.Value), value) {
+	record := a.records[key]
+	if d := record.Deferral; d != nil && sameValue(decode(d.Value), value) {
 		return d.Since, false
 	}
 	now := time.Now()
-	a.file.Deferred[key] = deferral{Value: encode(value), Since: now}
+	a.set(hookRecord{key, record.Attempt, &deferral{Value: encode(value), Since: now}})
 	a.save()
 	return now, true
 }
 
 func (a *attempts) drop(key string) {
-	if _, deferred := a.file.Deferred[key]; deferred || a.file.Hooks[key] != nil {
-		delete(a.file.Hooks, key)
-		delete(a.file.Deferred, key)
+	if _, found := a.records[key]; found {
+		delete(a.records, key)
+		a.unsaved[key] = true
 		a.save()
 	}
 }
 
+func (a *attempts) set(record hookRecord) {
+	a.records[record.Key] = record
+	a.unsaved[record.Key] = true
+}
+
 func (a *attempts) save() {
-	err := a.place.Save(a.file)
-	a.unsaved = err != nil
-	if err != nil {
+	if err := a.write(); err != nil {
 		a.log.Warnf("the state is kept in memory only: %v", err)
 	}
+}
+
+// write brings the disk up to date, and waits for it.
+func (a *attempts) write() (err error) {
+	for key := range a.unsaved {
+		if record, found := a.records[key]; found {
+			err = a.table.At(key).Save(record)
+		} else {
+			err = a.table.At(key).RemoveSynced()
+		}
+		if err != nil {
+			return err
+		}
+		delete(a.unsaved, key)
+	}
+	if a.migrating {
+		err = a.combined.RemoveSynced()
+		a.migrating = err != nil
+	}
+	return err
 }

@@ -57,7 +57,7 @@ func NewPoller(vars paths.Var, runner *proc.Runner) *Poller {
 		vars: vars, log: runner.Log, runner: runner, stage: stage, imds: imds.New(runner.Log),
 		settled:  newStore(records, "metadata_db", runner.Log),
 		seen:     newStore(records, "in_progress", runner.Log),
-		attempts: attempts{place: stored.NewFile[attemptsFile](records, "attempts.json", 1), log: runner.Log},
+		attempts: newAttempts(records, runner.Log),
 	}
 }
 

@@ -85,6 +85,14 @@ func (f File[T]) Remove() error {
 	return unlessMissing(os.Remove(f.Path()))
 }
 
+// RemoveSynced is [File.Remove], and returns once no power cut can bring the record back.
+func (f File[T]) RemoveSynced() error {
+	if err := f.Remove(); err != nil {
+		return err
+	}
+	return unlessMissing(atomicfile.SyncDir(filepath.Dir(f.Path())))
+}
+
 func (f File[T]) prepare() error {
 	if err := f.checkWritable(); err != nil {
 		return err
