@@ -75,7 +75,10 @@ func (t *tree) add(text string) {
 	if t.Tree == nil {
 		t.Tree = iradix.New[struct{}]()
 	}
-	t.Tree, _, _ = t.Insert([]byte(text), struct{}{})
+	// Most forms of a value are the same text, and even then Insert would copy its path through the tree.
+	if _, known := t.Get([]byte(text)); !known {
+		t.Tree, _, _ = t.Insert([]byte(text), struct{}{})
+	}
 }
 
 // longestAt returns the length of the longest text that data starts with, or 0.
