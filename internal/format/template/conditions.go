@@ -132,10 +132,11 @@ func (s *Scenario) equals(a, b *document.Node) truth {
 	}
 	// While exploring, what is unknown differs from everything, until a negation says otherwise.
 	comparison := canonical(a) + "=" + canonical(b)
-	neg := negation{comparison: comparison, inputs: slices.Clone(s.free[start:]), equal: !t.holds}
-	if assumed, ok := s.equal[neg.comparison]; ok && len(t.missing) > 0 {
-		return truth{holds: assumed}
+	if assumed, ok := s.equal[comparison]; ok && len(t.missing) > 0 {
+		t.holds = assumed
 	}
+	// An assumed outcome gets a negation too, as it may have come from another attempt that went along with this one.
+	neg := negation{comparison: comparison, inputs: slices.Clone(s.free[start:]), equal: !t.holds}
 	for _, pair := range [][2]*document.Node{{a, right}, {b, left}} {
 		name, argument := function(pair[0])
 		isOnlyInput := name == "Ref" && len(neg.inputs) == 1 && argument.Text == neg.inputs[0]

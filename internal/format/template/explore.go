@@ -21,6 +21,9 @@ type attempt struct {
 	goal side
 }
 
+// leads has, for each side that a scenario has missed, the assumptions that might get there.
+type leads map[side][]negation
+
 // explorer goes down both sides of each condition that it meets.
 type explorer struct {
 	*Template
@@ -29,7 +32,7 @@ type explorer struct {
 	queue []attempt
 	// reached has the sides that a scenario has taken, and wanted those that have had attempts queued.
 	reached, wanted map[side]bool
-	tried           map[string]bool // by the assumptions' signature
+	tried           map[string]leads // by the assumptions' signature
 	// switches has the inputs that may switch off a part with other conditions in it. They never join an attempt.
 	switches map[string]bool
 }
@@ -39,17 +42,19 @@ type explorer struct {
 func (t *Template) Explore(visit func(*Scenario)) {
 	e := &explorer{
 		Template: t, visit: visit, queue: []attempt{{}},
-		reached: map[side]bool{}, wanted: map[side]bool{}, tried: map[string]bool{}, switches: map[string]bool{},
+		reached: map[side]bool{}, wanted: map[side]bool{}, tried: map[string]leads{}, switches: map[string]bool{},
 	}
 	for count := 0; len(e.queue) > 0 && count < maxAttempts; {
 		next := e.queue[0]
 		e.queue = e.queue[1:]
-		if e.reached[next.goal] || e.tried[next.signature()] {
+		if e.reached[next.goal] {
 			continue
 		}
-		count++
-		if count > singleAttempts {
-			e.tryWithOthers(next)
+		if _, tried := e.tried[next.signature()]; !tried {
+			count++
+			if count > singleAttempts {
+				e.tryWithOthers(next)
+			}
 		}
 		if !e.reached[next.goal] {
 			e.try(next)
@@ -58,33 +63,44 @@ func (t *Template) Explore(visit func(*Scenario)) {
 }
 
 // try visits an attempt's scenario, unless that has been done, and queues attempts at the sides that it didn't take.
-// It returns the branches that it has met.
+// It returns the branches of a scenario that is new.
 func (e *explorer) try(a attempt) []branch {
 	signature := a.signature()
-	if e.tried[signature] {
+	if missed, tried := e.tried[signature]; tried {
+		e.followUp(a.assumptions, missed, a.goal)
 		return nil
 	}
-	e.tried[signature] = true
 	s := e.newScenario(a.assumptions)
 	s.exploring = true
 	e.visit(s)
 	for _, b := range s.branches {
 		e.reached[b.taken] = true
 	}
+	missed := leads{}
+	e.tried[signature] = missed
 	for _, b := range s.branches {
-		// A scenario follows up only its own goal, and the branches that it was the first to reach.
 		goal := side{b.taken.pos, !b.taken.holds}
-		if e.reached[goal] || e.wanted[goal] && goal != a.goal {
+		if e.reached[goal] {
 			continue
 		}
-		e.wanted[goal] = true
-		for _, neg := range b.negations {
-			followUp := attempt{a.clone(), neg, goal}
-			followUp.add(neg)
-			e.queue = append(e.queue, followUp)
+		missed[goal] = b.negations
+		// A scenario follows up only its own goal, and the branches that it was the first to reach.
+		if goal == a.goal || !e.wanted[goal] {
+			e.followUp(a.assumptions, missed, goal)
 		}
 	}
 	return s.branches
+}
+
+// followUp queues an attempt for each of a scenario's leads to a goal, and uses them up.
+func (e *explorer) followUp(from assumptions, missed leads, goal side) {
+	e.wanted[goal] = true
+	for _, neg := range missed[goal] {
+		next := attempt{from.clone(), neg, goal}
+		next.add(neg)
+		e.queue = append(e.queue, next)
+	}
+	delete(missed, goal)
 }
 
 // tryWithOthers adds to an attempt the last assumption of each queued one that is about other inputs, and tries that.

@@ -8,18 +8,10 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// Each of 300 conditions has another below it, and the parameter of the last one switches the resource off.
-func TestManyConditionsTakeFewScenariosAndLoseNoSide(t *testing.T) {
-	const count = 300
-	var parameters, conditions, choices strings.Builder
-	for i := range count {
-		fmt.Fprintf(&parameters, "P%d: {Default: a}, Q%[1]d: {Default: a}, ", i)
-		fmt.Fprintf(&conditions, "C%d: !Equals [!Ref P%[1]d, b], D%[1]d: !Equals [!Ref Q%[1]d, b], ", i)
-		fmt.Fprintf(&choices, "!If [C%d, !If [D%[1]d, both%[1]d, outer%[1]d], none%[1]d], ", i)
-	}
-	root, err := document.Parse("t", fmt.Appendf(nil, `Parameters: {%s Hide: {Default: a}}
-Conditions: {%s Shown: !Equals [!Ref Hide, a], Also: !Equals [!Ref Hide, b]}
-Resources: {Web: {Condition: Shown, Metadata: [%s !If [Also, impossible, last]]}}`, &parameters, &conditions, &choices))
+// explore returns the items that Web's Metadata has in any scenario, and the number of scenarios.
+func explore(t *testing.T, text string) (seen map[string]bool, scenarios int) {
+	t.Helper()
+	root, err := document.Parse("t", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +19,7 @@ Resources: {Web: {Condition: Shown, Metadata: [%s !If [Also, impossible, last]]}
 	if err != nil {
 		t.Fatal(err)
 	}
-	seen, scenarios := map[string]bool{}, 0
+	seen = map[string]bool{}
 	template.Explore(func(s *Scenario) {
 		scenarios++
 		if s.Creates(template.Resource("Web")) {
@@ -36,7 +28,57 @@ Resources: {Web: {Condition: Shown, Metadata: [%s !If [Also, impossible, last]]}
 			}
 		}
 	})
+	return seen, scenarios
+}
+
+// numbered repeats a text, with each # replaced by the number of its turn.
+func numbered(count int, text string) string {
+	var all strings.Builder
+	for i := range count {
+		all.WriteString(strings.ReplaceAll(text, "#", fmt.Sprint(i)))
+	}
+	return all.String()
+}
+
+// Each of 300 conditions has another below it, and the parameter of the last one switches the resource off.
+func TestManyConditionsTakeFewScenariosAndLoseNoSide(t *testing.T) {
+	const count = 300
+	seen, scenarios := explore(t, fmt.Sprintf(`Parameters: {%s Hide: {Default: a}}
+Conditions: {%s Shown: !Equals [!Ref Hide, a], Also: !Equals [!Ref Hide, b]}
+Resources: {Web: {Condition: Shown, Metadata: [%s !If [Also, impossible, last]]}}`,
+		numbered(count, "P#: {Default: a}, Q#: {Default: a}, "),
+		numbered(count, "C#: !Equals [!Ref P#, b], D#: !Equals [!Ref Q#, b], "),
+		numbered(count, "!If [C#, !If [D#, both#, outer#], none#], ")))
 	if len(seen) != 3*count+1 || scenarios > 3*singleAttempts {
 		t.Errorf("%d sides in %d scenarios", len(seen), scenarios)
+	}
+}
+
+// An inner condition that is also used by itself is turned by one attempt while another turns the outer one.
+func TestAttemptsThatGoTogetherLoseNoInnerSide(t *testing.T) {
+	const count = 30
+	conditions := []string{
+		"!Equals [!Ref X#, b]",
+		"!Equals [!Ref X#, a]",
+		"!Equals [!Ref X#, !Ref Y#]",
+		"!And [!Equals [!Ref X#, b], !Equals [!Ref Y#, b]]",
+		"!Or [!Equals [!Ref X#, a], !Equals [!Ref Y#, a]]",
+	}
+	uses := []string{
+		"!If [Inner#, a#, b#], !If [Outer#, !If [Inner#, c#, d#], e#], ",
+		"!If [Inner#, a#, b#], !If [Outer#, e#, !If [Inner#, c#, d#]], ",
+	}
+	parameters := numbered(count, "P#: {Default: a}, Q#: {Default: a}, X#: {Default: a}, Y#: {Default: a}, ")
+	for _, outer := range conditions {
+		outer = strings.NewReplacer("X", "P", "Y", "Q").Replace(outer)
+		for _, inner := range conditions {
+			for _, use := range uses {
+				seen, _ := explore(t, fmt.Sprintf("Parameters: {%s}\nConditions: {%s}\nResources: {Web: {Metadata: [%s]}}",
+					parameters, numbered(count, "Outer#: "+outer+", Inner#: "+inner+", "), numbered(count, use)))
+				if len(seen) != 5*count {
+					t.Errorf("%d sides of %d in %s\nOuter: %s\nInner: %s", len(seen), 5*count, use, outer, inner)
+				}
+			}
+		}
 	}
 }
