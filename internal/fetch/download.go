@@ -26,6 +26,7 @@ type download struct {
 	url       *url.URL
 	endpoints s3.Endpoints
 	cookies   *cookiejar.Jar
+	began     time.Time
 	// roleRegion is set, to the bucket's region, once S3 has refused an unsigned request.
 	roleRegion atomic.Pointer[string]
 
@@ -50,7 +51,7 @@ func (c *Client) newDownload(r Request) (*download, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &download{Client: c, request: r, url: u, endpoints: endpoints, cookies: cookies}, nil
+	return &download{Client: c, request: r, url: u, endpoints: endpoints, cookies: cookies, began: time.Now()}, nil
 }
 
 func (d *download) String() string { return weburl.Redact(d.request.URL) }
@@ -58,7 +59,6 @@ func (d *download) String() string { return weburl.Redact(d.request.URL) }
 // run tries until the content is whole, and returns its file. After an error, the caller must run again or discard.
 func (d *download) run(ctx context.Context, policy retry.Policy) (f *os.File, err error) {
 	d.Log.Debugf("Downloading %s", d)
-	began := time.Now()
 	d.shown = d.Progress.Download(d.String())
 	defer d.shown.End()
 	err = policy.Do(ctx, func() error {
@@ -73,7 +73,7 @@ func (d *download) run(ctx context.Context, policy retry.Policy) (f *os.File, er
 	}
 	if info, err := f.Stat(); err == nil && d.isLarge(info.Size()) {
 		d.Log.Infof("Downloaded %s: %s in %v, with %s", d, progress.Size(info.Size()),
-			time.Since(began).Round(time.Millisecond), plural.Of(d.rangesServed, "range"))
+			time.Since(d.began).Round(time.Millisecond), plural.Of(d.rangesServed, "range"))
 	}
 	return f, nil
 }

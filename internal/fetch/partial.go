@@ -34,10 +34,6 @@ func (p *partial) learnSize(size int64) {
 
 // begin makes an empty file for the version that a whole reply is of.
 func (d *download) begin(whole *http.Response) error {
-	if d.partial != nil {
-		d.Log.Infof("%s: the server has sent all of it again; starting from the beginning", d)
-		d.restart()
-	}
 	file, err := d.newFile()
 	if err != nil {
 		return err

@@ -36,12 +36,12 @@ func (d *download) openLead(ctx context.Context) (*reply, error) {
 		return nil, retry.Anew(err)
 	case err != nil:
 		return nil, err
-	case lead.StatusCode != http.StatusPartialContent:
-		err = d.begin(lead.Response)
 	case header != nil:
 		err = d.resume(lead)
-	default:
+	case lead.StatusCode == http.StatusPartialContent:
 		err = retry.Again(errors.New("the server sent only a part"))
+	default:
+		err = d.begin(lead.Response)
 	}
 	if err != nil {
 		lead.close()
@@ -56,7 +56,8 @@ func mayObjectToRange(err error) bool {
 	return status == http.StatusNotImplemented || status != 0 && !retry.IsTemporary(err)
 }
 
-// resume checks that a reply goes on from the first missing byte.
+// resume checks that a reply goes on from the first missing byte. One that doesn't say so is never taken for the whole
+// object, since some servers send a range with the status 200.
 func (d *download) resume(rest *reply) error {
 	p := d.partial
 	size, err := rest.expect(p.version, p.missing[0].start)
@@ -65,6 +66,7 @@ func (d *download) resume(rest *reply) error {
 		return retry.Anew(err)
 	}
 	d.Log.Infof("%s: resuming after %s", d, progress.Size(p.held()))
+	d.rangesServed++
 	p.learnSize(size)
 	return nil
 }

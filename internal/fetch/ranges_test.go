@@ -202,6 +202,11 @@ func TestACutDownloadGoesOnWhereItStopped(t *testing.T) {
 				cutAfter(resp, 2500)
 			}
 		}},
+		"no size in a range": {resent: -1, tamper: func(n int, resp *http.Response) {
+			served, _, _ := strings.Cut(resp.Header.Get("Content-Range"), "/")
+			resp.Header.Set("Content-Range", served+"/*")
+			cutEach(n, resp)
+		}},
 		"short ranges": {resent: -1, intercept: always(func(_ int, r *http.Request, _ http.ResponseWriter) bool {
 			var first int
 			if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &first); err == nil {
@@ -225,9 +230,14 @@ func TestACutDownloadStartsAgainIfItMust(t *testing.T) {
 		})
 	}
 	runTrials(t, map[string]trial{
-		"ranges are ignored":         {size: 900, tamper: cutFirst, intercept: always(ignoreRanges), requests: 2},
+		"ranges are ignored":         {size: 900, tamper: cutFirst, intercept: always(ignoreRanges), requests: 3},
 		"ranges are forbidden":       {size: 900, tamper: cutFirst, intercept: refuseRanges(403), requests: 3},
 		"ranges are not implemented": {size: 900, tamper: cutFirst, intercept: refuseRanges(501), requests: 3},
+		"a range poses as the whole": {size: 900, requests: 3, tamper: func(n int, resp *http.Response) {
+			resp.StatusCode = http.StatusOK
+			resp.Header.Del("Content-Range")
+			cutFirst(n, resp)
+		}},
 	})
 }
 
@@ -247,7 +257,7 @@ func TestVersionsAreNeverMixed(t *testing.T) {
 		"midway":             {intercept: replaceAt(20, large, nil), time: 2 * inParallel},
 		"If-Range ignored":   {intercept: replaceAt(20, large, ignoreIfRange), time: 2 * inParallel},
 		"shrunk":             {intercept: replaceAt(20, 10, ignoreIfRange)},
-		"on resuming":        {size: 900, tamper: cutFirst, intercept: replaceAt(1, 900, nil), requests: 2},
+		"on resuming":        {size: 900, tamper: cutFirst, intercept: replaceAt(1, 900, nil), requests: 3},
 		"on resuming, blind": {size: 900, tamper: cutFirst, intercept: replaceAt(1, 900, ignoreIfRange), requests: 3},
 		"only the size says": {
 			tamper: byDate(time.Hour), intercept: replaceAt(20, large+1, ignoreIfRange), time: 2 * inParallel,
@@ -280,6 +290,12 @@ func TestADownloadThatGetsNowhereEnds(t *testing.T) {
 				cutAfter(resp, large-n%2)
 			}},
 			s3URL, "gave up after 5 tries",
+		},
+		"expired": {
+			&server{tamper: cutFirst, intercept: func(n int, _ *http.Request, w http.ResponseWriter) bool {
+				return n > 0 && refuse(w, http.StatusForbidden)
+			}},
+			webURL + "?signature=x", "if the URL is signed, it may have expired",
 		},
 		"wrong pin": {&server{}, webURL + "#sha256=" + strings.Repeat("0", 64), "wrong content: its sha256 is"},
 	} {
@@ -383,7 +399,9 @@ func TestAnyFaults(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.IntRange(0, large).Draw(t, "size")
 		url := rapid.SampledFrom([]string{webURL, webURL + "?signed", s3URL}).Draw(t, "url")
-		kinds := rapid.SampledFrom([]string{"cut", "500", "503", "replace", "no range", "no If-Range", "no length"})
+		kinds := rapid.SampledFrom([]string{
+			"cut", "500", "503", "replace", "no range", "no If-Range", "no length", "200",
+		})
 		faults := rapid.MapOf(rapid.IntRange(0, 60), kinds).Draw(t, "faults")
 		rapid.SyncTest(t, func(t *rapid.T) {
 			s := &server{content: randomBytes(0, size)}
@@ -410,6 +428,8 @@ func TestAnyFaults(t *testing.T) {
 					cutAfter(resp, n*n)
 				case "no length":
 					resp.ContentLength = -1
+				case "200":
+					resp.StatusCode = http.StatusOK
 				}
 			}
 			c := &Client{Direct: s, Scratch: client.Scratch, Log: client.Log, Progress: client.Progress}

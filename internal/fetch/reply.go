@@ -56,6 +56,9 @@ func (r *reply) expect(v version, start int64) (size int64, err error) {
 	}
 	var first, last int64
 	contentRange := r.Header.Get("Content-Range")
+	if strings.HasSuffix(contentRange, "/*") && v.size != unknownSize { // the server need not say the size again
+		contentRange = strings.TrimSuffix(contentRange, "*") + fmt.Sprint(v.size)
+	}
 	_, err = fmt.Sscanf(contentRange, "bytes %d-%d/%d", &first, &last, &size)
 	switch {
 	case err == nil && v.size != unknownSize && size != v.size:

@@ -96,6 +96,9 @@ func (d *download) openWeb(ctx context.Context, u *url.URL, header http.Header) 
 		return nil, fmt.Errorf("%w; sent the password of Authentication entry %q", refusal, basic.Name)
 	case u.User != nil:
 		return nil, fmt.Errorf("%w; sent the password in the URL", refusal)
+	case u.RawQuery != "":
+		return nil, fmt.Errorf("%w; sent no credentials, as no Authentication entry matches %s; "+
+			"if the URL is signed, it may have expired", refusal, u.Host)
 	}
 	return nil, fmt.Errorf("%w; sent no credentials, as no Authentication entry matches %s", refusal, u.Host)
 }

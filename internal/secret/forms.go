@@ -3,7 +3,6 @@ package secret
 import (
 	"encoding/base64"
 	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -33,18 +32,49 @@ func formsOf(value string) []string {
 func encodedForms(text string) []string {
 	byGo, _ := json.Marshal(text) // text can't fail
 	unescapeHTML := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
-	query := url.QueryEscape(text)
-	forms := []string{
-		inPythonJSON(text),
+	byPython := inPythonJSON(text)
+	forms := append(urlForms(text),
+		byPython,
+		strings.ReplaceAll(byPython, "/", `\/`), // by PHP
 		unquoted(string(byGo)),
 		unquoted(unescapeHTML.Replace(string(byGo))), // by jq
-		query,
-		strings.ReplaceAll(query, "+", "%20"),
-	}
+	)
 	if len(text) < minLength {
 		return forms
 	}
 	return append(forms, base64Forms(text)...)
+}
+
+// urlForms returns text as it is in a URL. Encoders differ in what they leave alone, and in the case of their digits.
+func urlForms(text string) []string {
+	return []string{
+		percentEncode(text, "~", "+", upperHex),
+		percentEncode(text, "~", "%20", upperHex),
+		percentEncode(text, "~", "+", lowerHex),        // by curl --get
+		percentEncode(text, "~/", "%20", upperHex),     // by Python's quote
+		percentEncode(text, "~!*'()", "%20", upperHex), // by JavaScript's encodeURIComponent, and jq
+		percentEncode(text, "*", "+", upperHex),        // by Java, and as a browser sends a form
+		percentEncode(text, "", "+", upperHex),         // by PHP
+	}
+}
+
+const upperHex, lowerHex = "0123456789ABCDEF", "0123456789abcdef"
+
+// percentEncode escapes all but letters, digits, "-_." and the characters in kept.
+func percentEncode(text, kept, space, hexDigits string) string {
+	kept += "-_."
+	encoded := make([]byte, 0, len(text))
+	for _, b := range []byte(text) {
+		switch {
+		case isAlphanumeric(b), strings.IndexByte(kept, b) >= 0:
+			encoded = append(encoded, b)
+		case b == ' ':
+			encoded = append(encoded, space...)
+		default:
+			encoded = append(encoded, '%', hexDigits[b>>4], hexDigits[b&0xf])
+		}
+	}
+	return string(encoded)
 }
 
 // inPythonJSON returns text as it is inside a string of a file's JSON content.

@@ -28,6 +28,8 @@ func TestOutput(t *testing.T) {
 		{"line one\r\n  line two\n}", "2: line two\n1: line one }", "2: ****\n1: **** }"},
 		{"pa\"s<é\nw", `"pa\"s<\u00e9\nw" "pa\"s<é\nw" "pa\"s\u003cé\nw"`, `"****" "****" "****"`},
 		{"p@ss w&rd", "?a=p%40ss+w%26rd&b=p%40ss%20w%26rd", "?a=****&b=****"},
+		{"a/b (c)*~", "a%2fb+%28c%29%2a~ a/b%20%28c%29%2A~ a%2Fb%20(c)*~", "**** **** ****"},
+		{"a/b (c)*~", `a%2Fb+%28c%29*%7E a%2Fb+%28c%29%2A%7E "a\/b (c)*~"`, `**** **** "****"`},
 		{"it's mine", `+ echo 'it'\''s mine'`, "+ echo '****'"},
 		{`{"user": "app", "keys": [{"k": "s3cr\u0065t"}]}`, "app s3cret", "app ****"},
 		{"hunter2", "aHVudGVyMgo= dTpodW50ZXIy dXM6aHVudGVyMg==", "****go= dTp**** dXM6****g=="},

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/state/stored"
@@ -40,7 +41,8 @@ func (s *store) loadPending() (found bool, _ error) {
 			s.log.Warnf("a hook may run again: %v", err)
 		case err != nil:
 			return false, err
-		case change.Replaces != digestOf(s.inFile[change.Key]):
+		case change.Replaces != digestOf(s.inFile[change.Key]), modifiedAfter(s.path, file.Path()):
+			// A cfn-hup that doesn't read these records has run since, and the file is right.
 		case change.Value == "":
 			delete(s.values, change.Key)
 		default:
@@ -48,6 +50,12 @@ func (s *store) loadPending() (found bool, _ error) {
 		}
 	}
 	return len(files) > 0, nil
+}
+
+func modifiedAfter(path, other string) bool {
+	info, err := os.Stat(path)
+	otherInfo, otherErr := os.Stat(other)
+	return err == nil && otherErr == nil && info.ModTime().After(otherInfo.ModTime())
 }
 
 // removePending waits for the disk, since a record that came back could match the file again after a later change.

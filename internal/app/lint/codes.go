@@ -4,12 +4,13 @@ package lint
 func Codes() map[string]string {
 	return map[string]string{
 		// The file.
-		"syntax":            "the file can't be read, or isn't JSON or YAML",
-		"bad-function":      "a Ref, Sub, FindInMap, ForEach or condition can't be computed",
-		"bad-dependency":    "a boot depends on itself, or on a resource that isn't created",
-		"unexpanded-loop":   "a Fn::ForEach is skipped, as its list isn't known",
-		"unknown-parameter": "a --parameter is close to the name of one in the template, but isn't it",
-		"unknown-code":      "the Metadata ignores a code that doesn't exist",
+		"syntax":              "the file can't be read, or isn't JSON or YAML",
+		"bad-function":        "a Ref, Sub, FindInMap, ForEach or condition can't be computed",
+		"bad-dependency":      "a boot depends on itself, or on a resource that isn't created",
+		"unexpanded-loop":     "a Fn::ForEach is skipped, as its list isn't known",
+		"unchecked-condition": "a resource has too many conditions for both sides of each to be checked",
+		"unknown-parameter":   "a --parameter is close to the name of one in the template, but isn't it",
+		"unknown-code":        "the Metadata ignores a code that doesn't exist",
 
 		// The Init block.
 		"bad-name":            "a name or a path can't be used",

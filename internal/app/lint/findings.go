@@ -22,7 +22,7 @@ const errorOtherwise = initconfig.Error + " with other parameters"
 
 // explore visits the scenarios in which a resource exists. Only what fails by default stays an error.
 func (l *linter) explore(resource *document.Node, visit func(*template.Scenario)) {
-	l.template.Explore(func(s *template.Scenario) {
+	missed, gaveUp := l.template.Explore(func(s *template.Scenario) {
 		if !s.Creates(resource) {
 			return
 		}
@@ -34,6 +34,10 @@ func (l *linter) explore(resource *document.Node, visit func(*template.Scenario)
 			}
 		}
 	})
+	if gaveUp {
+		l.report(initconfig.Note, "unchecked-condition", missed, "the check has stopped at its limit of %d scenarios, "+
+			"before the other side of this condition; give --parameter to check that", template.MaxScenarios)
+	}
 }
 
 // result returns the findings in order, each once, at its highest severity.

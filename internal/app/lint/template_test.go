@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/lint"
 	"example.com/cfn-bootstrap/internal/cli"
+	"example.com/cfn-bootstrap/internal/format/template"
 )
 
 // fleet has nothing wrong with it.
@@ -308,6 +310,23 @@ func TestLoops(t *testing.T) {
 	expect(t, strings.Replace(looped, "-r Web${Name}", "-r ►Web", 1), "error unknown-resource")
 	open := strings.NewReplacer(`, Default: "A,Bee"`, "", "Fn::For", "►Fn::For").Replace(looped)
 	expect(t, open, "note unexpanded-loop")
+}
+
+// The conditions are all on one parameter, so each needs a scenario of its own.
+func TestTheLimitOnScenariosIsNoted(t *testing.T) {
+	var conditions, files strings.Builder
+	for i := range template.MaxScenarios {
+		mark := ""
+		if i == template.MaxScenarios-1 {
+			mark = "►"
+		}
+		fmt.Fprintf(&conditions, "C%d: !Equals [!Ref Stage, v%[1]d], ", i)
+		fmt.Fprintf(&files, "/f%d: {content: %s!If [C%[1]d, a, b]}, ", i, mark)
+	}
+	expect(t, fmt.Sprintf(`Parameters: {Stage: {Default: a}}
+Conditions: {%s}
+Resources: {Web: {Type: Custom::Web, Metadata: {AWS::CloudFormation::Init: {config: {files: {%s}}}}}}`,
+		&conditions, &files), "note unchecked-condition")
 }
 
 func TestScriptsInAFileOfMetadata(t *testing.T) {

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"example.com/cfn-bootstrap/initconfig/document"
 )
 
 const (
-	// maxAttempts keeps a template with many conditions quick to check.
-	maxAttempts = 256
-	// singleAttempts is how many attempts are made one at a time, so that no other condition can hide what one causes.
-	// Later ones go together, or the time would grow with the square of the number of conditions.
+	// MaxScenarios keeps a template with many conditions quick to check.
+	MaxScenarios = 256
+	// singleAttempts is the most attempts that are made one at a time, so that no other can hide what one causes.
+	// More go together, or the time would grow with the square of the number of conditions.
 	singleAttempts = 24
 )
 
@@ -37,27 +39,61 @@ type explorer struct {
 	switches map[string]bool
 }
 
-// Explore calls visit with the parameters' defaults, and then with other
-// scenarios, until it has been down both sides of each condition that it meets.
-func (t *Template) Explore(visit func(*Scenario)) {
+// Explore calls visit with the parameters' defaults, and then with other scenarios, until it has been down both sides
+// of each condition that it meets. If it gives up first, it returns the place of one whose other side it has missed.
+func (t *Template) Explore(visit func(*Scenario)) (missed document.Pos, gaveUp bool) {
 	e := &explorer{
-		Template: t, visit: visit, queue: []attempt{{}},
+		Template: t, visit: visit,
 		reached: map[side]bool{}, wanted: map[side]bool{}, tried: map[string]leads{}, switches: map[string]bool{},
 	}
-	for count := 0; len(e.queue) > 0 && count < maxAttempts; {
+	e.try(attempt{})
+	e.tryInGroups()
+	for len(e.queue) > 0 {
 		next := e.queue[0]
 		e.queue = e.queue[1:]
 		if e.reached[next.goal] {
 			continue
 		}
-		if _, tried := e.tried[next.signature()]; !tried {
-			count++
-			if count > singleAttempts {
-				e.tryWithOthers(next)
-			}
+		switch _, tried := e.tried[next.signature()]; {
+		case tried:
+		case len(e.tried) >= MaxScenarios:
+			return next.goal.pos, true
+		case len(e.tried) > singleAttempts:
+			e.tryWithOthers(next)
 		}
 		if !e.reached[next.goal] {
 			e.try(next)
+		}
+	}
+	return document.Pos{}, false
+}
+
+// tryInGroups makes the queue's attempts, which each add one assumption to the defaults, if they are too many to make
+// one at a time.
+//
+// A fault may show only while another condition keeps its default. So the attempts are dealt out three times, to 7, 8
+// and 9 groups. Two of them meet in all three only if they are a multiple of 504 places apart.
+func (e *explorer) tryInGroups() {
+	var distinct []negation
+	seen := map[string]bool{}
+	for _, a := range e.queue {
+		if signature := a.signature(); !seen[signature] {
+			seen[signature] = true
+			distinct = append(distinct, a.last)
+		}
+	}
+	if len(distinct) <= singleAttempts {
+		return
+	}
+	for _, groups := range []int{7, 8, 9} {
+		for first := range groups {
+			group := attempt{assumptions: assumptions{}.clone()}
+			for i := first; i < len(distinct); i += groups {
+				if !slices.ContainsFunc(distinct[i].inputs, group.concern) {
+					group.add(distinct[i])
+				}
+			}
+			e.try(group)
 		}
 	}
 }

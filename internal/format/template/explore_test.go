@@ -8,8 +8,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// explore returns the items that Web's Metadata has in any scenario, and the number of scenarios.
-func explore(t *testing.T, text string) (seen map[string]bool, scenarios int) {
+func parseTemplate(t *testing.T, text string) *Template {
 	t.Helper()
 	root, err := document.Parse("t", []byte(text))
 	if err != nil {
@@ -19,6 +18,13 @@ func explore(t *testing.T, text string) (seen map[string]bool, scenarios int) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return template
+}
+
+// explore returns the items that Web's Metadata has in any scenario, and the number of scenarios.
+func explore(t *testing.T, text string) (seen map[string]bool, scenarios int) {
+	t.Helper()
+	template := parseTemplate(t, text)
 	seen = map[string]bool{}
 	template.Explore(func(s *Scenario) {
 		scenarios++
@@ -80,5 +86,28 @@ func TestAttemptsThatGoTogetherLoseNoInnerSide(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestEachOfManyConditionsIsTurnedWithoutEachOther(t *testing.T) {
+	const count = 200
+	template := parseTemplate(t, fmt.Sprintf("Parameters: {%s}\nConditions: {%s}\nResources: {Web: {Metadata: [%s]}}",
+		numbered(count, "P#: {Default: a}, "), numbered(count, "C#: !Equals [!Ref P#, b], "),
+		numbered(count, "!If [C#, turned, kept], ")))
+	type pair struct{ turned, kept int }
+	seen, scenarios := map[pair]bool{}, 0
+	template.Explore(func(s *Scenario) {
+		scenarios++
+		items := s.Eval(template.Resource("Web").Get("Metadata")).Items
+		for i, first := range items {
+			for j, second := range items {
+				if first.Text == "turned" && second.Text == "kept" {
+					seen[pair{i, j}] = true
+				}
+			}
+		}
+	})
+	if len(seen) != count*(count-1) || scenarios != 1+singleAttempts {
+		t.Errorf("%d pairs in %d scenarios", len(seen), scenarios)
 	}
 }

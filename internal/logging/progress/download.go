@@ -28,7 +28,6 @@ type Download struct {
 	recentBytes, recentSeconds float64
 	sampled, logged            time.Time
 	logWait                    time.Duration
-	movedSinceLogged           bool
 }
 
 // Download starts to show a download, until its End is called. The name goes into the log.
@@ -55,7 +54,6 @@ func (d *Download) Add(n int) {
 	defer d.monitor.mu.Unlock()
 	d.done += int64(n)
 	d.recentBytes += float64(n)
-	d.movedSinceLogged = true
 }
 
 // End stops showing the download.
@@ -75,9 +73,9 @@ func (m *Monitor) sampleDownloads() (lines []string) {
 		elapsed := now.Sub(d.sampled).Seconds()
 		fade := math.Exp(-elapsed / rateMemory.Seconds())
 		d.recentBytes, d.recentSeconds, d.sampled = d.recentBytes*fade, (d.recentSeconds+elapsed)*fade, now
-		if d.movedSinceLogged && now.Sub(d.logged) >= d.logWait {
+		if d.done > 0 && now.Sub(d.logged) >= d.logWait {
 			lines = append(lines, fmt.Sprintf("Downloading %s: %v", d.name, d.figures()))
-			d.logged, d.logWait, d.movedSinceLogged = now, min(2*d.logWait, longestLogWait), false
+			d.logged, d.logWait = now, min(2*d.logWait, longestLogWait)
 		}
 	}
 	return lines

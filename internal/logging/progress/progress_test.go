@@ -77,7 +77,7 @@ func TestStatusLine(t *testing.T) {
 	})
 }
 
-func TestADownloadIsLoggedWhileItMoves(t *testing.T) {
+func TestADownloadIsLoggedAndIsSilentOnlyOnceItStalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log, entries := test.NewNullLogger()
 		m := &Monitor{width: func() int { return 0 }}
@@ -86,7 +86,7 @@ func TestADownloadIsLoggedWhileItMoves(t *testing.T) {
 		d := m.Download("URL")
 		d.Set(0, 1<<30+1<<19)
 		arrive(d, tick, 95*time.Second)
-		time.Sleep(90 * time.Second)
+		time.Sleep(80 * time.Second)
 		stop()
 		want := []string{
 			"Downloading URL: 20.0 MiB of 1.00 GiB, 4.0 MiB/s, 4m12s left",
@@ -94,6 +94,8 @@ func TestADownloadIsLoggedWhileItMoves(t *testing.T) {
 			"Downloading URL: 140.0 MiB of 1.00 GiB, 4.0 MiB/s, 3m42s left",
 			"Downloading URL: 260.0 MiB of 1.00 GiB, 4.0 MiB/s, 3m12s left",
 			"Downloading URL: 380.0 MiB of 1.00 GiB, 4.0 MiB/s, 2m42s left",
+			"Downloading URL: 380.0 MiB of 1.00 GiB, 190 B/s",
+			"Downloading URL: 380.0 MiB of 1.00 GiB, 0 B/s",
 			"still waiting for the step, which has been silent for 1m0s",
 		}
 		if got := messages(entries); !slices.Equal(got, want) {
