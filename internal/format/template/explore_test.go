@@ -79,8 +79,9 @@ func TestAttemptsThatGoTogetherLoseNoInnerSide(t *testing.T) {
 		outer = strings.NewReplacer("X", "P", "Y", "Q").Replace(outer)
 		for _, inner := range conditions {
 			for _, use := range uses {
-				seen, _ := explore(t, fmt.Sprintf("Parameters: {%s}\nConditions: {%s}\nResources: {Web: {Metadata: [%s]}}",
-					parameters, numbered(count, "Outer#: "+outer+", Inner#: "+inner+", "), numbered(count, use)))
+				text := fmt.Sprintf("Parameters: {%s}\nConditions: {%s}\nResources: {Web: {Metadata: [%s]}}",
+					parameters, numbered(count, "Outer#: "+outer+", Inner#: "+inner+", "), numbered(count, use))
+				seen, _ := explore(t, text)
 				if len(seen) != 5*count {
 					t.Errorf("%d sides of %d in %s\nOuter: %s\nInner: %s", len(seen), 5*count, use, outer, inner)
 				}
