@@ -44,7 +44,7 @@ func TestLargeDownloadsFromNginx(t *testing.T) {
 			run   = "cfn-init " + stackFlags
 			whole = "cmp /srv/www/f /data/f"
 			// The file has no name yet, so this goes by the size of the one that cfn-init has open.
-			untilUnderWay = `until [ "$(du -Lm /proc/$!/fd/* 2>/dev/null | sort -n | tail -1 | cut -f1)" -gt 4 ]; do
+			untilUnderWay = `until find -L /proc/$!/fd -maxdepth 1 -type f -size +4M 2>/dev/null | grep -q .; do
 				kill -0 $!; sleep 0.05; done`
 		)
 		w.sh("mkdir -p /srv/www /data /var/lib/nginx; head -c 40M /dev/urandom >/srv/www/f; " + nginx)
@@ -73,7 +73,7 @@ func TestLargeDownloadsFromNginx(t *testing.T) {
 		from("slow")
 		w.sh("head -c 40M /dev/urandom >/srv/www/new; touch -d 2020-01-01 /srv/www/new")
 		w.sh(run + " & " + untilUnderWay + "\n" + nginx + " -s stop; mv /srv/www/new /srv/www/f; sleep 1; " + nginx +
-			"; wait $!; " + whole + "; grep 'starting from the beginning' /var/log/cfn-init.log")
+			"; wait $!; " + whole + "; grep 'it changed during the download' /var/log/cfn-init.log")
 
 		from("plain")
 		said, status := w.try("ulimit -f 20480; " + run)
