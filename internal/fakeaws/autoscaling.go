@@ -37,6 +37,7 @@ func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body [
 	action, hook := c.Get("Action"), c.Get("LifecycleHookName")
 	who := signer(r, body, "autoscaling", config.Region)
 	s.record(&s.requests, "%s at %s by %s", action, r.Host, cmp.Or(who, "nobody"))
+	s.noteCall(who, "autoscaling:"+action, c.Get("AutoScalingGroupName"))
 	fault, replied := s.playFault(w, r, action)
 	describes := action == "DescribeAutoScalingInstances"
 	state := s.nextLifecycleState(describes)

@@ -115,6 +115,7 @@ func (s *Server) serveCloudFormation(w http.ResponseWriter, r *http.Request, bod
 	action := c.Get("Action")
 	id := c.Get("LogicalResourceId")
 	s.record(&s.requests, "%s %s at %s by %s", action, id, r.Host, who)
+	s.noteCall(who, "cloudformation:"+action, c.Get("StackName"))
 	fault, replied := s.playFault(w, r, action)
 	code, message, _ := strings.Cut(fault, ":")
 	key, hasStack := config.resourceKey(c.Get("StackName"), id)

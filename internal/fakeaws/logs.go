@@ -18,6 +18,7 @@ func (s *Server) serveLogs(w http.ResponseWriter, r *http.Request, body []byte, 
 		LogEvents                   []struct{ Message string }
 	}
 	err := json.Unmarshal(body, &input)
+	s.noteCall(who, "logs:"+action, input.LogGroupName)
 	location := "logs://" + input.LogGroupName + "/" + input.LogStreamName
 	events, exists := s.Stored(location)[location]
 	code, replied := s.playFault(w, r, action)

@@ -54,6 +54,7 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 	authorization := r.Header.Get("Authorization")
 	who := signer(r, body, "s3", region)
 	s.record(&s.requests, "%s %s by %s tls=%v", r.Method, location, cmp.Or(who, "nobody"), r.TLS != nil)
+	s.noteCall(who, s3Action(r.Method, key), location)
 	if !b.exists || strings.HasPrefix(region, "cn-") != strings.HasSuffix(r.Host, ".cn") {
 		s.lacks(Missing{Object: location})
 		refuseS3(w, http.StatusNotFound, "NoSuchBucket") // partitions don't know of each other
@@ -86,6 +87,19 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 			s.putObject(w, r, location, body)
 		}
 	}
+}
+
+// s3Action returns the IAM action for a request about an object, or without a key about the bucket.
+func s3Action(method, key string) string {
+	switch {
+	case key == "":
+		return "s3:ListBucket"
+	case method == http.MethodPut:
+		return "s3:PutObject"
+	case method == http.MethodDelete:
+		return "s3:DeleteObject"
+	}
+	return "s3:GetObject"
 }
 
 // putObject writes an object under S3's conditions.

@@ -98,6 +98,9 @@ func (s *Server) serveSecrets(w http.ResponseWriter, r *http.Request, body []byt
 	who := signer(r, body, service, c.region)
 	asked := cmp.Or(c.input.SecretID, strings.Join(c.input.Names, " "))
 	s.record(&s.requests, "%s %s at %s by %s", action, asked, r.Host, cmp.Or(who, "nobody"))
+	for id := range strings.SplitSeq(asked, " ") {
+		s.noteCall(who, service+":"+action, id)
+	}
 	fault, replied := s.playFault(w, r, action)
 	switch {
 	case replied:

@@ -74,6 +74,8 @@ type Config struct {
 	OnPublicRead func(bucket string)
 	// OnMissing hears of each request for something that the stand-in doesn't have.
 	OnMissing func(Missing)
+	// OnRoleCall hears of each request that the instance's role has signed.
+	OnRoleCall func(RoleCall)
 	// Latency delays every reply but IMDS's.
 	Latency time.Duration
 	// Bandwidth, if set, is how many bytes a second one reply gets. S3 has such a limit for each connection.

@@ -11,8 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/inifile"
 )
 
-// readConfig reads a configuration directory.
-func readConfig(dir string) (hupconf.Config, []initconfig.Diagnostic) {
+// ReadConfig reads a configuration directory, and returns what is valid in it along with the problems.
+func ReadConfig(dir string) (hupconf.Config, []initconfig.Diagnostic) {
 	var (
 		r           ini.Reader
 		main, hooks ini.Config

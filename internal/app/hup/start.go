@@ -157,7 +157,7 @@ func (s starter) readTags(ctx context.Context, api *hupconf.API) error {
 
 // load returns the configuration and its fatal problems. It logs the others, if asked to.
 func (s starter) load(logProblems bool) (config hupconf.Config, fatal []initconfig.Diagnostic) {
-	config, problems := readConfig(s.Dir)
+	config, problems := ReadConfig(s.Dir)
 	for _, d := range problems {
 		irrelevant := s.Once && (d.Code == hupconf.CodeInterval || d.Code == hupconf.CodeUmask)
 		isError := d.Severity == initconfig.Error && !irrelevant
@@ -189,7 +189,7 @@ func joinProblems(problems []initconfig.Diagnostic) (err error) {
 
 // Check returns the problems of the configuration in dir.
 func Check(dir string) []initconfig.Diagnostic {
-	config, problems := readConfig(dir)
+	config, problems := ReadConfig(dir)
 	if initconfig.HasErrors(problems) {
 		return problems
 	}

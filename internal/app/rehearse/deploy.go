@@ -118,8 +118,8 @@ func (r *Rehearsal) locate(location, from string) (string, error) {
 }
 
 func (r *Rehearsal) showStage(stage guest.Stage) error {
-	r.stage++
-	stage.Number = r.stage
+	stage.Number = r.stage.Number + 1
+	r.stage = stage
 	return r.work.write(guest.StageFile, stage)
 }
 

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
@@ -31,7 +32,7 @@ func (r *Rehearsal) observe(ctx context.Context, stage guest.Stage, waits []stac
 	if err := r.showStage(stage); err != nil {
 		return nil, err
 	}
-	seen := newObservation(r.stage, waits)
+	seen := newObservation(r.stage.Number, waits)
 	return seen, r.follow(ctx, seen)
 }
 
@@ -108,6 +109,9 @@ func (r *Rehearsal) readEvents(seen *observation) (shown bool, err error) {
 		}
 		if e.Fault != "" {
 			return shown, errors.New(e.Fault)
+		}
+		if e.RoleCall != nil && !slices.Contains(r.roleCalls, *e.RoleCall) {
+			r.roleCalls = append(r.roleCalls, *e.RoleCall)
 		}
 		seen.add(e)
 		seen.lack(r.lacks.inEvent(e)...)

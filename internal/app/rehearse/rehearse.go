@@ -17,6 +17,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/lint"
 	"example.com/cfn-bootstrap/internal/app/rehearse/guest"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
+	"example.com/cfn-bootstrap/internal/fakeaws"
 	"example.com/cfn-bootstrap/internal/sys/container"
 )
 
@@ -26,7 +27,9 @@ type Options struct {
 	Template, Update          string
 	Stack, Region, Resource   string
 	Parameters, NewParameters map[string]string
-	Buckets, Secrets          map[string]string
+	Buckets                   map[string]string
+	// Secrets are there from the start, and NewSecrets take their place once all else has passed.
+	Secrets, NewSecrets map[string]string
 
 	// Check is for the check that comes first.
 	Check lint.Options
@@ -53,8 +56,10 @@ type Rehearsal struct {
 	// down has the end of the host's last boot, unless it is nil.
 	down     chan error
 	stopHost context.CancelFunc
-	stage    int
-	lacks    *lackFinder
+	// stage is the state of the stack that the host was last shown.
+	stage     guest.Stage
+	roleCalls []fakeaws.RoleCall
+	lacks     *lackFinder
 	// assetSources leads from each of CDK's assets, as it is published, to its file in cdk.out.
 	assetSources map[string]string
 	warnings     []string
@@ -109,9 +114,9 @@ func (r *Rehearsal) boot() {
 	}()
 }
 
-// Run follows the boot to its verdict, and after a good one the update, if there is one.
+// Run follows the boot to its verdict, and then any update and any rotation, for as long as the verdicts are good.
 func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
-	seen := newObservation(r.stage, r.created.Waits)
+	seen := newObservation(r.stage.Number, r.created.Waits)
 	seen.hooks = r.created.Instance.OwnHooks
 	if err := r.follow(ctx, seen); err != nil {
 		return Result{}, err
@@ -124,13 +129,20 @@ func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
 	result.Boot.overrule(r.bootFaults, seen)
 	result.Boot.Warnings = append(r.warnings, result.Boot.Warnings...)
 	result.OK = result.Boot.Verdict.OK()
-	if r.updated == nil || !result.OK {
-		return result, nil
+	if result.OK && r.updated != nil {
+		if err := r.update(ctx, &result); err != nil {
+			return Result{}, err
+		}
+		result.OK = result.Update.Verdict.OK()
 	}
-	if err := r.update(ctx, &result); err != nil {
-		return Result{}, err
+	if result.OK && len(r.NewSecrets) > 0 {
+		rotation, err := r.rotate(ctx)
+		if err != nil {
+			return Result{}, err
+		}
+		result.Rotation, result.OK = rotation, rotation.Verdict.OK()
 	}
-	result.OK = result.Update.Verdict.OK()
+	result.RoleCalls = append([]fakeaws.RoleCall{}, r.roleCalls...)
 	return result, nil
 }
 

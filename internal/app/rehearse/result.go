@@ -37,6 +37,10 @@ type Result struct {
 	Update *Outcome `json:"update,omitempty"`
 	// Rollback is nil unless the update has failed the stack.
 	Rollback *Outcome `json:"rollback,omitempty"`
+	// Rotation is nil if there was none, or if something before it failed.
+	Rotation *Outcome `json:"rotation,omitempty"`
+	// RoleCalls has each request that the instance's role signed, once.
+	RoleCalls []fakeaws.RoleCall `json:"roleCalls"`
 	// Check has the findings of the check.
 	Check []string `json:"check"`
 	// MadeUp names the values that the boot used, and that nobody supplied.

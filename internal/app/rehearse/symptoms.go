@@ -35,7 +35,9 @@ var (
 	systemPath = regexp.MustCompile(`^/(?:usr|s?bin|etc|snap|opt/aws)/`)
 	unresolved = regexp.MustCompile(`\{\{resolve:[^}]*\}\}`)
 	noShebang  = regexp.MustCompile(`(?i)exec format error`)
-	hasHelpers = regexp.MustCompile(`(?:/opt/aws|cfn-(?:init|signal|hup|get-metadata)).*File exists`)
+	// The shell says this of a program for another processor.
+	noProcessor = regexp.MustCompile(`cannot execute binary file: Exec format error`)
+	hasHelpers  = regexp.MustCompile(`(?:/opt/aws|cfn-(?:init|signal|hup|get-metadata)).*File exists`)
 	// The real AWS refuses the stand-in's credentials, and has none of its made-up buckets.
 	refusedByAWS = regexp.MustCompile(
 		`AuthFailure|InvalidClientTokenId|InvalidAccessKeyId|UnrecognizedClient|NoSuchBucket`)
@@ -82,6 +84,8 @@ func (f *lackFinder) inLine(line string) []Lack {
 		return []Lack{{What: "the account " + nameIn(noAccount, line), Remedy: f.otherImage()}}
 	case f.foreign && noSystemFile.MatchString(line):
 		return []Lack{{What: nameIn(noSystemFile, line), Remedy: f.otherImage()}}
+	case noProcessor.MatchString(line):
+		return []Lack{{What: "the processor that a program is for", Remedy: "rehearse on the instance's architecture"}}
 	case f.foreign && noShebang.MatchString(line):
 		return []Lack{{What: "a cloud-init that runs a part without #!", Remedy: f.otherImage()}}
 	case unresolved.MatchString(line):

@@ -42,6 +42,9 @@ func (c *command) print(result rehearse.Result) error {
 	if result.Rollback != nil {
 		printOutcome("rollback", *result.Rollback)
 	}
+	if result.Rotation != nil {
+		printOutcome("rotation", *result.Rotation)
+	}
 	return nil
 }
 

@@ -26,9 +26,10 @@ var stackName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9-]*$`)
 
 type command struct {
 	*options.Program
-	options                                     rehearse.Options
-	parameters, newParameters, buckets, secrets []string
-	shell, json                                 bool
+	options                            rehearse.Options
+	parameters, newParameters, buckets []string
+	secrets, newSecrets                []string
+	shell, json                        bool
 }
 
 // Run returns the exit status. On a rehearsal's host, this same program is the helpers and the stand-in.
@@ -63,9 +64,11 @@ func newCommand() *command {
 		"the stack's `NAME`, which also chooses one of cdk.out (default rehearsal)")
 	c.StringVar(&o.Region, "region", "", "the stack's `REGION` (default us-east-1)")
 	c.StringArrayVar(&c.parameters, "parameter", nil,
-		"give a parameter, reference, attribute or import, as `NAME=VALUE`; may be repeated, as may the next three")
+		"give a parameter, reference, attribute or import, as `NAME=VALUE`; may be repeated, as may the next four")
 	c.StringArrayVar(&c.buckets, "s3", nil, "serve a directory as a bucket, by its name or logical id: `BUCKET=DIR`")
 	c.StringArrayVar(&c.secrets, "secret", nil, "put `NAME=VALUE` in Parameter Store and Secrets Manager")
+	c.StringArrayVar(&c.newSecrets, "rotate", nil,
+		"last of all, give a secret a new value, as `NAME=VALUE`, and let --watch-secrets act")
 	c.StringArrayVar(&c.newParameters, "update-parameter", nil, "after the boot, update the stack with `NAME=VALUE`")
 	c.StringVar(&o.Update, "update", "", "after the boot, update the stack to `TEMPLATE`, and let cfn-hup act")
 	c.Func("ignore", "leave the findings with this `CODE` out of the check; may be repeated", o.Check.AddIgnored)
@@ -125,6 +128,7 @@ func (c *command) readOptions() error {
 		readPairs(&o.NewParameters, "--update-parameter", c.newParameters),
 		readPairs(&o.Buckets, "--s3", c.buckets),
 		readPairs(&o.Secrets, "--secret", c.secrets),
+		readPairs(&o.NewSecrets, "--rotate", c.newSecrets),
 	)
 }
 

@@ -28,6 +28,8 @@ type Event struct {
 	// Unreached is a name, or "an address", that an offline host has tried to reach.
 	Unreached string           `json:"unreached,omitempty"`
 	Missing   *fakeaws.Missing `json:"missing,omitempty"`
+	// RoleCall is a request that the instance's role has signed.
+	RoleCall *fakeaws.RoleCall `json:"roleCall,omitempty"`
 	// Part is a failure in UserData that no later signal makes good: of a boothook, of
 	// cloud-config, or of one among several scripts. Script is that of the only script.
 	Part *Failure `json:"part,omitempty"`
@@ -63,6 +65,8 @@ type Run struct {
 	Failure    *Failure `json:"failure,omitempty"`
 	// RolledBack tells that it has failed, and put the host back as it was.
 	RolledBack bool `json:"rolledBack,omitempty"`
+	// Changed tells that a refresh of secrets has changed the host.
+	Changed bool `json:"changed,omitempty"`
 }
 
 // Failure is where something failed, and why.

@@ -33,6 +33,8 @@ type agent struct {
 	standIn *fakeaws.Server
 	output  *event.Tail
 	vars    paths.Var
+	state   *state.Dir
+	runs    recordFollower
 	// cloudInitDone tells that its result has been told, or that there will be none.
 	cloudInitDone bool
 
@@ -59,6 +61,9 @@ func runAgent(plan Plan) error {
 		return err
 	}
 	a := &agent{plan: plan, standIn: standIn, output: event.NewTail(log), vars: paths.FromEnvironment()}
+	a.state = state.OpenReadOnly(a.vars)
+	defer a.state.Close()
+	a.runs.seen, _ = a.state.LastRun() // there is one only after a reboot
 	if err := errors.Join(a.followStage(), installHelpers(), watchLookups(plan)); err != nil {
 		return err
 	}
@@ -99,6 +104,9 @@ func (a *agent) followStage() error {
 		return err
 	}
 	show(a.standIn, stage)
+	if stage.Rotated {
+		a.refreshSecrets()
+	}
 	a.stage, a.services = stage.Number, stage.Services
 	a.shown = time.Now()
 	a.lastBusy = a.shown
@@ -112,6 +120,7 @@ func (a *agent) report(ctx context.Context) {
 	status := hup.ReadStatus(a.vars)
 	now := event.Activity{Stage: a.stage}
 	now.Busy, now.Lingering = a.survey(ctx, status)
+	a.runs.followInstalled(a.state)
 	a.forwardOutput()
 	a.cloudInitDone = a.cloudInitDone || tellCloudInitResult(ctx)
 	switch {
@@ -158,9 +167,7 @@ func (a *agent) inspect() {
 	if a.plan.Offline && hasLackedRoute() {
 		tell(event.Event{Unreached: "an address"})
 	}
-	dir := state.OpenReadOnly(a.vars)
-	defer dir.Close()
-	if record, err := dir.LastRun(); err == nil && (record.Killed || record.Suspended || isCutOff(record)) {
+	if record, err := a.state.LastRun(); err == nil && (record.Killed || record.Suspended || isCutOff(record)) {
 		if record.Status == report.Running {
 			record.MarkKilled()
 		}

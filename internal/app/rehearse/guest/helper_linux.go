@@ -36,6 +36,7 @@ func observeHelper(argv []string, helpers func(argv []string) int) int {
 	if name != "init" && name != "signal" {
 		return helpers(argv)
 	}
+	markSelfReport()
 	dir := state.OpenReadOnly(paths.FromEnvironment())
 	defer dir.Close()
 	before, _ := dir.LastRun() // there may be none
@@ -58,41 +59,16 @@ func observeHelper(argv []string, helpers func(argv []string) int) int {
 
 // followSteps tells of this process's steps until it has its exit status.
 func followSteps(dir *state.Dir, before *report.Run, done <-chan int) (status int) {
-	told := 0
+	follower := recordFollower{seen: before}
 	for running := true; running; {
 		select {
 		case status = <-done:
 			running = false
 		case <-time.After(pollInterval / 2):
 		}
-		record, err := dir.LastRun()
-		if err != nil || record.PID != os.Getpid() || reflect.DeepEqual(record, before) {
-			continue
-		}
-		if told == 0 && before != nil && before.Started.Equal(record.Started) { // it is being resumed
-			told = max(len(before.Steps)-1, 0)
-		}
-		for ; told < len(record.Steps); told++ {
-			tell(event.Event{Step: record.Steps[told].String()})
+		if record, err := dir.LastRun(); err == nil && record.PID == os.Getpid() {
+			follower.advance(record)
 		}
 	}
 	return status
-}
-
-func runOf(record *report.Run) *event.Run {
-	run := &event.Run{Key: fmt.Sprint(record.Resource, record.File, record.ConfigSets)}
-	run.Resource, run.ConfigSets = record.Resource, record.ConfigSets
-	if record.Status != report.Failed {
-		return run
-	}
-	run.Failure = &event.Failure{Step: "cfn-init", Error: record.Error, Output: record.Output}
-	if step, ok := record.StoppedAt(); ok {
-		run.Failure.Step = step.String()
-	}
-	if record.Rollback != nil {
-		run.Failure.Rollback = record.Rollback.Summary()
-		run.Failure.Left = record.Rollback.Lines()[1:]
-		run.RolledBack = record.Rollback.Succeeded()
-	}
-	return run
 }

@@ -78,6 +78,8 @@ type Stage struct {
 	Services []string `json:"services"`
 	// Secrets go by name or ARN. Those that come later win.
 	Secrets []map[string]string `json:"secrets"`
+	// Rotated tells that some secrets have new values, so the host's scheduled refresh is to run now.
+	Rotated bool `json:"rotated"`
 }
 
 // Inside reports whether this process runs on a rehearsal's guest.

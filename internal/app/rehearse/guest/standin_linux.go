@@ -36,6 +36,7 @@ func standInConfig(plan Plan) fakeaws.Config {
 		OnSignal:     tellSignal,
 		OnPublicRead: func(bucket string) { warnOfPublicRead(plan, bucket) },
 		OnMissing:    func(m fakeaws.Missing) { tellMissing(plan, m) },
+		OnRoleCall:   func(call fakeaws.RoleCall) { tell(event.Event{RoleCall: &call}) },
 	}
 	switch {
 	case len(instance.LaunchHooks) > 0:
