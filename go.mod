@@ -2,6 +2,8 @@ module example.com/cfn-bootstrap
 
 go 1.26.0
 
+ignore ./cdk/node_modules
+
 godebug (
 	// A post-quantum ClientHello takes two segments, and AWS Network Firewall drops it.
 	tlsmlkem=0

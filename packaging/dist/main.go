@@ -64,6 +64,9 @@ func (r *release) run(targets []string) (err error) {
 			return err
 		}
 	}
+	if err := r.cdkPackage(); err != nil {
+		return err
+	}
 	return r.checksums()
 }
 
