@@ -17,13 +17,13 @@ import (
 // exampleHost is a test host that has booted from an example.
 type exampleHost struct {
 	*world
-	name, resource string
+	path, resource string
 }
 
 // bootExample runs an example's own UserData against its own Metadata.
-func bootExample(t *testing.T, name, resource string) exampleHost {
+func bootExample(t *testing.T, path, resource string) exampleHost {
 	t.Helper()
-	h := exampleHost{newWorld(t), name, resource}
+	h := exampleHost{newWorld(t), path, resource}
 	stack := h.deploy(map[string]string{"Handle": fakeaws.HandleURL("h"), "Handle1": fakeaws.HandleURL("h")})
 	h.boot(h.prepare(resource, stack))
 	return h
@@ -51,9 +51,9 @@ func (h exampleHost) boot(userData string) {
 // deploy has the stand-in serve the example's Metadata for these values, as a stack's creation or update would.
 func (h exampleHost) deploy(values map[string]string) *template.Template {
 	h.t.Helper()
-	data, err := os.ReadFile("../examples/" + h.name + ".yaml")
+	data, err := os.ReadFile(h.path)
 	check(h.t, err)
-	root, err := document.Parse(h.name, data)
+	root, err := document.Parse(h.path, data)
 	check(h.t, err)
 	stack, err := template.New(root, template.Inputs{Stack: fakeaws.Stack, Region: "us-east-1", Values: values})
 	check(h.t, err)
@@ -84,13 +84,12 @@ func (h exampleHost) expectNginx(page string) {
 func TestExamplesBoot(t *testing.T) {
 	t.Parallel()
 	t.Run("web-server", func(t *testing.T) { onHost(t, true, webServerExample) })
-	t.Run("auto-scaling", func(t *testing.T) { onHost(t, true, autoScalingExample) })
 	t.Run("scale-out", func(t *testing.T) { onHost(t, true, scaleOutExample) })
 	t.Run("wait-condition", func(t *testing.T) { onHost(t, true, waitConditionExample) })
 }
 
 func webServerExample(t *testing.T) {
-	h := bootExample(t, "web-server", "WebServer")
+	h := bootExample(t, "../examples/web-server.yaml", "WebServer")
 	h.expectNginx("<h1>Hello</h1>")
 	h.expect("stat -c '%a %U' /etc/cfn/cfn-hup.conf /etc/cfn/hooks.d/reapply.conf", "400 root\n400 root")
 	h.expect("systemctl is-enabled cfn-hup; systemctl is-active cfn-hup", "enabled\nactive")
@@ -106,14 +105,6 @@ func webServerExample(t *testing.T) {
 	h.expectOnlySignal("WebServer SUCCESS from " + fakeaws.InstanceID + " by identity")
 }
 
-func autoScalingExample(t *testing.T) {
-	h := bootExample(t, "auto-scaling", "LaunchTemplate")
-	h.expectNginx("<h1>Release 1</h1>")
-	h.expect("grep -o 'Running config .*' /var/log/cfn-init.log", "Running config install\nRunning config release")
-	h.expect("systemctl show -P ActiveState cfn-hup", "inactive")
-	h.expectOnlySignal("Group SUCCESS from " + fakeaws.InstanceID + " by identity")
-}
-
 func scaleOutExample(t *testing.T) {
 	const (
 		arn  = "arn:aws:secretsmanager:us-east-1:123456789012:secret:ApiKey-a1B2c3"
@@ -121,7 +112,7 @@ func scaleOutExample(t *testing.T) {
 		conf = "/etc/nginx/default.d/api.conf"
 		from = " from " + fakeaws.InstanceID + " by identity"
 	)
-	h := exampleHost{newWorld(t), "scale-out", "Group"}
+	h := exampleHost{newWorld(t), "testdata/scale-out.yaml", "Group"}
 	h.PutSecret(arn, key)
 	h.Change(func(c *fakeaws.Config) {
 		c.LifecycleStates = []string{"Pending:Wait"}
@@ -158,7 +149,7 @@ func scaleOutExample(t *testing.T) {
 }
 
 func waitConditionExample(t *testing.T) {
-	h := bootExample(t, "wait-condition", "Worker")
+	h := bootExample(t, "../examples/wait-condition.yaml", "Worker")
 	id := h.sh("grep -xE '[0-9a-f-]{36}' /etc/worker-id")
 	signals := h.Signals()
 	if len(signals) != 1 {

@@ -14,7 +14,7 @@ func TestGatedUpdateExample(t *testing.T) { onHost(t, true, gatedUpdateExample) 
 func gatedUpdateExample(t *testing.T) {
 	const site = "/etc/nginx/default.d/site.conf"
 	check(t, os.WriteFile("/usr/local/bin/nginx", []byte("#!/bin/sh\ngrep -q ';$' "+site+"\n"), 0o755))
-	h := bootExample(t, "gated-update", "WebServer")
+	h := bootExample(t, "testdata/gated-update.yaml", "WebServer")
 	update := func(release, handle, directives, wantInLog string, wantSignals ...string) {
 		t.Helper()
 		h.sh(": >/var/log/cfn-init.log")

@@ -31,7 +31,8 @@ func clone(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	run(t, repository(t), fmt.Sprintf(`mkdir %s/origin
-		tar -c --exclude=./.git --exclude=./.tools --exclude=./bin --exclude=./dist . | tar -xC %[1]s/origin
+		tar -c --exclude=./.git --exclude=./.tools --exclude=./bin --exclude=./dist --exclude=node_modules . |
+			tar -xC %[1]s/origin
 		cd %[1]s/origin; git init -q; git add -A
 		git -c user.name=test -c user.email=test@example.test commit -qm snapshot
 		git clone -q file://%[1]s/origin %[1]s/clone`, dir))
@@ -142,7 +143,7 @@ func onReleaseHost(t *testing.T, test func(*testing.T)) {
 
 func inspectRelease(t *testing.T, dir string) {
 	one := filepath.Join(dir, "1")
-	if got := run(t, one, "sha256sum --quiet -c SHA256SUMS; wc -l <SHA256SUMS; ls | wc -l"); got != "16\n17" {
+	if got := run(t, one, "sha256sum --quiet -c SHA256SUMS; wc -l <SHA256SUMS; ls | wc -l"); got != "17\n18" {
 		t.Errorf("the release has:\n%s", run(t, one, "ls"))
 	}
 	run(t, one, "lintian --allow-root --fail-on error *.deb")
