@@ -1,4 +1,4 @@
-# make build | test | test-quick | test-forky | test-vm | compare | cover | lint | api
+# make build | test | test-cdk | test-quick | test-forky | test-vm | compare | cover | lint | api
 #      | bench | fuzz | dist | install | clean
 
 PREFIX ?= /usr/local
@@ -16,15 +16,24 @@ LINT := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
 NFPM := $(TOOLS)/nfpm-v2.48.0/nfpm
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
+CDK_MODULES := cdk/node_modules/.package-lock.json
 
-.PHONY: build test test-quick test-forky test-vm compare cover lint api bench fuzz dist install uninstall clean
+.PHONY: build test test-cdk test-quick test-forky test-vm compare cover lint api bench fuzz dist install uninstall clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/cfn-bootstrap ./cmd/cfn-resource-bridge ./cmd/cfn-rehearse
 	@for name in $(HELPERS); do ln -sf cfn-bootstrap bin/$$name; done
 
-test:
+test: test-cdk
 	test/run
+
+test-cdk:
+ifneq ($(shell command -v npm)$(CI),)
+	$(MAKE) $(CDK_MODULES)
+	npm --prefix cdk test
+else
+	@echo "Skipping the CDK library's tests: they need Node.js 20 or later, with npm." >&2
+endif
 
 test-quick:
 	@test/run quick
@@ -44,13 +53,15 @@ compare: build
 cover:
 	test/run cover
 
-lint: $(LINT) $(APIDIFF)
+lint: $(LINT) $(APIDIFF) $(CDK_MODULES)
 	go vet ./...
 	GOOS=darwin go vet ./cmd/...
 	GOOS=windows go vet $(ON_WINDOWS)
 	$(LINT) run ./...
 	GOOS=windows $(LINT) run $(ON_WINDOWS)
 	test/api/run $(APIDIFF) check
+	npm --prefix cdk run lint
+	npm --prefix cdk run build
 
 # Records the Go API of a release, from this tree or from its source in FROM.
 api: $(APIDIFF)
@@ -73,7 +84,10 @@ install uninstall: build
 	bin/cfn-bootstrap $@ --root '$(or $(DESTDIR),/)' --prefix '$(PREFIX)'
 
 clean:
-	rm -rf bin cover dist
+	rm -rf bin cover dist cdk/lib cdk/programs cdk/.jsii
+
+$(CDK_MODULES): cdk/package-lock.json
+	npm --prefix cdk ci --ignore-scripts --no-audit --loglevel error
 
 $(LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

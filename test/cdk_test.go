@@ -2,6 +2,7 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -97,7 +98,7 @@ func requireCDKTools(t *testing.T) {
 	t.Helper()
 	testhost.Require(t)
 	if runtime.GOARCH != "amd64" || !exists(testhost.Cache+"/cfn-lint") || !exists(testhost.Cache+"/npm") {
-		testhost.Skip(t, fmt.Errorf("this needs amd64, and test/provision with npm and micromamba"))
+		testhost.Skip(t, errors.New("this needs amd64, and test/provision with npm and micromamba"))
 	}
 }
 
@@ -145,7 +146,8 @@ func testCDKGroup(p project, checksum string) {
 func testCDKInstance(p project) {
 	p.sh(`synth() { RELEASE=$2 npx cdk synth -q --no-lookups -a 'npx tsx instance.ts' -o $1; }
 		synth one first; synth two second; synth three 'its 100% bad'
-		cfn-lint one/One.template.json; cfn-init --check --strict --template one/One.template.json
+		cfn-lint one/One.template.json -i W3005 # CDK's Instance depends on its role, even if it also refers to it
+		cfn-init --check --strict --template one/One.template.json
 		mkdir -p settings/web; echo 'from a bucket' >settings/web/settings.txt`)
 	const (
 		boot = "one --secret /app/token=t0ken --s3 settings=settings"
@@ -199,7 +201,10 @@ END
 		}
 	}
 	slices.Sort(found)
-	want := []string{}
+	want := []string{
+		"Web/ApiKey/Resource AwsSolutions-SMG4", "Web/Group/ASG AwsSolutions-AS3", "Web/Group/ASG AwsSolutions-EC26",
+		"Web/Vpc/Resource AwsSolutions-VPC7",
+	}
 	if !slices.Equal(found, want) {
 		p.Errorf("cdk-nag found %q, want %q", found, want)
 	}

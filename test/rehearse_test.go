@@ -1,7 +1,6 @@
 package test
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,10 +23,9 @@ func TestRehearsals(t *testing.T) {
 // TestEveryExampleIsRehearsed keeps a new example from going untested.
 func TestEveryExampleIsRehearsed(t *testing.T) {
 	t.Parallel()
-	script, err := os.ReadFile("testdata/rehearsal/examples.txtar")
-	check(t, err)
+	tests := run(t, ".", "cat testdata/rehearsal/examples.txtar fleet_example_test.go")
 	for _, example := range strings.Fields(run(t, repository(t), "grep -rl --include=*.yaml 'UserData:' examples")) {
-		if !strings.Contains(string(script), "$REPO/"+example) {
+		if !strings.Contains(tests, "/"+example) {
 			t.Errorf("%s is not in examples.txtar", example)
 		}
 	}
@@ -35,7 +33,7 @@ func TestEveryExampleIsRehearsed(t *testing.T) {
 
 // rehearse STATUS ARG...: cfn-rehearse on the test hosts' root, offline, unless an ARG names another.
 // It must leave nothing behind.
-func rehearse(ts *testscript.TestScript, _ bool, args []string) {
+func runRehearsal(ts *testscript.TestScript, _ bool, args []string) {
 	host := []string{args[0], "cfn-rehearse", "--offline", "--root", testhost.Cache + "/root"}
 	exits(ts, false, slices.Concat(host, args[1:]))
 	if left, _ := filepath.Glob(ts.Getenv("TMPDIR") + "/*"); len(left) > 0 {

@@ -73,7 +73,7 @@ func scriptCommands() map[string]scriptCommand {
 		"lifecycle":  setLifecycle,
 		"metadata":   setMetadata,
 		"redirect":   redirect,
-		"rehearse":   rehearse,
+		"rehearse":   runRehearsal,
 		"release":    release,
 		"resource":   changeResource,
 		"secret":     putSecret,
