@@ -41,10 +41,9 @@ func TestCopiesAgree(t *testing.T) {
 		return string(text)
 	}
 	functions := read("cdk/install.sh")
-	installing, _, _ := strings.Cut(functions, "# signal_failure")
 	for _, c := range []struct{ what, original, page string }{
 		{"cdk/install.sh", functions, strings.ReplaceAll(read("examples/fleet.yaml"), "\n            ", "\n")},
-		{"cdk/install.sh", installing, read("docs/installing.md")},
+		{"cdk/install.sh", functions, read("docs/installing.md")},
 		{"examples/cdk/app.ts", read("examples/cdk/app.ts"), read("docs/walkthrough.md")},
 		{"examples/cdk/cdk.json", read("examples/cdk/cdk.json"), read("docs/walkthrough.md")},
 	} {

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,7 +17,7 @@ func manualPages(t *testing.T) []string {
 	t.Helper()
 	pages, err := filepath.Glob("../docs/*.md")
 	check(t, err)
-	return append(pages, "../README.md")
+	return append(pages, "../README.md", "../cdk/README.md")
 }
 
 // TestManualScripts runs each of the manual's blocks of shell, on a host of its own.
@@ -50,15 +51,16 @@ func runManualScript(t *testing.T, script string) {
 	})
 	program, err := os.ReadFile(filepath.Join(os.Getenv(binVariable), "cfn-bootstrap"))
 	check(t, err)
-	w.Serve("files.example.test/cfn-bootstrap-linux-amd64", fakeaws.Content{Body: program})
+	checksum := fmt.Sprintf("%x", sha256.Sum256(program))
+	w.Serve("s3://my-bucket/cfn-bootstrap/"+checksum, fakeaws.Content{Body: program})
 	w.Serve("localhost/", fakeaws.Content{})
 	w.Serve("localhost/health", fakeaws.Content{})
-	if !strings.Contains(script, "cfn-bootstrap install") {
+	if !strings.Contains(script, "install_cfn_bootstrap") {
 		w.sh("cfn-bootstrap install")
 	}
 	w.sh("cp -r $REPO/examples .; cp examples/web-server.yaml stack.yaml; systemd-run --unit nginx sleep infinity")
 
-	w.sh("WHERE_YOU_PUT_IT=https://files.example.test\n" + script)
+	w.sh("CHECKSUM=" + checksum + "\n" + script)
 	if strings.Contains(script, "cfn-init ") {
 		w.expect("cfn-bootstrap status >/dev/null; cat /srv/a", "applied")
 	}

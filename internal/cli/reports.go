@@ -74,6 +74,9 @@ func (c *reportsCommand) run(ctx context.Context) error {
 	if n := len(summary.Recovered); n > 0 {
 		say("Left out, as their hosts have recovered: %s. See --json, or --instance.",
 			plural.Of(n, "earlier failure"))
+		newest := summary.Recovered[0]
+		say("The newest of those was at %s, on %s.",
+			newest.Time.Local().Format(time.DateTime), cmp.Or(newest.Instance, newest.Location))
 	}
 	if summary.Found > c.query.Limit {
 		say("These are the newest of %d reports; see --limit.", summary.Found)

@@ -1,5 +1,5 @@
-// A web server with a directory and a file as assets. Rehearse it with:
-//   npm install aws-cdk-lib constructs && node app.js && cfn-rehearse --image rehearsal-al2023 cdk.out
+// The source of ../cdk.out: CDK's own init, with a directory and a file as assets. To make that again:
+//   npm install aws-cdk-lib constructs && node app.js
 const { App, Stack, aws_ec2: ec2 } = require("aws-cdk-lib");
 
 const app = new App({ outdir: "cdk.out", treeMetadata: false, stackTraces: false });
