@@ -1,8 +1,9 @@
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
 
-export default defineConfig({ ignores: ["lib"] }, tseslint.configs.strictTypeChecked, {
-  languageOptions: { parserOptions: { projectService: true } },
+// It runs from the top of the checkout, so that it covers the example and the tests' project too.
+export default defineConfig({ ignores: ["cdk/lib", ".tools"] }, tseslint.configs.strictTypeChecked, {
+  languageOptions: { parserOptions: { project: "tsconfig.json" } },
   rules: {
     "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
     // jsii has no functions, so a class of static methods stands for them.

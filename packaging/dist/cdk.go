@@ -17,7 +17,7 @@ import (
 func (r *release) cdkPackage() error {
 	programs := []string{"cfn-bootstrap-linux-amd64", "cfn-bootstrap-linux-arm64"}
 	isMissing := func(name string) bool { return !slices.Contains(r.written, name) }
-	if _, err := exec.LookPath("npm"); err != nil || slices.ContainsFunc(programs, isMissing) {
+	if npm, _ := exec.LookPath("npm"); npm == "" || slices.ContainsFunc(programs, isMissing) {
 		r.leftOut = append(r.leftOut, "the CDK package, which needs npm and the targets linux/amd64 and linux/arm64")
 		return nil
 	}
@@ -62,12 +62,13 @@ func (r *release) compileCDK() (dir string, err error) {
 	if err != nil {
 		return "", err
 	}
+	npm := []string{"npm", "--prefix", dir, "--loglevel", "error"}
 	for _, args := range [][]string{
 		{"ci", "--ignore-scripts", "--no-audit", "--prefer-offline"},
 		{"version", "--allow-same-version", "--no-git-tag-version", version.Number},
 		{"run", "build"},
 	} {
-		if err := run(nil, slices.Concat([]string{"npm", "--prefix", dir, "--loglevel", "error"}, args)...); err != nil {
+		if err := run(nil, slices.Concat(npm, args)...); err != nil {
 			return "", err
 		}
 	}
