@@ -83,7 +83,9 @@ Resources:
       MinSize: "2"
       MaxSize: "4"
       # This is the default VPC. For another, give VPCZoneIdentifier here, and the launch template SecurityGroupIds.
-      AvailabilityZones: !GetAZs ""
+      AvailabilityZones:
+        - Fn::Select: [0, !GetAZs ""]
+        - Fn::Select: [1, !GetAZs ""]
       LaunchTemplate:
         LaunchTemplateId: !Ref LaunchTemplate
         Version: !GetAtt LaunchTemplate.LatestVersionNumber
@@ -223,7 +225,7 @@ Resources:
               exit 1
             }
             /usr/local/bin/cfn-init --stack ${AWS::StackId} --resource Group \
-              --signal --gate --lifecycle-hook launch --rollback --prune --watch=1m --watch-secrets 1h \
+              --signal --gate --lifecycle-hook launch --rollback --prune --no-bak --watch=1m --watch-secrets 1h \
               --timeout 10m --wait-for http://localhost/ --wait-timeout 1m \
               --fleet s3://${Bucket}/fleet/ --report-to s3://${Bucket}/reports/
 

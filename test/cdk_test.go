@@ -151,11 +151,12 @@ func testCDKInstance(p project) {
 		mkdir -p settings/web; echo 'from a bucket' >settings/web/settings.txt`)
 	const (
 		boot = "one --secret /app/token=t0ken --s3 settings=settings"
-		show = "command -v aws; curl -s localhost:8080/{release,}; cat /srv/motd /srv/settings /root/token"
+		show = "command -v aws; find /srv -name '*.bak'; curl -s localhost:8080/{release,token,}; " +
+			"cat /srv/motd /srv/settings /root/token"
 		rest = "<h1>From an asset</h1>\nfrom a file\nfrom a bucket\nt0ken"
 	)
-	good := p.rehearse("cloud/root", boot+" --update two", show)
-	good.expect(p.T, "SUCCESS SUCCESS", "second"+rest)
+	good := p.rehearse("cloud/root", boot+" --update two --rotate /app/token=rotated", show)
+	good.expect(p.T, "SUCCESS SUCCESS CLEAN", "secondrotated"+rest)
 	if !strings.Contains(good.progress, "+ install_cfn_bootstrap") {
 		p.Errorf("UserData wasn't traced:\n%s", good.progress)
 	}
@@ -166,7 +167,7 @@ func testCDKInstance(p project) {
 	}
 
 	bad := p.rehearse("cloud/root", boot+" --update three", show)
-	bad.expect(p.T, "SUCCESS FAILURE CLEAN", "first"+rest)
+	bad.expect(p.T, "SUCCESS FAILURE CLEAN", "firstt0ken"+rest)
 	bad.expectReason(p.T, "waiting for the host to be healthy")
 
 	calls := slices.Concat(good.RoleCalls, bad.RoleCalls)

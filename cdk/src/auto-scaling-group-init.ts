@@ -39,6 +39,7 @@ export class AutoScalingGroupInit extends Construct {
       osType: props.autoScalingGroup.osType,
       role: group.role,
       userData: group.userData,
+      subnetIds: group.resource.vpcZoneIdentifier,
       instanceTypes: group.instanceTypes(),
       initialCount: group.initialSize,
       count: () => group.sureSize(),

@@ -9,7 +9,11 @@ import type { HealthCheck } from "./health-check";
  * A change to `init` is made in place. The other options are in UserData, so a change to them replaces the hosts.
  */
 export interface InitOptions {
-  /** The packages, files, commands and services. Every update runs all of its commands again. */
+  /**
+   * The packages, files, commands and services. Every update runs all of its commands again.
+   *
+   * It is read at once, so elements that are added later are left out.
+   */
   readonly init: CloudFormationInit;
 
   /** The checks that tell a good host from a bad one. There must be at least one. */

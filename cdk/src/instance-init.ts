@@ -34,6 +34,7 @@ export class InstanceInit extends Construct {
       osType,
       role,
       userData,
+      subnetIds: [resource.subnetId, resource.networkInterfaces],
       instanceTypes: resource.instanceType === undefined ? [] : [resource.instanceType],
       initialCount: 1,
       count: () => 1,

@@ -4,6 +4,7 @@ import {
   Aspects,
   CfnMapping,
   Duration,
+  Fn,
   Lazy,
   NestedStack,
   aws_autoscaling as autoscaling,
@@ -50,6 +51,10 @@ const sourcesOfValues: Record<string, (stack: Fixture, value: string) => string>
   "a resource that one depends on": (stack, bucketName) =>
     new s3.CfnBucket(stack, "Copy", { bucketName: `${new s3.CfnBucket(stack, "Data", { bucketName }).ref}-copy` }).ref,
   "another stack": (stack, bucketName) => new s3.Bucket(stack.sibling("Other"), "Data", { bucketName }).bucketArn,
+  "a resource that Fn.sub() names": (stack, bucketName) => {
+    new s3.CfnBucket(stack, "Data", { bucketName });
+    return Fn.sub("${Data.Arn}");
+  },
   "a mapping": (stack, value) => new CfnMapping(stack, "Map", { mapping: { a: { b: value } } }).findInMap("a", "b"),
   "a lazy value": (_, value) => Lazy.string({ produce: () => value }),
 };

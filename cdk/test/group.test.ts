@@ -67,7 +67,22 @@ test("new hosts are awaited at creation, in a rolling update, and at the launch 
       DefaultResult: "ABANDON",
     },
   ]);
-  assert.deepEqual(asg.DependsOn, [stack.only("AWS::IAM::Policy").id]);
+});
+
+test("the group is launched only once its hosts have their rights, and a route", () => {
+  const stack = new Fixture().apply();
+  const policy = stack.only("AWS::IAM::Policy");
+  assert.ok(stack.asg.DependsOn?.includes(policy.id));
+  assert.match(stack.asg.DependsOn?.join() ?? "", /PrivateSubnet1DefaultRoute/);
+  assert.match(JSON.stringify(policy.Properties.PolicyName), /"TestInit\w+-",\{"Ref":"AWS::Region"\}/);
+});
+
+test("the gate counts no more hosts than a schedule leaves", () => {
+  const stack = new Fixture();
+  const group = stack.group({ minCapacity: 4 });
+  stack.apply({}, group);
+  group.scaleOnSchedule("Night", { schedule: autoscaling.Schedule.cron({ hour: "22", minute: "0" }), minCapacity: 1 });
+  assert.equal(stack.gate.Properties.Count, 1);
 });
 
 test("the user's own policies stay, but a rolling update always waits for signals", () => {
@@ -84,6 +99,9 @@ test("the user's own policies stay, but a rolling update always waits for signal
     PauseTime: "PT20M",
     WaitOnResourceSignals: true,
     SuspendProcesses: [],
+  });
+  assert.deepEqual(policiesOf({ signals: Signals.waitForAll() }).CreationPolicy, {
+    ResourceSignal: { Count: 4, Timeout: "PT20M" },
   });
   const replacing = policiesOf({
     updatePolicy: UpdatePolicy.replacingUpdate(),

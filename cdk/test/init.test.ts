@@ -9,6 +9,7 @@ import {
   aws_secretsmanager as secrets,
   aws_ssm as ssm,
 } from "aws-cdk-lib";
+import { Annotations, Match } from "aws-cdk-lib/assertions";
 import { InitSecret } from "../src";
 import { fileWith, Fixture, initOf } from "./fixture";
 
@@ -76,31 +77,54 @@ test("the hosts may read the Init's own assets, and no others", () => {
   assert.ok(!readable.join().includes(unused.assetHash) && !readable.join().includes("*"));
 });
 
-test("a service without a restart handle restarts for a change in any config, and one with a handle doesn't", () => {
-  const build = (content: string): Fixture["configs"] => {
-    const handle = new ec2.InitServiceRestartHandle();
-    const configs = {
-      first: new ec2.InitConfig([ec2.InitFile.fromString("/first", content)]),
-      second: new ec2.InitConfig([
-        ec2.InitFile.fromString("/db", "db", { serviceRestartHandles: [handle] }),
-        ec2.InitSource.fromUrl("/site", "https://example.test/site.zip"),
-        ec2.InitService.enable("web"),
-        ec2.InitService.enable("db", { serviceRestartHandle: handle }),
-        ec2.InitService.disable("old"),
-      ]),
-    };
-    const init = ec2.CloudFormationInit.fromConfigSets({ configSets: { default: ["first", "second"] }, configs });
-    return new Fixture().apply({ init }).configs;
+test("a service without a restart handle restarts after the last config, and one with a handle is left alone", () => {
+  const stack = new Fixture();
+  const handle = new ec2.InitServiceRestartHandle();
+  const configs = {
+    first: new ec2.InitConfig([
+      ec2.InitFile.fromString("/key", InitSecret.fromSecretsManager(new secrets.Secret(stack, "Secret"))),
+      ec2.InitSource.fromUrl("/site", "https://example.test/site.zip"),
+      ...["early", "db", "stopped"].map((name) => ec2.InitService.enable(name)),
+    ]),
+    last: new ec2.InitConfig([
+      ec2.InitFile.fromString("/db", "db", { serviceRestartHandles: [handle] }),
+      ec2.InitService.enable("late"),
+      ec2.InitService.enable("db", { serviceRestartHandle: handle }),
+      ec2.InitService.disable("stopped"),
+    ]),
+    unused: new ec2.InitConfig([ec2.InitService.enable("unused")]),
   };
-  const [one, two] = [build("one").second, build("two").second];
-  const digest = "/etc/cfn/init-digests/second.sha256";
+  const init = ec2.CloudFormationInit.fromConfigSets({ configSets: { default: ["first", "last"] }, configs });
+  const { first, last } = stack.apply({ init }).configs;
 
-  assert.deepEqual(one?.services, {
+  const running = { enabled: true, ensureRunning: true };
+  const always = { commands: ["restart-services"], files: ["/key"] };
+  assert.deepEqual(first?.services, {
+    sysvinit: { early: { ...running, files: ["/key"], sources: ["/site"] }, db: running, stopped: running },
+  });
+  assert.deepEqual(last?.services, {
     sysvinit: {
-      web: { enabled: true, ensureRunning: true, files: ["/db", digest], sources: ["/site"] },
-      db: { enabled: true, ensureRunning: true, files: ["/db"] },
-      old: { enabled: false, ensureRunning: false },
+      early: { ensureRunning: true, ...always },
+      late: { ...running, ...always },
+      db: { ...running, files: ["/db"] },
+      stopped: { enabled: false, ensureRunning: false },
     },
   });
-  assert.notDeepEqual(one.files[digest], two?.files[digest]);
+});
+
+test("a secret that every user can read gets a warning", () => {
+  const stack = new Fixture();
+  const secret = InitSecret.fromSecretsManager(new secrets.Secret(stack, "Secret"));
+  stack.apply({ init: initOf(ec2.InitFile.fromString("/script", secret, { mode: "000755" })) });
+  Annotations.fromStack(stack).hasWarning("/Test/Init", Match.stringLikeRegexp("/script has an InitSecret"));
+});
+
+test("a key that is known by its alias is granted by that", () => {
+  const stack = new Fixture();
+  const encryptionKey = kms.Alias.fromAliasName(stack, "Key", "alias/app");
+  const attributes = { parameterName: "/p", encryptionKey };
+  const parameter = ssm.StringParameter.fromSecureStringParameterAttributes(stack, "P", attributes);
+  stack.apply({ init: fileWith(InitSecret.fromSsmParameter(parameter)) });
+  assert.match(stack.resourcesFor("kms:Decrypt").join(), /:key\/\*"/);
+  assert.match(JSON.stringify(stack.only("AWS::IAM::Policy")), /"kms:ResourceAliases":"alias\/app"/);
 });

@@ -105,9 +105,34 @@ refuses("a parameter", /depends on the parameter Test\/Greeting/, (stack) =>
 refuses("a value from Parameter Store", /InitSecret.fromSsmParameter/, (stack) =>
   stack.apply({ init: fileWith(ssm.StringParameter.valueForStringParameter(stack, "/app/name")) }),
 );
-refuses("a condition", /depends on a CfnCondition/, (stack) => {
+refuses("a condition", /depends on the condition Test\/Is/, (stack) => {
   const condition = new CfnCondition(stack, "Is", { expression: Fn.conditionEquals(stack.region, "a") });
   stack.apply({ init: fileWith(Fn.conditionIf(condition.logicalId, "a", "b").toString()) });
+});
+for (const value of [Fn.sub("say ${Greeting}"), Fn.ref("Greeting")]) {
+  refuses("a parameter by its name", /depends on the parameter Test\/Greeting/, (stack) => {
+    new CfnParameter(stack, "Greeting");
+    stack.apply({ init: fileWith(value) });
+  });
+}
+refuses("the group's own name", /^Error: Test\/Init: init refers to its own/, (stack) => {
+  const group = stack.group();
+  stack.apply({ init: fileWith(group.autoScalingGroupName) }, group);
+});
+refuses("a group with a condition", /can't have a CfnCondition/, (stack) => {
+  const group = stack.group();
+  stack.apply({}, group);
+  const expression = Fn.conditionEquals(stack.region, "a");
+  (group.node.defaultChild as autoscaling.CfnAutoScalingGroup).cfnOptions.condition = new CfnCondition(stack, "Is", {
+    expression,
+  });
+});
+refuses("a secret in base64", /has an InitSecret and base64/, (stack) =>
+  stack.apply({ init: fileWith(Fn.base64(secretOf(stack))) }),
+);
+refuses("a secret in a unit", /systemctl would show/, (stack) => {
+  const options = { command: "/bin/app", environmentVariables: { KEY: secretOf(stack) } };
+  stack.apply({ init: initOf(ec2.InitService.systemdConfigFile("app", options)) });
 });
 refuses("a SecretValue", /use InitSecret/, (stack) =>
   stack.apply({ init: fileWith(new secrets.Secret(stack, "Secret").secretValue.unsafeUnwrap()) }),

@@ -107,6 +107,8 @@ func (c *initCommand) defineUpdateFlags() {
 	o := &c.options
 	c.BoolVar(&o.Rollback, "rollback", false, "if the run or its checks fail, put files, versions and services back")
 	c.BoolVar(&o.Prune, "prune", false, "remove the files that earlier runs created and the Metadata has dropped")
+	c.BoolVar(&o.NoBak, "no-bak", false,
+		"keep a replaced file below /var/lib/cfn-init/backup, and not beside the new one, where a server may read it")
 	c.BoolVar(&o.Resumable, "resumable", false, "go on after a reboot; waitAfterCompletion: forever waits for one")
 	c.BoolVar(&c.resume, "resume", false, "go on with a --resumable run that was cut short, if there is one")
 	c.StringVar(&c.watch, "watch", "",

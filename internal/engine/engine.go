@@ -72,6 +72,9 @@ type Job struct {
 	Prune             bool
 	DeclaredElsewhere func() ([]string, error)
 
+	// NoBak keeps the backup of every file in the state, and none beside the file.
+	NoBak bool
+
 	// Refresh is set if the job only brings secrets up to date.
 	Refresh *Refresh
 }
@@ -185,6 +188,7 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 	secretFiles, err := e.State.SecretFiles()
 	e.WarnState(err)
 	r.writer.Secrets = files.Secrets{Resolver: e.Secrets, Files: secretFiles, WarnState: e.WarnState}
+	r.writer.NoBak = job.NoBak
 	r.writer.Expect(job.Configs)
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/stored"
@@ -24,6 +25,8 @@ type SecretFiles struct {
 	table stored.Table[secretFile]
 	// byName holds the records under their file's last name, as the rest of a path has many spellings.
 	byName map[string][]*secretFile
+	// backups is the directory of the backups that don't lie beside their file.
+	backups string
 }
 
 type secretFile struct {
@@ -56,7 +59,10 @@ func GivenOf(digest string, values []secret.Value) Given {
 
 // SecretFiles returns those that are on record now. The error is that of the records which can't be read.
 func (d *Dir) SecretFiles() (SecretFiles, error) {
-	s := SecretFiles{stored.NewTable[secretFile](d.store(), "secret-files", 1), map[string][]*secretFile{}}
+	s := SecretFiles{
+		table:  stored.NewTable[secretFile](d.store(), "secret-files", 1),
+		byName: map[string][]*secretFile{}, backups: d.Path("backup"),
+	}
 	records, err := s.table.All()
 	for _, record := range records {
 		s.add(&record)
@@ -132,7 +138,8 @@ func (s SecretFiles) Values() []secret.Value {
 	var values []secret.Value
 	for _, records := range s.byName {
 		for _, record := range records {
-			for _, path := range []string{record.Path, record.Path + ".bak"} {
+			inState := filepath.Join(s.backups, strings.TrimPrefix(record.Path, filepath.VolumeName(record.Path)))
+			for _, path := range []string{record.Path, record.Path + ".bak", inState, inState + ".bak"} {
 				values = append(values, record.Marks.Find(contentOf(path))...)
 			}
 		}

@@ -1,7 +1,7 @@
 import { CfnMapping, CfnResource, CfnWaitCondition, CfnWaitConditionHandle, Duration, Lazy, Stack } from "aws-cdk-lib";
 import { Construct } from "constructs";
 import { sha256 } from "./digest";
-import { definitionOf, targetsIn, toJson } from "./tokens";
+import { definitionOf, sourcesOf, toJson } from "./tokens";
 
 /** CloudFormation's limit on a wait condition. */
 const LONGEST_WAIT = Duration.hours(12);
@@ -40,7 +40,8 @@ export class Gate extends Construct {
     condition.node.addDependency(props.resource);
     props.resource.addMetadata("cfn-bootstrap", { gate: handle.ref });
 
-    const digest = (): string => sha256(JSON.stringify([props.count(), seconds(), describe(this, props.content)]));
+    const digest = (): string =>
+      sha256(JSON.stringify([props.count(), seconds(), describe(props.resource, props.content)]));
     for (const element of [handle, condition]) {
       const name = Stack.of(this).getLogicalId(element);
       element.overrideLogicalId(Lazy.uncachedString({ produce: () => name + digest().slice(0, 16) }));
@@ -61,20 +62,17 @@ function roundsFor(hosts: number): number {
  * Returns the content, and the definitions of all that it takes a value from. A database that is replaced gives the
  * hosts a new address to apply, though the content still reads the same.
  */
-function describe(scope: Construct, content: unknown): string[] {
-  const text = toJson(scope, content);
-  const sources = new Set(targetsIn(scope, content));
-  const definitions = [text];
+function describe(resource: CfnResource, content: unknown): string[] {
+  const sources = new Set(sourcesOf(resource, content));
+  const definitions = [toJson(resource, content)];
   for (const source of sources) {
-    if (CfnResource.isCfnResource(source)) {
+    if (source instanceof CfnMapping) {
+      definitions.push(toJson(source, definitionOf(source)));
+    } else if (CfnResource.isCfnResource(source) && source !== resource) {
+      // The resource itself has the gate's name. That is a circular dependency, which CloudFormation reports.
       const definition = definitionOf(source);
-      targetsIn(source, definition).forEach((target) => sources.add(target));
+      sourcesOf(source, definition).forEach((next) => sources.add(next));
       definitions.push(propertiesOf(source, definition));
-    }
-  }
-  for (const mapping of Stack.of(scope).node.findAll()) {
-    if (mapping instanceof CfnMapping && text.includes(toJson(mapping, mapping.logicalId))) {
-      definitions.push(toJson(mapping, definitionOf(mapping)));
     }
   }
   return definitions;

@@ -60,9 +60,11 @@ export class Group {
 
   /** Returns how many hosts are sure to be there at any deployment. */
   public sureSize(): number {
-    const scales = (c: IConstruct): boolean =>
-      (c instanceof CfnScalingPolicy || c instanceof CfnScheduledAction) && this.isNamedBy(c);
-    return this.wholeApp().some(scales) ? this.minSize : this.initialSize;
+    const scalers = this.wholeApp()
+      .filter((c) => c instanceof CfnScalingPolicy || c instanceof CfnScheduledAction)
+      .filter((scaler) => this.isNamedBy(scaler));
+    const scheduled = scalers.flatMap((scaler) => (scaler instanceof CfnScheduledAction ? (scaler.minSize ?? []) : []));
+    return scalers.length === 0 ? this.initialSize : Math.min(this.minSize, ...scheduled);
   }
 
   /** Returns the problems that can arise after the construct has been created. */
@@ -70,7 +72,9 @@ export class Group {
     const { path } = this.group.node;
     const problems: string[] = [];
     if (this.sureSize() < 1) {
-      problems.push(`${path} may have no instance to try an update on; give it a minCapacity of at least 1`);
+      problems.push(
+        `${path} may have no instance to try an update on; give it, and each of its schedules, a minCapacity of at least 1`,
+      );
     }
     for (const c of this.wholeApp()) {
       if (c instanceof CfnWarmPool && this.isNamedBy(c)) {

@@ -1,5 +1,5 @@
-import { type CfnResource, Duration, Stack, Validations } from "aws-cdk-lib";
-import { OperatingSystemType, type UserData } from "aws-cdk-lib/aws-ec2";
+import { type CfnResource, Duration, Names, Stack, Validations } from "aws-cdk-lib";
+import { OperatingSystemType, Subnet, type UserData } from "aws-cdk-lib/aws-ec2";
 import { type IRole, Policy } from "aws-cdk-lib/aws-iam";
 import type { Construct } from "constructs";
 import type { InitOptions } from "../init-options";
@@ -9,6 +9,7 @@ import { Limits, POLL_INTERVAL } from "./limits";
 import { attachInit, INIT_KEY } from "./metadata";
 import { refusal } from "./refusal";
 import { Storage } from "./storage";
+import { targetsIn } from "./tokens";
 
 /** An instance, or a group of them. */
 export interface Target {
@@ -16,6 +17,8 @@ export interface Target {
   readonly osType: OperatingSystemType;
   readonly role: IRole;
   readonly userData: UserData;
+  /** Anything with the ids of its subnets in it. */
+  readonly subnetIds: unknown;
   /** Empty if they are not known. */
   readonly instanceTypes: string[];
   /** How many hosts it starts with. */
@@ -35,8 +38,7 @@ export class HostSetup {
   public constructor(scope: Construct, options: InitOptions, target: Target) {
     refuseUnfit(scope, options, target);
     const { resource } = target;
-    const init = attachInit(scope, options.init, resource, target.role);
-    const configSets = chooseConfigSets(scope, options, init.configSets);
+    const init = attachInit(scope, options, resource, target.role);
     const installation = install(scope, resource, target.instanceTypes);
     this.limits = new Limits(scope, options);
     this.storage = new Storage(scope, resource, options.bucket);
@@ -44,8 +46,8 @@ export class HostSetup {
     // Nothing here may depend on the Init, or a change to it would replace the hosts.
     const { stackId, region } = Stack.of(scope);
     const flags = [
-      `--stack ${stackId} --region ${region} --resource ${resource.logicalId} --configsets ${quote(configSets.join())}`,
-      `--signal --gate --rollback --prune --timeout ${seconds(this.limits.run)}`,
+      `--stack ${stackId} --region ${region} --resource ${resource.logicalId}`,
+      `--configsets ${quote(init.configSets.join())} --signal --gate --rollback --prune --no-bak --timeout ${seconds(this.limits.run)}`,
       `--watch=${seconds(POLL_INTERVAL)} --watch-secrets ${seconds(this.limits.secretRefresh)}`,
       ...options.healthChecks.map((check) => `--wait-for ${quote(check.waitFor)}`),
       `--wait-timeout ${seconds(this.limits.health)} --report-to ${this.storage.urlOf("reports")}`,
@@ -55,6 +57,8 @@ export class HostSetup {
     target.userData.addCommands("(", ...installation.lines, `/usr/local/bin/cfn-init ${flags.join(" \\\n  ")}`, ")");
 
     this.policy = new Policy(scope, "Policy", {
+      // Stacks may share a role, where a policy would replace another of the same name.
+      policyName: `${Names.uniqueResourceName(scope, { maxLength: 100 })}-${region}`,
       statements: [
         ...installation.statements,
         ...init.statements,
@@ -67,13 +71,16 @@ export class HostSetup {
     Validations.of(this.policy).acknowledge({
       id: "AwsSolutions-IAM5",
       reason:
-        "Each wildcard is for names that don't exist yet: objects in this resource's own folders, or a group that " +
-        "is matched by its tags. autoscaling:DescribeAutoScalingInstances takes no resource.",
+        "Each wildcard is for names that aren't known yet: objects in this resource's own folders, or a group or a " +
+        "key that a condition selects. autoscaling:DescribeAutoScalingInstances takes no resource.",
     });
 
-    const signal = { count: target.initialCount, timeout: this.limits.boot.toIsoString() };
+    awaitRoutes(resource, target.subnetIds);
     const creation = resource.cfnOptions.creationPolicy;
-    resource.cfnOptions.creationPolicy = { ...creation, resourceSignal: { ...signal, ...creation?.resourceSignal } };
+    const { count = target.initialCount, timeout = this.limits.boot.toIsoString() } = creation?.resourceSignal ?? {};
+    resource.cfnOptions.creationPolicy = { ...creation, resourceSignal: { count, timeout } };
+    const conditional = "the instance or group can't have a CfnCondition; use an if in the app instead";
+    scope.node.addValidation({ validate: () => (resource.cfnOptions.condition ? [conditional] : []) });
     new Gate(scope, "Gate", {
       resource,
       content: init.content,
@@ -103,15 +110,13 @@ function refuseUnfit(scope: Construct, options: InitOptions, target: Target): vo
   }
 }
 
-function chooseConfigSets(scope: Construct, options: InitOptions, existing: string[]): string[] {
-  const chosen = options.configSets ?? ["default"];
-  if (chosen.length === 0 || !chosen.every((name) => existing.includes(name))) {
-    throw refusal(
-      scope,
-      `configSets is [${chosen.join(", ")}], but init has these to choose from: ${existing.join(", ")}`,
-    );
+/** Without a route, a host could neither fetch the program nor tell the stack so. CDK doesn't wait for one itself. */
+function awaitRoutes(resource: CfnResource, subnetIds: unknown): void {
+  for (const { node } of targetsIn(resource, subnetIds)) {
+    if (node.scope instanceof Subnet) {
+      resource.node.addDependency(node.scope.internetConnectivityEstablished);
+    }
   }
-  return chosen;
 }
 
 function seconds(duration: Duration): string {

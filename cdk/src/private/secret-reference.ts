@@ -1,6 +1,7 @@
 import { type IResolvable, Token } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
+import { allowKey } from "./keys";
 
 interface Secret {
   readonly service: "secretsmanager" | "ssm";
@@ -30,10 +31,6 @@ export class SecretReference implements IResolvable {
   public statements(): PolicyStatement[] {
     const { service, action, arn, key } = this.secret;
     const read = new PolicyStatement({ actions: [`${service}:${action}`], resources: [arn] });
-    if (key === undefined) {
-      return [read];
-    }
-    const conditions = { StringLike: { "kms:ViaService": `${service}.*.amazonaws.com` } };
-    return [read, new PolicyStatement({ actions: ["kms:Decrypt"], resources: [key.keyArn], conditions })];
+    return [read, ...allowKey(key, "kms:Decrypt", service)];
   }
 }

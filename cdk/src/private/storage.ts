@@ -2,6 +2,7 @@ import { Aws, CfnOutput, type CfnResource, RemovalPolicy, Validations } from "aw
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import { BlockPublicAccess, Bucket, BucketEncryption, type IBucket } from "aws-cdk-lib/aws-s3";
 import type { Construct } from "constructs";
+import { allowKey } from "./keys";
 
 type Folder = "reports" | "fleet";
 
@@ -37,9 +38,7 @@ export class Storage {
 
   /** Returns the right to use the bucket's key through S3, if it has a key of its own. */
   public allowKey(action: string): PolicyStatement[] {
-    const key = this.bucket.encryptionKey;
-    const conditions = { StringLike: { "kms:ViaService": "s3.*.amazonaws.com" } };
-    return key ? [new PolicyStatement({ actions: [action], resources: [key.keyArn], conditions })] : [];
+    return allowKey(this.bucket.encryptionKey, action, "s3");
   }
 }
 

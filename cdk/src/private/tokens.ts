@@ -1,5 +1,7 @@
 import {
-  type CfnElement,
+  CfnElement,
+  CfnWaitCondition,
+  CfnWaitConditionHandle,
   DefaultTokenResolver,
   type IPostProcessor,
   type IResolvable,
@@ -30,6 +32,32 @@ export function tokensIn(scope: IConstruct, value: unknown): IResolvable[] {
 /** Returns the resources and parameters that a value has a Ref or a GetAtt to. */
 export function targetsIn(scope: IConstruct, value: unknown): IConstruct[] {
   return tokensIn(scope, value).flatMap((token) => (Reference.isReference(token) ? [token.target] : []));
+}
+
+/** Returns all that a value depends on: its targets, and what functions such as Fn.sub() name by logical id. */
+export function sourcesOf(scope: IConstruct, value: unknown): IConstruct[] {
+  const stack = Stack.of(scope);
+  const names = namesIn(stack.resolve(value));
+  const isNamed = (c: IConstruct): boolean =>
+    CfnElement.isCfnElement(c) &&
+    c.stack === stack &&
+    !(c instanceof CfnWaitCondition || c instanceof CfnWaitConditionHandle) && // a gate's id comes from this function
+    names.includes(stack.resolve(c.logicalId));
+  return [...new Set([...targetsIn(scope, value), ...stack.node.findAll().filter(isNamed)])];
+}
+
+/** Returns the logical ids in the intrinsic functions of a resolved value. */
+function namesIn(value: unknown): unknown[] {
+  if (typeof value !== "object" || value === null) {
+    return [];
+  }
+  return Object.entries(value).flatMap(([key, argument]: [string, unknown]) => {
+    const first: unknown = Array.isArray(argument) ? argument[0] : argument;
+    if (key === "Fn::Sub" && typeof first === "string") {
+      return [...Array.from(first.matchAll(/\$\{(\w+)/g), (match) => match[1]), ...namesIn(argument)];
+    }
+    return [...(["Ref", "Fn::GetAtt", "Fn::FindInMap", "Fn::If"].includes(key) ? [first] : []), ...namesIn(argument)];
+  });
 }
 
 /** Returns a value as the template will have it. */

@@ -87,12 +87,17 @@ func TestWiring(t *testing.T) {
 		rolling  = "UpdatePolicy: {AutoScalingRollingUpdate: {WaitOnResourceSignals: true, PauseTime: PT10M}}"
 		apt      = "packages: {►apt: {git: []}, yum"
 		ubuntu   = `"{{resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/ami-id}}"`
+
+		secretFile = `spare: {files: {/key: {content: "{{instance:ssm:key}}"}}}`
 	)
 	userData := regexp.MustCompile(`(?s)UserData:.*`).FindString(fleet)
 	body := regexp.MustCompile(`(?s)!Sub.*`).FindString(userData)
 	expectEdits(t, fleet, map[string]map[string][]string{
 		"": {
-			"as it is":            {},
+			"as it is": {},
+			"a secret of another config, with a command": {
+				"spare: {}", secretFile, "files: [/opt/app/run]", "commands: [a], files: [/key]",
+			},
 			"an escaped variable": {boot, "echo ${!Stage} ${!AWS::Region}" + next + boot},
 			"the shell's own":     {"command: date", "command: 'Stage=a; echo ${Stage} ${HOME}'"},
 			"the environment's":   {"command: date", "command: 'echo ${Stage}', env: {Stage: a}"},
@@ -253,9 +258,10 @@ func TestWiring(t *testing.T) {
 			},
 		},
 		"warning dead-trigger": {
-			"a file":          {"files: [/opt/app/run]", "files: [►/opt/app/rnu]"},
-			"a command":       {"files: [/opt/app/run]", "commands: [►b]"},
-			"another manager": {"{yum: [nginx]}", "{rpm: [►nginx]}"},
+			"a file":                     {"files: [/opt/app/run]", "files: [►/opt/app/rnu]"},
+			"a command":                  {"files: [/opt/app/run]", "commands: [►b]"},
+			"another manager":            {"{yum: [nginx]}", "{rpm: [►nginx]}"},
+			"a secret of another config": {"spare: {}", secretFile, "files: [/opt/app/run]", "files: [►/key]"},
 		},
 		"warning package-manager": {
 			"apt":       {"packages: {yum", apt},

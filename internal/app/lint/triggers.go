@@ -43,10 +43,24 @@ func provided(c *initconfig.Config) map[initconfig.Trigger]bool {
 func (l *linter) deadTriggers(written *document.Node, versions ...*initconfig.Init) {
 	homes := sync.OnceValue(func() map[initconfig.Trigger][]string { return homesOf(versions) })
 	for _, in := range versions {
+		secretFiles := secretFilesOf(in)
 		for _, c := range in.Configs {
-			l.deadTriggersIn(c, l.writtenConfig(written, c), homes)
+			l.deadTriggersIn(c, l.writtenConfig(written, c), homes, secretFiles)
 		}
 	}
+}
+
+// secretFilesOf returns the triggers that a refresh of secrets sets off, in whichever config they are listed.
+func secretFilesOf(in *initconfig.Init) map[initconfig.Trigger]bool {
+	triggers := map[initconfig.Trigger]bool{}
+	for _, c := range in.Configs {
+		for _, f := range c.Files {
+			if f.HasSecrets {
+				triggers[c.Target.Trigger("files", "", f.Name)] = true
+			}
+		}
+	}
+	return triggers
 }
 
 // homesOf returns the configs that can set off each trigger.
@@ -66,13 +80,17 @@ func homesOf(versions []*initconfig.Init) map[initconfig.Trigger][]string {
 
 func (l *linter) deadTriggersIn(
 	c *initconfig.Config, written *document.Node, homesOf func() map[initconfig.Trigger][]string,
+	secretFiles map[initconfig.Trigger]bool,
 ) {
 	hasMacro := sync.OnceValue(func() bool { return anyText(written, isMacro) })
 	names := sync.OnceValue(func() map[string][]string { return namesBySection(c) })
+	isCommand := func(t initconfig.Value[initconfig.Trigger]) bool { return t.V.Section == "commands" }
 	for _, s := range c.Services {
+		followsCommand := slices.ContainsFunc(s.Triggers, isCommand)
 		for _, t := range s.Triggers {
 			switch homes, section := homesOf()[t.V], sectionOf(t.V); {
 			case slices.Contains(homes, c.Name), l.mayHave(written, t.V), hasMacro():
+			case secretFiles[t.V] && followsCommand: // the command covers updates, and the file covers rotations
 			case len(homes) > 0:
 				l.report(initconfig.Warning, "dead-trigger", t.Pos, "%s will never restart %s: it is in config %s, "+
 					"and only changes in the service's own config, %s, count", t.V.Name, s.Name, homes[0], c.Name)

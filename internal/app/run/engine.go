@@ -60,6 +60,7 @@ func (h *host) sourceKey(o Options) manifest.Key {
 func (h *host) newJob(o Options, selected metadata.Selection) (engine.Job, error) {
 	setup, err := h.watchConfig(o, selected.Configs)
 	job := engine.Job{Configs: selected.Configs, Setup: setup, Declared: selected.Declared, Resource: o.Source.Resource}
+	job.NoBak = o.NoBak
 	if err != nil || o.Source.Path() == "-" { // nothing tells one standard input from another
 		return job, err
 	}

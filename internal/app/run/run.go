@@ -32,6 +32,8 @@ type Options struct {
 	Timeout, CommandTimeout time.Duration
 	// Rollback undoes a run that fails, Prune removes the files that were dropped, and Resumable outlasts reboots.
 	Rollback, Prune, Resumable bool
+	// NoBak keeps the backup of every file in the state, and none beside the file.
+	NoBak bool
 	// Args is the command line, for a resumable run to keep. Resume is set when it is read again.
 	Args   []string
 	Resume *Interrupted

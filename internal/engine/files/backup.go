@@ -1,6 +1,7 @@
 package files
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,15 +31,25 @@ func (w *Writer) Expect(configs []*initconfig.Config) {
 	}
 }
 
-// backupPath is PATH.bak, except where that would be read as configuration too.
+// backupPath is PATH.bak, except where that would be read as configuration too, or with NoBak.
 func (w *Writer) backupPath(name, realPath string) string {
 	dir := filepath.Dir(name)
 	live := strings.HasPrefix(dir, "/var/spool/cron") || slices.Contains([]string{
 		"cron.d", "cron.hourly", "cron.daily", "cron.weekly", "cron.monthly", "cron.yearly",
 		"logrotate.d", "sites-enabled", "hooks.d",
 	}, filepath.Base(dir))
-	if !live || w.backups == "" {
-		return realPath + ".bak"
+	inState := filepath.Join(w.backups, strings.TrimPrefix(name, filepath.VolumeName(name)))
+	switch {
+	case w.backups == "":
+	case live:
+		return inState
+	case w.NoBak && !isDir(realPath): // a directory can't be moved to another file system
+		return inState + ".bak" // the suffix leaves the name free, in case the path becomes a directory
 	}
-	return filepath.Join(w.backups, strings.TrimPrefix(name, filepath.VolumeName(name)))
+	return realPath + ".bak"
+}
+
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
 }

@@ -23,6 +23,8 @@ import (
 type Writer struct {
 	// Secrets must be set if any file has one.
 	Secrets Secrets
+	// NoBak keeps the backup of every file in the state, and none beside the file.
+	NoBak bool
 
 	ids     *account.IDs
 	batch   *atomicfile.Batch

@@ -14,6 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/format/userdata"
 )
 
 // Source is a template's file.
@@ -88,9 +89,20 @@ func (s *Stack) BootText() string { return s.booted.text }
 
 // Text returns all that the instance may read of the template.
 func (s *Stack) Text() string {
-	text := s.UserData
+	text := s.userDataText()
 	for _, r := range s.Resources {
 		text += "\n" + r.Metadata
+	}
+	return text
+}
+
+// userDataText returns the UserData, followed by the text of each part that is encoded in it.
+func (s *Stack) userDataText() string {
+	text := s.UserData
+	for _, part := range userdata.Split(s.UserData) {
+		if part.Offset < 0 {
+			text += "\n" + part.Text
+		}
 	}
 	return text
 }

@@ -62,10 +62,11 @@ type booted struct {
 }
 
 func (s *Stack) bootedAs(boot template.Boot, given *template.Scenario) booted {
-	b := booted{ids: []string{boot.Resource, boot.UserData.Of, boot.MetadataOf}, text: s.UserData, instances: -1}
+	userData := s.userDataText()
+	b := booted{ids: []string{boot.Resource, boot.UserData.Of, boot.MetadataOf}, text: userData, instances: -1}
 	for _, f := range given.Resources() {
 		hasInit := f.Value.Get("Metadata").Get(initconfig.InitKey) != nil
-		if hasInit && !template.Launches(f.Value) && hasWord(s.UserData, f.Key) {
+		if hasInit && !template.Launches(f.Value) && hasWord(userData, f.Key) {
 			b.ids = append(b.ids, f.Key)
 		}
 	}

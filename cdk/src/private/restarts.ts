@@ -1,0 +1,43 @@
+import type { Config, Service } from "./config";
+
+/** A command that does nothing. Commands run at every update, so a service that lists it restarts at every update. */
+const TRIGGER = "restart-services";
+
+/**
+ * Has each running service without a restart handle restart at the end of every update, and at a secret's rotation.
+ *
+ * An Init that was written for new instances needs no handles. In place, its service would go on with the old files,
+ * and pass the health checks.
+ *
+ * @param configs those that are run, in order
+ * @param secretFiles the paths of their files with a secret
+ */
+export function restartAtEveryUpdate(configs: Config[], secretFiles: string[]): void {
+  const last = configs.at(-1);
+  const entries = configs.flatMap(servicesOf);
+  const handled = new Set(entries.filter(({ service }) => hasHandle(service)).map(({ name }) => name));
+  // Where several configs have a service, the last of them says whether it is to run.
+  for (const { config, manager, name, service } of new Map(entries.map((entry) => [entry.name, entry])).values()) {
+    if (last === undefined || handled.has(name) || !service.ensureRunning) {
+      continue;
+    }
+    if (config !== last) {
+      // The commands of later configs may count on the service having its own config's new files.
+      service.files = Object.keys(config.files ?? {});
+      service.sources = Object.keys(config.sources ?? {});
+    }
+    last.commands = { ...last.commands, [TRIGGER]: { command: "true", undo: "true" } };
+    const byName = ((last.services ??= {})[manager] ??= {});
+    byName[name] = { ...byName[name], ensureRunning: true, commands: [TRIGGER], files: secretFiles };
+  }
+}
+
+function servicesOf(config: Config): { config: Config; manager: string; name: string; service: Service }[] {
+  return Object.entries(config.services ?? {}).flatMap(([manager, byName]) =>
+    Object.entries(byName).map(([name, service]) => ({ config, manager, name, service })),
+  );
+}
+
+function hasHandle(service: Service): boolean {
+  return (service.files ?? service.sources ?? service.commands ?? service.packages) !== undefined;
+}
