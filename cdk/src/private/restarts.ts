@@ -1,6 +1,9 @@
 import type { Config, Service } from "./config";
 
-/** A command that does nothing. Commands run at every update, so a service that lists it restarts at every update. */
+/**
+ * A command that does nothing. Commands run at every update, so a service that lists it restarts at every update.
+ * It has no `undo`, since cfn-lint refuses that key.
+ */
 const TRIGGER = "restart-services";
 
 /**
@@ -26,7 +29,7 @@ export function restartAtEveryUpdate(configs: Config[], secretFiles: string[]): 
       service.files = Object.keys(config.files ?? {});
       service.sources = Object.keys(config.sources ?? {});
     }
-    last.commands = { ...last.commands, [TRIGGER]: { command: "true", undo: "true" } };
+    last.commands = { ...last.commands, [TRIGGER]: { command: "true" } };
     const byName = ((last.services ??= {})[manager] ??= {});
     byName[name] = { ...byName[name], ensureRunning: true, commands: [TRIGGER], files: secretFiles };
   }
