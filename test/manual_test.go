@@ -53,6 +53,7 @@ func runManualScript(t *testing.T, script string) {
 	check(t, err)
 	checksum := fmt.Sprintf("%x", sha256.Sum256(program))
 	w.Serve("s3://my-bucket/cfn-bootstrap/"+checksum, fakeaws.Content{Body: program})
+	w.sh("echo 127.0.0.1 s3.us-east-1.amazonaws.com >>/etc/hosts") // other tests give this name to MinIO or moto
 	w.Serve("localhost/", fakeaws.Content{})
 	w.Serve("localhost/health", fakeaws.Content{})
 	if !strings.Contains(script, "install_cfn_bootstrap") {

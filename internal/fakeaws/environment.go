@@ -21,7 +21,7 @@ func Hosts() []string {
 	return []string{
 		"cloudformation.us-east-1.amazonaws.com", HandleHost, "files.example.test",
 		"ssm.us-east-1.amazonaws.com", "secretsmanager.us-east-1.amazonaws.com",
-		"autoscaling.us-east-1.amazonaws.com", "logs.us-east-1.amazonaws.com", "s3.us-east-1.amazonaws.com",
+		"autoscaling.us-east-1.amazonaws.com", "logs.us-east-1.amazonaws.com",
 		"private.s3.amazonaws.com", "private.s3.us-east-1.amazonaws.com", "my-bucket.s3.us-east-1.amazonaws.com",
 	}
 }

@@ -45,6 +45,9 @@ func observeHelper(argv []string, helpers func(argv []string) int) int {
 	status := followSteps(dir, before, done)
 
 	after, _ := dir.LastRun()
+	if refresh, err := dir.LastRefresh(); err == nil && refresh.PID == os.Getpid() { // it has a record of its own
+		after = refresh
+	}
 	recorded := after != nil && !reflect.DeepEqual(before, after) && (after.PID == os.Getpid() || after.FailedInSignal)
 	inspects := func(arg string) bool { return slices.Contains([]string{"--check", "--drift", "--dry-run"}, arg) }
 	switch {

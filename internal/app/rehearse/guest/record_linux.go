@@ -59,7 +59,7 @@ func (f *recordFollower) followInstalled(dir *state.Dir) {
 }
 
 func runOf(record *report.Run) *event.Run {
-	run := &event.Run{Key: fmt.Sprint(record.Resource, record.File, record.ConfigSets)}
+	run := &event.Run{Key: fmt.Sprint(record.Resource, record.File, record.ConfigSets, record.Refresh)}
 	run.Resource, run.ConfigSets = record.Resource, record.ConfigSets
 	if record.Status != report.Failed {
 		return run
