@@ -64,6 +64,16 @@ refuses("a shared launch template", /shares its UserData or its launch template 
   const launchTemplate = launchTemplateOf(stack);
   stack.apply({}, stack.group({ launchTemplate })).group({ launchTemplate }, "Second");
 });
+refuses("two instances with one UserData", /Test\/First shares its UserData .* with Test\/Second/, (stack) => {
+  const userData = ec2.UserData.forLinux();
+  const props = { vpc: stack.vpc, instanceType, machineImage, userData, userDataCausesReplacement: true };
+  new InstanceInit(stack, "Init", {
+    instance: new ec2.Instance(stack, "First", props),
+    init: fileWith("a"),
+    healthChecks,
+  });
+  new ec2.Instance(stack, "Second", props);
+});
 refuses("weights", /weightedCapacity/, (stack) => {
   const launchTemplateOverrides = [{ instanceType, weightedCapacity: 2 }];
   const mixedInstancesPolicy = { launchTemplate: launchTemplateOf(stack), launchTemplateOverrides };

@@ -1,13 +1,13 @@
 import { Token } from "aws-cdk-lib";
 import {
-  AutoScalingGroup,
+  type AutoScalingGroup,
   CfnAutoScalingGroup,
   CfnLaunchConfiguration,
   CfnScalingPolicy,
   CfnScheduledAction,
   CfnWarmPool,
 } from "aws-cdk-lib/aws-autoscaling";
-import { CfnLaunchTemplate, Instance, type UserData } from "aws-cdk-lib/aws-ec2";
+import { CfnLaunchTemplate, type UserData } from "aws-cdk-lib/aws-ec2";
 import type { IRole } from "aws-cdk-lib/aws-iam";
 import type { Construct, IConstruct } from "constructs";
 import { refusal } from "./refusal";
@@ -76,13 +76,8 @@ export class Group {
         `${path} may have no instance to try an update on; give it, and each of its schedules, a minCapacity of at least 1`,
       );
     }
-    for (const c of this.wholeApp()) {
-      if (c instanceof CfnWarmPool && this.isNamedBy(c)) {
-        problems.push(`${path} can't have a warm pool: nothing would answer the launch hook as an instance leaves it`);
-      }
-      if (c !== this.group && userDataOf(c) === this.userData) {
-        problems.push(`${path} shares its UserData or its launch template with ${c.node.path}; give each its own`);
-      }
+    if (this.wholeApp().some((c) => c instanceof CfnWarmPool && this.isNamedBy(c))) {
+      problems.push(`${path} can't have a warm pool: nothing would answer the launch hook as an instance leaves it`);
     }
     return problems;
   }
@@ -107,12 +102,4 @@ function instanceTypeOf(launcher: IConstruct): string | undefined {
     return (launcher.launchTemplateData as CfnLaunchTemplate.LaunchTemplateDataProperty).instanceType;
   }
   return launcher instanceof CfnLaunchConfiguration ? launcher.instanceType : undefined;
-}
-
-function userDataOf(construct: IConstruct): UserData | undefined {
-  try {
-    return construct instanceof AutoScalingGroup || construct instanceof Instance ? construct.userData : undefined;
-  } catch {
-    return undefined; // a group's launch template may have none
-  }
 }

@@ -1,7 +1,8 @@
 import { type CfnResource, Duration, Names, Stack, Validations } from "aws-cdk-lib";
-import { OperatingSystemType, Subnet, type UserData } from "aws-cdk-lib/aws-ec2";
+import { AutoScalingGroup } from "aws-cdk-lib/aws-autoscaling";
+import { Instance, OperatingSystemType, Subnet, type UserData } from "aws-cdk-lib/aws-ec2";
 import { type IRole, Policy } from "aws-cdk-lib/aws-iam";
-import type { Construct } from "constructs";
+import type { Construct, IConstruct } from "constructs";
 import type { InitOptions } from "../init-options";
 import { Gate } from "./gate";
 import { install } from "./install";
@@ -47,7 +48,8 @@ export class HostSetup {
     const { stackId, region } = Stack.of(scope);
     const flags = [
       `--stack ${stackId} --region ${region} --resource ${resource.logicalId}`,
-      `--configsets ${quote(init.configSets.join())} --signal --gate --rollback --prune --no-bak --timeout ${seconds(this.limits.run)}`,
+      `--configsets ${quote(init.configSets.join())} --signal --gate --rollback --prune --no-bak ` +
+        `--timeout ${seconds(this.limits.run)}`,
       `--watch=${seconds(POLL_INTERVAL)} --watch-secrets ${seconds(this.limits.secretRefresh)}`,
       ...options.healthChecks.map((check) => `--wait-for ${quote(check.waitFor)}`),
       `--wait-timeout ${seconds(this.limits.health)} --report-to ${this.storage.urlOf("reports")}`,
@@ -79,8 +81,7 @@ export class HostSetup {
     const creation = resource.cfnOptions.creationPolicy;
     const { count = target.initialCount, timeout = this.limits.boot.toIsoString() } = creation?.resourceSignal ?? {};
     resource.cfnOptions.creationPolicy = { ...creation, resourceSignal: { count, timeout } };
-    const conditional = "the instance or group can't have a CfnCondition; use an if in the app instead";
-    scope.node.addValidation({ validate: () => (resource.cfnOptions.condition ? [conditional] : []) });
+    scope.node.addValidation({ validate: () => validate(target) });
     new Gate(scope, "Gate", {
       resource,
       content: init.content,
@@ -107,6 +108,28 @@ function refuseUnfit(scope: Construct, options: InitOptions, target: Target): vo
   }
   if (!/^(#!\S*[/ ](env )?(ba|da)?sh\b|Content-Type: multipart)/.test(target.userData.render())) {
     throw refusal(scope, `the UserData of ${name} must be a shell script, or a MultipartUserData with a default part`);
+  }
+}
+
+/** Returns the problems that can arise after the construct has been created. */
+function validate({ resource, userData }: Target): string[] {
+  const owner = resource.node.scope;
+  const sharers = resource.node.root.node.findAll().filter((c) => c !== owner && userDataOf(c) === userData);
+  const problems = sharers.map(
+    (c) =>
+      `${owner?.node.path ?? ""} shares its UserData or its launch template with ${c.node.path}; give each its own`,
+  );
+  if (resource.cfnOptions.condition) {
+    problems.push("the instance or group can't have a CfnCondition; use an if in the app instead");
+  }
+  return problems;
+}
+
+function userDataOf(construct: IConstruct): UserData | undefined {
+  try {
+    return construct instanceof AutoScalingGroup || construct instanceof Instance ? construct.userData : undefined;
+  } catch {
+    return undefined; // a group's launch template may have none
   }
 }
 
