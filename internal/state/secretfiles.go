@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/stored"
@@ -138,7 +137,7 @@ func (s SecretFiles) Values() []secret.Value {
 	var values []secret.Value
 	for _, records := range s.byName {
 		for _, record := range records {
-			inState := filepath.Join(s.backups, strings.TrimPrefix(record.Path, filepath.VolumeName(record.Path)))
+			inState := paths.Below(s.backups, record.Path)
 			for _, path := range []string{record.Path, record.Path + ".bak", inState, inState + ".bak"} {
 				values = append(values, record.Marks.Find(contentOf(path))...)
 			}

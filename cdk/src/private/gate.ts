@@ -69,7 +69,8 @@ function describe(resource: CfnResource, content: unknown): string[] {
     if (source instanceof CfnMapping) {
       definitions.push(toJson(source, definitionOf(source)));
     } else if (CfnResource.isCfnResource(source) && source !== resource) {
-      // The resource itself has the gate's name. That is a circular dependency, which CloudFormation reports.
+      // The hosts' own resource is passed over, since its Metadata names the gate, whose name is being computed.
+      // An Init that leads back to it is a circular dependency, which CloudFormation reports.
       const definition = definitionOf(source);
       sourcesOf(source, definition).forEach((next) => sources.add(next));
       definitions.push(propertiesOf(source, definition));

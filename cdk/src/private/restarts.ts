@@ -17,11 +17,14 @@ const TRIGGER = "restart-services";
  */
 export function restartAtEveryUpdate(configs: Config[], secretFiles: string[]): void {
   const last = configs.at(-1);
+  if (last === undefined) {
+    return;
+  }
   const entries = configs.flatMap(servicesOf);
   const handled = new Set(entries.filter(({ service }) => hasHandle(service)).map(({ name }) => name));
   // Where several configs have a service, the last of them says whether it is to run.
   for (const { config, manager, name, service } of new Map(entries.map((entry) => [entry.name, entry])).values()) {
-    if (last === undefined || handled.has(name) || !service.ensureRunning) {
+    if (handled.has(name) || !service.ensureRunning) {
       continue;
     }
     if (config !== last) {

@@ -31,14 +31,15 @@ func (w *Writer) Expect(configs []*initconfig.Config) {
 	}
 }
 
-// backupPath is PATH.bak, except where that would be read as configuration too, or with NoBak.
+// backupPath returns PATH.bak. It returns a path in the state instead if NoBak is set,
+// or if a backup beside the file would be read as configuration too.
 func (w *Writer) backupPath(name, realPath string) string {
 	dir := filepath.Dir(name)
 	live := strings.HasPrefix(dir, "/var/spool/cron") || slices.Contains([]string{
 		"cron.d", "cron.hourly", "cron.daily", "cron.weekly", "cron.monthly", "cron.yearly",
 		"logrotate.d", "sites-enabled", "hooks.d",
 	}, filepath.Base(dir))
-	inState := filepath.Join(w.backups, strings.TrimPrefix(name, filepath.VolumeName(name)))
+	inState := paths.Below(w.backups, name)
 	switch {
 	case w.backups == "":
 	case live:

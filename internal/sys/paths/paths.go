@@ -47,3 +47,8 @@ func Real(path string) string {
 func TrimSeparators(path string) string {
 	return strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
 }
+
+// Below returns the place of an absolute path in a tree that is rooted at dir. A drive's letter is left out.
+func Below(dir, path string) string {
+	return filepath.Join(dir, strings.TrimPrefix(path, filepath.VolumeName(path)))
+}
