@@ -184,7 +184,7 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		}
 		return r.undo.Record(intents)
 	}
-	r.writer = files.NewWriter(r.accounts, r.batch, e.State.WritablePath("backup"), e.Log)
+	r.writer = files.NewWriter(r.accounts, r.batch, e.State.WritablePath(state.BackupDir), e.Log)
 	secretFiles, err := e.State.SecretFiles()
 	e.WarnState(err)
 	r.writer.Secrets = files.Secrets{Resolver: e.Secrets, Files: secretFiles, WarnState: e.WarnState}

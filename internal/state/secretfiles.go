@@ -24,7 +24,7 @@ type SecretFiles struct {
 	table stored.Table[secretFile]
 	// byName holds the records under their file's last name, as the rest of a path has many spellings.
 	byName map[string][]*secretFile
-	// backups is the directory of the backups that don't lie beside their file.
+	// backups is the path of [BackupDir].
 	backups string
 }
 
@@ -60,7 +60,7 @@ func GivenOf(digest string, values []secret.Value) Given {
 func (d *Dir) SecretFiles() (SecretFiles, error) {
 	s := SecretFiles{
 		table:  stored.NewTable[secretFile](d.store(), "secret-files", 1),
-		byName: map[string][]*secretFile{}, backups: d.Path("backup"),
+		byName: map[string][]*secretFile{}, backups: d.Path(BackupDir),
 	}
 	records, err := s.table.All()
 	for _, record := range records {

@@ -20,6 +20,9 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
+// BackupDir is the name of the directory for backups that are not kept beside their file.
+const BackupDir = "backup"
+
 var errReadOnly = errors.New("the state is open for reading only")
 
 // Dir is the state directory.
