@@ -18,7 +18,8 @@ const init = ec2.CloudFormationInit.fromConfigSets({
         env: { TOKEN: InitSecret.fromSsmParameter(token) },
       }),
     ]),
-    // The server reads the token and the release only as it starts. It has no restart handle, and neither is its own.
+    // The server reads the token and the release only as it starts. Both files are in other configs, and the
+    // service has no restart handle.
     server: new ec2.InitConfig([
       ec2.InitService.systemdConfigFile("site", {
         command: "/bin/sh -c 'cp /srv/live/* /srv/site/; exec python3 -m http.server -b 127.0.0.1 -d /srv/site 8080'",
