@@ -40,7 +40,7 @@ linters:
         - fmt.Fprintln
     depguard:
       # A rule for each layer of docs/development.md: only that layer and those above it may import it.
-      # A package that no rule names is in the lowest.
+      # A package that no rule names is in layer 6.
       rules:
         layer-1:
           files:
@@ -54,16 +54,15 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!${config-path}/{test,cmd,packaging}/**"
+            - "!${config-path}/{test,cmd,packaging/dist}/**"
             - "!${config-path}/internal/{cli,app}/**"
           deny:
             - {pkg: example.com/cfn-bootstrap/internal/app, desc: it is in a higher layer}
-            - {pkg: example.com/cfn-bootstrap/packaging, desc: it is in a higher layer}
         layer-3:
           files:
             - $all
             - "!$test"
-            - "!${config-path}/{test,cmd,packaging,packagers,services}/**"
+            - "!${config-path}/{test,cmd,packaging/dist,packagers,services}/**"
             - "!${config-path}/internal/{cli,app,engine}/**"
           deny:
             - {pkg: example.com/cfn-bootstrap/internal/engine, desc: it is in a higher layer}
@@ -73,30 +72,39 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!${config-path}/{test,cmd,packaging,packagers,services}/**"
-            - "!${config-path}/internal/{cli,app,engine,aws,fakeaws,fetch,state}/**"
+            - "!${config-path}/{test,cmd,packaging/dist,packagers,services}/**"
+            - "!${config-path}/internal/{cli,app,engine,aws,fakeaws,state}/**"
           deny:
             - {pkg: example.com/cfn-bootstrap/internal/aws, desc: it is in a higher layer}
             - {pkg: example.com/cfn-bootstrap/internal/fakeaws, desc: it is in a higher layer}
-            - {pkg: example.com/cfn-bootstrap/internal/fetch, desc: it is in a higher layer}
             - {pkg: example.com/cfn-bootstrap/internal/state, desc: it is in a higher layer}
         layer-5:
           files:
             - $all
             - "!$test"
-            - "!${config-path}/{test,cmd,packaging,packagers,services}/**"
-            - "!${config-path}/internal/{cli,app,engine,aws,fakeaws,fetch,state,logging,options,proc,sys,transport}/**"
+            - "!${config-path}/{test,cmd,packaging/dist,packagers,services}/**"
+            - "!${config-path}/internal/{cli,app,engine,aws,fakeaws,state,logging,sys,transport}/**"
           deny:
             - {pkg: example.com/cfn-bootstrap/internal/logging, desc: it is in a higher layer}
-            - {pkg: example.com/cfn-bootstrap/internal/options, desc: it is in a higher layer}
-            - {pkg: example.com/cfn-bootstrap/internal/proc, desc: it is in a higher layer}
             - {pkg: example.com/cfn-bootstrap/internal/sys, desc: it is in a higher layer}
             - {pkg: example.com/cfn-bootstrap/internal/transport, desc: it is in a higher layer}
+        layer-6:
+          files:
+            - "${config-path}/{initconfig,internal/text}/**"
+          deny:
+            - {pkg: example.com/cfn-bootstrap/internal/format, desc: it is in a higher layer}
+            - {pkg: example.com/cfn-bootstrap/internal/secret, desc: it is in a higher layer}
+            - {pkg: example.com/cfn-bootstrap/packaging, desc: it is in a higher layer}
+        layer-7:
+          files:
+            - "${config-path}/internal/text/**"
+          deny:
+            - {pkg: example.com/cfn-bootstrap/initconfig, desc: it is in a higher layer}
         os-calls:
           files:
             - $all
             - "!$test"
-            - "!${config-path}/{test,internal/sys,internal/proc}/**"
+            - "!${config-path}/{test,internal/sys}/**"
             - "!**/*_{unix,linux,darwin,windows}.go"
           deny:
             - {pkg: syscall, desc: OS calls belong in internal/sys or in a file with a build tag}

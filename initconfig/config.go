@@ -3,7 +3,7 @@ package initconfig
 import (
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 func (t Target) parseConfig(v value) *Config {

@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/mustache"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/mustache"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 func (t Target) parseFile(v value) File {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/suggest"
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/display"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // Init is everything that cfn-init reads from a resource's Metadata.
@@ -154,7 +154,7 @@ func among(name string, names []string) string {
 		return ""
 	}
 	if len(names) > 20 {
-		return suggest.Hint(name, names)
+		return display.DidYouMean(name, names)
 	}
-	return cmp.Or(suggest.Hint(name, names), "; the choices are "+strings.Join(names, ", "))
+	return cmp.Or(display.DidYouMean(name, names), "; the choices are "+strings.Join(names, ", "))
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 func (t Target) parsePackages(section value) []Packages {

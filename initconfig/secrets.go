@@ -7,8 +7,8 @@ import (
 	"unicode"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 const (
@@ -25,7 +25,7 @@ func (v value) secretText() Value[string] {
 
 // credential is [value.secretText], but takes an empty value as an absent one.
 func (v value) credential() Value[string] {
-	if v.IsScalar() && secret.In(v.Text) {
+	if v.IsScalar() && secretref.In(v.Text) {
 		return v.secretText()
 	}
 	return v.text()
@@ -47,7 +47,7 @@ func (v value) checkReferences() {
 		child.checkReferences()
 	}
 	line := 1
-	for piece, isReference := range secret.Split(v.Text) {
+	for piece, isReference := range secretref.Split(v.Text) {
 		if isReference {
 			v.checkReference(piece, line)
 		}
@@ -57,14 +57,14 @@ func (v value) checkReferences() {
 
 // mentionsSecret spares checkReferences building the path of every value.
 func mentionsSecret(n *document.Node) bool {
-	inField := func(f document.Field) bool { return secret.In(f.Key) || mentionsSecret(f.Value) }
+	inField := func(f document.Field) bool { return secretref.In(f.Key) || mentionsSecret(f.Value) }
 	return n != nil &&
-		(secret.In(n.Text) || slices.ContainsFunc(n.Items, mentionsSecret) || slices.ContainsFunc(n.Fields, inField))
+		(secretref.In(n.Text) || slices.ContainsFunc(n.Items, mentionsSecret) || slices.ContainsFunc(n.Fields, inField))
 }
 
 func (v value) checkReference(reference string, line int) {
 	isPlaceholder := func(r rune) bool { return unicode.Is(unicode.Co, r) }
-	_, err := secret.Parse(reference)
+	_, err := secretref.Parse(reference)
 	if err == nil || v.unknown() && strings.ContainsFunc(reference, isPlaceholder) {
 		return
 	}
@@ -76,7 +76,7 @@ func (v value) checkReference(reference string, line int) {
 }
 
 func (v value) refuseSecretInKey() {
-	if secret.In(v.entry.Name) {
+	if secretref.In(v.entry.Name) {
 		v.report(Error, codeMisplacedSecret, v.entry.Pos, "a secret can't be used in a key")
 	}
 }
@@ -93,7 +93,7 @@ func (v value) refuseSecrets(message string) bool {
 func referencesIn(n *document.Node) []string {
 	var references []string
 	for text := range pyvalue.Strings(n) {
-		references = append(references, secret.Find(text.Text)...)
+		references = append(references, secretref.Find(text.Text)...)
 	}
 	return references
 }
@@ -128,7 +128,7 @@ func (f File) references() []string {
 	case f.Data != nil:
 		return referencesIn(f.Data)
 	}
-	return secret.Find(f.Content.V)
+	return secretref.Find(f.Content.V)
 }
 
 func isBase64(encoding value) bool { return encoding.IsScalar() && encoding.Text == "base64" }

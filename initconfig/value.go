@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/format/suggest"
-	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
+	"example.com/cfn-bootstrap/internal/text/display"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 // value is a node on its way into the model: it knows its path, and where its problems go.
@@ -116,7 +116,7 @@ func (v value) record(known ...string) bool {
 }
 
 func (v value) unknownKey(what string, known []string) {
-	hint := suggest.Hint(v.entry.Name, known)
+	hint := display.DidYouMean(v.entry.Name, known)
 	switch name := v.entry.Name; {
 	case name == "Fn::Transform":
 		return
@@ -143,7 +143,7 @@ func (v value) items() []value {
 
 // anyText reads a scalar that may be empty.
 func (v value) anyText() Value[string] {
-	if v.IsScalar() && secret.In(v.Text) {
+	if v.IsScalar() && secretref.In(v.Text) {
 		v.report(Error, codeMisplacedSecret, v.Pos, misplacedSecret)
 		return Value[string]{}
 	}

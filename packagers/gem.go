@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 type gem struct{ Host }

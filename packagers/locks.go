@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/sys/lock"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const lockWait = 10 * time.Minute

@@ -12,12 +12,11 @@ import (
 	"golang.org/x/sys/windows"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/fetch"
-	"example.com/cfn-bootstrap/internal/format/textfile"
-	"example.com/cfn-bootstrap/internal/format/weburl"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/retry"
-	"example.com/cfn-bootstrap/internal/sys/msi"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/textfile"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 const (
@@ -46,7 +45,7 @@ func (in *installer) Missing(ctx context.Context, packages []initconfig.Package)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", p.Name, err)
 			}
-			installed, err := msi.IsInstalled(file)
+			installed, err := isProductInstalled(file)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s is not an msi package: %w", p.Name, weburl.Redact(location.V), err)
 			}

@@ -1,6 +1,4 @@
 // Package packagers installs packages through the host's package managers.
-//
-// It is wired with this module's internal types, and is not an API for other programs.
 package packagers
 
 import (
@@ -13,10 +11,10 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/fetch"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // Manager is one package manager.
@@ -120,7 +118,6 @@ func (h Host) warnOfRefresh(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, errLocked) {
 		return err
 	}
-	lines := append([]string{"cannot refresh all the package lists: " + err.Error()}, proc.Output(err)...)
-	h.Log.Warn(strings.Join(lines, "\n"))
+	h.Log.Warn("cannot refresh all the package lists: " + proc.Describe(err))
 	return nil
 }

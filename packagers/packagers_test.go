@@ -15,7 +15,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 func quietHost() Host {

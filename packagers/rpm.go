@@ -11,11 +11,10 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/fetch"
-	"example.com/cfn-bootstrap/internal/format/weburl"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
-	"example.com/cfn-bootstrap/internal/sys/disk"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // rpm installs package files. It expands macros and wildcards in its arguments,
@@ -58,7 +57,7 @@ func (r *rpm) Missing(ctx context.Context, packages []initconfig.Package) ([]ini
 			err := r.addFiles(ctx, location.V, downloads, db)
 			switch {
 			case err == nil:
-			case r.Strict, ctx.Err() != nil, errors.Is(err, fetch.ErrChecksum), disk.IsFull(err),
+			case r.Strict, ctx.Err() != nil, errors.Is(err, fetch.ErrChecksum), isDiskFull(err),
 				!r.canDoWithout(p.Name, location.V, db):
 				return nil, fmt.Errorf("%s: %w", p.Name, err)
 			default:

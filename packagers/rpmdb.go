@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // rpmLocks covers rpm itself and every tool on top of it.

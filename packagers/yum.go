@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // yum drives dnf 4 and 5, under either name, and Amazon Linux 2's yum 3.

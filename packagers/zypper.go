@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 type zypper struct{ Host }

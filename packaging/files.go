@@ -1,6 +1,5 @@
-// Package packaging says which files an installation has, and puts them in place without a package manager.
-//
-// It is wired with this module's internal types, and is not an API for other programs.
+// Package packaging lists the files of an installation. The deb, the rpm, the tarball and `cfn-bootstrap install`
+// are all made from that list.
 package packaging
 
 import (
@@ -9,10 +8,9 @@ import (
 	_ "embed"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/version"
 )
 
@@ -24,12 +22,14 @@ var (
 )
 
 const (
-	program = "cfn-bootstrap"
-	// The unit is here under any prefix. From /usr/local it would hide the one that templates write to /lib.
-	unitPath       = "/usr/lib/systemd/system/cfn-hup.service"
-	initScriptPath = "/etc/init.d/cfn-hup"
-	// signature is in the text files that are ours.
-	signature = "# Installed with cfn-bootstrap"
+	// ProgramName is the file that the helpers' links lead to.
+	ProgramName = "cfn-bootstrap"
+	// UnitPath is the same for every prefix. A unit in /usr/local would hide the one that templates write to /lib.
+	UnitPath = "/usr/lib/systemd/system/cfn-hup.service"
+	// InitScriptPath is cfn-hup's init script, a link to [SharedInitScript].
+	InitScriptPath = "/etc/init.d/cfn-hup"
+	// Signature is a line in our unit and init script, which tells them from a template's.
+	Signature = "# Installed with cfn-bootstrap"
 )
 
 // File is a file or a symbolic link of an installation.
@@ -46,25 +46,20 @@ func Files(prefix string, binary []byte, manuals []*options.Program) []File {
 	bin := path.Join(prefix, "bin")
 	unit, initScript := HupService(bin)
 	files := []File{
-		{Path: path.Join(bin, program), Mode: 0o755, Content: binary},
-		{Path: unitPath, Mode: 0o644, Content: []byte(unit)},
-		{Path: sharedInitScript(prefix), Mode: 0o755, Content: []byte(initScript)},
-		// These, and the links in bin beside them, are laid out as below apiToolsPath, which leads here.
-		{Path: path.Join(sharedDir(prefix), "init/redhat/cfn-hup"), Mode: 0o755, Content: []byte(initScript)},
-		{Path: path.Join(sharedDir(prefix), "init/systemd/cfn-hup.service"), Mode: 0o644, Content: []byte(unit)},
+		{Path: path.Join(bin, ProgramName), Mode: 0o755, Content: binary},
+		{Path: UnitPath, Mode: 0o644, Content: []byte(unit)},
+		{Path: SharedInitScript(prefix), Mode: 0o755, Content: []byte(initScript)},
+		// These, and the links in bin beside them, are laid out as below APIToolsPath, which leads here.
+		{Path: path.Join(SharedDir(prefix), "init/redhat/cfn-hup"), Mode: 0o755, Content: []byte(initScript)},
+		{Path: path.Join(SharedDir(prefix), "init/systemd/cfn-hup.service"), Mode: 0o644, Content: []byte(unit)},
 	}
-	files = append(files, links(path.Join(sharedDir(prefix), "bin"), prefix)...)
-	files = append(files, links(bin, prefix)...)
-	files = append(files, links("/opt/aws/bin", prefix)...) // CDK has this written into it
+	files = append(files, Links(path.Join(SharedDir(prefix), "bin"), prefix)...)
+	files = append(files, Links(bin, prefix)...)
+	files = append(files, Links("/opt/aws/bin", prefix)...) // CDK has this written into it
 	for _, manual := range manuals {
 		files = append(files, Manuals(prefix, manual)...)
 	}
 	return files
-}
-
-// TarballFiles is [Files] without the unit, which tar would write over a template's own. [Installer.Install] adds it.
-func TarballFiles(prefix string, binary []byte, manuals []*options.Program) []File {
-	return slices.DeleteFunc(Files(prefix, binary, manuals), func(f File) bool { return f.Path == unitPath })
 }
 
 // HupService returns the systemd unit and the init script for a cfn-hup in the directory bin.
@@ -73,14 +68,17 @@ func HupService(bin string) (unit, initScript string) {
 	return inBin(hupUnit), inBin(hupInitScript)
 }
 
-func sharedDir(prefix string) string { return path.Join(prefix, "share", program) }
+// SharedDir returns the directory for the installation's data files.
+func SharedDir(prefix string) string { return path.Join(prefix, "share", ProgramName) }
 
-func sharedInitScript(prefix string) string { return path.Join(sharedDir(prefix), "init.d", "cfn-hup") }
+// SharedInitScript returns the path of the real file behind the init script's links.
+func SharedInitScript(prefix string) string { return path.Join(SharedDir(prefix), "init.d", "cfn-hup") }
 
-func links(dir, prefix string) []File {
+// Links returns a link in dir for each helper, to the program under prefix.
+func Links(dir, prefix string) []File {
 	var files []File
 	for _, name := range []string{"cfn-init", "cfn-signal", "cfn-hup", "cfn-get-metadata"} {
-		files = append(files, File{Path: path.Join(dir, name), Target: path.Join(prefix, "bin", program)})
+		files = append(files, File{Path: path.Join(dir, name), Target: path.Join(prefix, "bin", ProgramName)})
 	}
 	return files
 }

@@ -12,11 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // initScripts drives System V init scripts on a host where systemd isn't running.
 type initScripts struct {
+	withoutSystemd
 	runner *proc.Runner
 	etc    string
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/dbus"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -70,13 +70,12 @@ func (s *systemdManager) checkResult(ctx context.Context, action Action, unit, r
 	return nil
 }
 
-// lastLines returns the end of the unit's log, if that can be had.
-func (s *systemdManager) lastLines(ctx context.Context, unit string) []string {
+func (s *systemdManager) lastLines(ctx context.Context, name string) []string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	_, _ = s.runner.Query(ctx, "journalctl", "--sync")
 	output, _ := s.runner.Query(ctx,
-		"journalctl", "--boot", "--quiet", "--no-pager", "--output=cat", "--lines=20", "--unit="+unit)
+		"journalctl", "--boot", "--quiet", "--no-pager", "--output=cat", "--lines=20", "--unit="+unitName(name))
 	return strings.FieldsFunc(s.runner.Redactor.Output(output), func(r rune) bool { return r == '\n' })
 }
 

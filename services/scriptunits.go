@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const scriptStatusTimeout = 10 * time.Second
@@ -59,7 +59,7 @@ func (s *systemdManager) withdrawUnit(ctx context.Context, name string) error {
 	if err := os.Remove(s.scripts.generator(name)); err != nil {
 		return err
 	}
-	ForgetFailures(ctx, s, name)
+	s.ForgetFailures(ctx, name)
 	return s.reload(ctx)
 }
 

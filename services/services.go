@@ -1,6 +1,4 @@
 // Package services enables, starts and stops services, under systemd, through init scripts, or on Windows.
-//
-// It is wired with this module's internal types, and is not an API for other programs.
 package services
 
 import (
@@ -9,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // Action is something to do to a service. Its value is systemctl's word for it.
@@ -48,8 +46,23 @@ type Manager interface {
 	Status(ctx context.Context, name string) (Status, error)
 	// Do returns once the action has finished, or with a warning if that can only happen after this process has.
 	Do(ctx context.Context, action Action, name string) error
+	// Dependents returns the services and sockets that stop along with the named one, as far as they are known.
+	Dependents(ctx context.Context, name string) []string
+	// ForgetFailures keeps a service's earlier crashes from counting against its next start.
+	ForgetFailures(ctx context.Context, name string)
 	Close()
+
+	// lastLines returns the end of a service's log, if the manager keeps one.
+	lastLines(ctx context.Context, name string) []string
 }
+
+// withoutSystemd gives the other managers the methods that only a running systemd has an answer for. Windows, for
+// one, refuses to stop a service that has running dependents, and starts a service however often it has failed.
+type withoutSystemd struct{}
+
+func (withoutSystemd) Dependents(context.Context, string) []string { return nil }
+func (withoutSystemd) ForgetFailures(context.Context, string)      {}
+func (withoutSystemd) lastLines(context.Context, string) []string  { return nil }
 
 // Managers holds the managers in use, by their key under "services".
 type Managers map[string]Manager

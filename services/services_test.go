@@ -10,7 +10,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // The fakes follow chkconfig(8), where on and off set run levels 2 to 5, and service(8).
@@ -44,7 +44,7 @@ func TestChkconfig(t *testing.T) {
 	etc := t.TempDir()
 	writeScripts(t, etc, map[string]string{"init.d/web": script, "chkconfig": fakeChkconfig, "service": fakeService})
 	t.Setenv("PATH", etc)
-	manager := initScripts{&proc.Runner{Log: logrus.New()}, etc}
+	manager := initScripts{runner: &proc.Runner{Log: logrus.New()}, etc: etc}
 	for _, step := range []struct {
 		action Action
 		want   Status
@@ -75,7 +75,7 @@ func TestOnlyAPlainStatusCounts(t *testing.T) {
 		writeScripts(t, etc, map[string]string{"init.d/web": "#!/bin/sh\n" + body, "service": fakeService})
 		t.Setenv("PATH", etc)
 		want.Disabled = true
-		got, err := initScripts{&proc.Runner{Log: logrus.New()}, etc}.Status(t.Context(), "web")
+		got, err := initScripts{runner: &proc.Runner{Log: logrus.New()}, etc: etc}.Status(t.Context(), "web")
 		if err != nil || got != want {
 			t.Errorf("%s: %+v, %v", body, got, err)
 		}

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -17,12 +17,12 @@ func New(ctx context.Context, key string, runner *proc.Runner) (Manager, error) 
 		return connectSystemd(ctx, runner)
 	}
 	if key == "sysvinit" {
-		return initScripts{runner, "/etc"}, nil
+		return initScripts{runner: runner, etc: "/etc"}, nil
 	}
 	if _, ok := proc.FindTool("systemctl"); !ok {
 		return nil, errors.New(`this host has no systemd; for an init script, use "sysvinit"`)
 	}
-	return systemctl{runner}, nil
+	return systemctl{runner: runner}, nil
 }
 
 // Same reports whether two names mean one service.

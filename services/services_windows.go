@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const (
@@ -25,6 +25,7 @@ const (
 
 // controlManager is the Service Control Manager.
 type controlManager struct {
+	withoutSystemd
 	*mgr.Mgr
 	log logrus.FieldLogger
 }
@@ -35,7 +36,7 @@ func New(_ context.Context, _ string, runner *proc.Runner) (Manager, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the Service Control Manager: %w", err)
 	}
-	return controlManager{m, runner.Log}, nil
+	return controlManager{Mgr: m, log: runner.Log}, nil
 }
 
 // Same reports whether two names mean one service.

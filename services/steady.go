@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const steadyPoll = 200 * time.Millisecond
@@ -57,4 +57,9 @@ func watch(ctx context.Context, m Manager, name string, period time.Duration, lo
 			return err
 		}
 	}
+}
+
+// withLastLines returns an error that says what went wrong with a service, and carries the end of the service's log.
+func withLastLines(ctx context.Context, m Manager, name string, what error) error {
+	return &proc.Error{Name: "it", Status: 1, Err: what, Output: m.lastLines(ctx, name)}
 }

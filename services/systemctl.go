@@ -6,11 +6,14 @@ import (
 	"context"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // systemctl does what can't be asked of a running systemd, such as enabling units in a chroot while an image is built.
-type systemctl struct{ runner *proc.Runner }
+type systemctl struct {
+	withoutSystemd
+	runner *proc.Runner
+}
 
 func (s systemctl) Status(ctx context.Context, name string) (Status, error) {
 	state, err := s.runner.Query(ctx, "systemctl", "is-enabled", "--", name)

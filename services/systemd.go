@@ -15,8 +15,8 @@ import (
 
 	"github.com/coreos/go-systemd/v22/dbus"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -32,7 +32,7 @@ type systemdManager struct {
 }
 
 func connectSystemd(ctx context.Context, runner *proc.Runner) (*systemdManager, error) {
-	s := &systemdManager{runner: runner, scripts: initScripts{runner, "/etc"}}
+	s := &systemdManager{runner: runner, scripts: initScripts{runner: runner, etc: "/etc"}}
 	s.own = sync.OnceValue(func() string { return systemd.ServiceOf(ctx, os.Getpid()) })
 	return s, s.connect(ctx)
 }
@@ -111,7 +111,7 @@ func (u unit) status() Status {
 
 func (s *systemdManager) Status(ctx context.Context, name string) (Status, error) {
 	if isTemplate(name) { // it has no state, but can be enabled
-		return systemctl{s.runner}.Status(ctx, name)
+		return systemctl{runner: s.runner}.Status(ctx, name)
 	}
 	u, err := s.unit(ctx, name)
 	if err != nil {
@@ -148,7 +148,7 @@ func (s *systemdManager) bootStatus(ctx context.Context, u unit) (enabled, disab
 		enabled = s.scripts.enabled(scriptName(u.id))
 		return enabled, !enabled, nil
 	case u.fileState == "bad" || strings.Contains(u.id, "@"):
-		status, err := systemctl{s.runner}.Status(ctx, u.id)
+		status, err := systemctl{runner: s.runner}.Status(ctx, u.id)
 		return status.Enabled, status.Disabled, err
 	case s.isStranded(ctx, u):
 		return false, true, nil
@@ -226,7 +226,7 @@ func (s *systemdManager) setEnabled(ctx context.Context, action Action, name str
 	}
 	// Only systemctl knows how this distribution registers an init script.
 	if s.scripts.exists(scriptName(name)) || isTemplate(name) {
-		return systemctl{s.runner}.Do(ctx, action, name)
+		return systemctl{runner: s.runner}.Do(ctx, action, name)
 	}
 	u, err := s.unit(ctx, name) // an alias can't be enabled, but its unit can
 	if err != nil {

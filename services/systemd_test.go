@@ -9,7 +9,7 @@ import (
 	"github.com/coreos/go-systemd/v22/dbus"
 	"github.com/sirupsen/logrus"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -88,7 +88,7 @@ func TestBootStatusUnderOldSystemd(t *testing.T) {
 	})
 	t.Setenv("PATH", etc)
 	runner := &proc.Runner{Log: logrus.New()}
-	manager := systemdManager{runner: runner, scripts: initScripts{runner, etc}}
+	manager := systemdManager{runner: runner, scripts: initScripts{runner: runner, etc: etc}}
 	for _, c := range []struct {
 		id, state, source string
 		want              bool

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -24,17 +24,12 @@ func Reread(ctx context.Context, runner *proc.Runner) error {
 	return err
 }
 
-// ForgetFailures keeps the crashes of a service from counting against its next start.
-func ForgetFailures(ctx context.Context, m Manager, name string) {
-	if s, ok := m.(*systemdManager); ok {
-		_ = s.conn.ResetFailedUnitContext(ctx, unitName(name)) // a unit that isn't loaded has none
-	}
+func (s *systemdManager) ForgetFailures(ctx context.Context, name string) {
+	_ = s.conn.ResetFailedUnitContext(ctx, unitName(name)) // a unit that isn't loaded has no failures
 }
 
-// Dependents returns the services and sockets that systemd stops along with the named one, as far as it will say.
-func Dependents(ctx context.Context, m Manager, name string) []string {
-	s, ok := m.(*systemdManager)
-	if !ok || isTemplate(name) {
+func (s *systemdManager) Dependents(ctx context.Context, name string) []string {
+	if isTemplate(name) {
 		return nil
 	}
 	properties, _ := s.conn.GetUnitPropertiesContext(ctx, unitName(name))
@@ -99,13 +94,4 @@ func instancesOf(ctx context.Context, template string) []string {
 		}
 	}
 	return instances
-}
-
-// withLastLines turns what has gone wrong with a service into an error with the end of its log.
-func withLastLines(ctx context.Context, m Manager, name string, what error) error {
-	err := &proc.Error{Name: "it", Status: 1, Err: what}
-	if s, ok := m.(*systemdManager); ok {
-		err.Output = s.lastLines(ctx, unitName(name))
-	}
-	return err
 }

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 

@@ -19,8 +19,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/test/internal/testhost"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/cfn-bootstrap/internal/format/textfile"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // The limits on what is read.

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 func TestParse(t *testing.T) {

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"os"
 
-	"example.com/cfn-bootstrap/internal/format/suggest"
-	"example.com/cfn-bootstrap/internal/options"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/cli/process"
+	"example.com/cfn-bootstrap/internal/format/options"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // subcommand is a word that may follow cfn-bootstrap.
@@ -27,8 +28,8 @@ func subcommands() []subcommand {
 		{"fleet", newFleetCommand},
 		{"reports", newReportsCommand},
 		{"rollback", rollbackCommand},
-		{"install", install},
-		{"uninstall", uninstall},
+		{"install", installCommand},
+		{"uninstall", uninstallCommand},
 	}...)
 }
 
@@ -51,14 +52,14 @@ func Bootstrap(argv []string) int {
 		names = append(names, sub.name)
 	}
 	p := bootstrapProgram()
-	return p.Main(argv[1:], func(context.Context) error {
+	return process.Main(p, argv[1:], func(context.Context) error {
 		if p.NArg() == 0 {
 			fmt.Fprint(os.Stderr, p.Help())
 		} else {
-			hint := suggest.Hint(p.Arg(0), names)
+			hint := display.DidYouMean(p.Arg(0), names)
 			fmt.Fprintf(os.Stderr, "%s: error: there is no command %q%s\n", p.Name, p.Arg(0), hint)
 		}
-		return options.Exit(2)
+		return process.Exit(2)
 	})
 }
 

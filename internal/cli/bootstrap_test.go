@@ -8,7 +8,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/cli"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
+	"example.com/cfn-bootstrap/internal/format/options"
 )
 
 // capture replaces a standard stream until the test ends, and returns a function that reads what it got.
@@ -78,7 +78,7 @@ func matches(output, part string) bool {
 }
 
 func TestEveryFlagWithARoleExists(t *testing.T) {
-	flags := (^flagrole.Role(0)).Flags()
+	flags := (^options.Role(0)).Flags()
 	if len(flags) == 0 {
 		t.Fatal("no flag has a role")
 	}

@@ -12,9 +12,8 @@ import (
 	"example.com/cfn-bootstrap/internal/app/check"
 	"example.com/cfn-bootstrap/internal/app/lint"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/format/sarif"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
+	"example.com/cfn-bootstrap/internal/text/display"
 	"example.com/cfn-bootstrap/internal/version"
 )
 
@@ -69,7 +68,7 @@ func (c *initCommand) runCheck(ctx context.Context, s *session.Session) error {
 		return err
 	}
 	if c.format == "sarif" {
-		err := printJSON(sarif.New(c.Name, version.Number, lint.Codes(), findings))
+		err := printJSON(newSARIFLog(c.Name, version.Number, lint.Codes(), findings))
 		return cmp.Or(err, exitIf(!passes(findings, c.options.Strict)))
 	}
 	return printFindings(findings, c.json || c.format == "json", c.options.Strict)
@@ -122,7 +121,7 @@ func printFindings(findings []initconfig.Diagnostic, asJSON, strict bool) error 
 		found := finding{d.Pos.File, d.Pos.Line, d.Pos.Column, d.Severity, d.Code, d.Path, d.Message}
 		result.Findings = append(result.Findings, found)
 		if !asJSON {
-			fmt.Println(printable.Line(d.String()))
+			fmt.Println(display.Line(d.String()))
 		}
 	}
 	if asJSON {

@@ -8,12 +8,13 @@ import (
 	"os"
 
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/cli/process"
+	"example.com/cfn-bootstrap/internal/format/options"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // errReported is a failure that has been logged already.
-const errReported = options.Exit(1)
+const errReported = process.Exit(1)
 
 // Command is a program, ready for a command line.
 type Command struct {
@@ -22,7 +23,7 @@ type Command struct {
 }
 
 // Run returns the exit status.
-func (c Command) Run(args []string) int { return c.Main(args, c.run) }
+func (c Command) Run(args []string) int { return process.Main(c.Program, args, c.run) }
 
 // logged logs an error, and returns what a program should after that.
 func logged(s *session.Session, err error) error {
@@ -38,7 +39,7 @@ func exitIf(failed bool) error {
 }
 
 // say prints a line that may hold other people's text.
-func say(format string, args ...any) { fmt.Println(printable.Indented(fmt.Sprintf(format, args...))) }
+func say(format string, args ...any) { fmt.Println(display.Indented(fmt.Sprintf(format, args...))) }
 
 func printJSON(v any) error {
 	encoder := json.NewEncoder(os.Stdout)

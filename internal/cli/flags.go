@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 )
 
 // defineAWSFlags adds the flags that say how to reach CloudFormation.

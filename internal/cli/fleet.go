@@ -11,7 +11,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
 

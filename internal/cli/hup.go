@@ -10,7 +10,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )

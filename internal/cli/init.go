@@ -13,8 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
 	"example.com/cfn-bootstrap/internal/aws/presigned"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
@@ -153,7 +152,7 @@ func (c *initCommand) run(ctx context.Context) error {
 }
 
 func (c *initCommand) previews() bool { return c.dryRun || c.drift }
-func (c *initCommand) inspects() bool { return slices.ContainsFunc(flagrole.Inspects.Flags(), c.isOn) }
+func (c *initCommand) inspects() bool { return slices.ContainsFunc(options.Inspects.Flags(), c.isOn) }
 
 // isOn reports whether a flag has another value than its default.
 func (c *initCommand) isOn(name string) bool {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
+	"example.com/cfn-bootstrap/internal/app/install"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/platform"
-	"example.com/cfn-bootstrap/packaging"
 )
 
 // Manuals returns the programs that get a man page and completions.
@@ -19,7 +19,7 @@ func Manuals() []*options.Program {
 	return programs
 }
 
-func install() Command {
+func installCommand() Command {
 	return installer(&options.Program{
 		Name:    "cfn-bootstrap install",
 		Summary: "install this file and the helpers' links, service and manuals",
@@ -27,19 +27,19 @@ func install() Command {
 			"cfn-hup's service, the man pages and the completions. What was in the way is kept for\n" +
 			"uninstall to put back.",
 		Example: "sudo ./cfn-bootstrap install",
-	}, (*packaging.Installer).Install)
+	}, (*install.Installer).Install)
 }
 
-func uninstall() Command {
+func uninstallCommand() Command {
 	return installer(&options.Program{
 		Name:        "cfn-bootstrap uninstall",
 		Summary:     "undo install",
 		Description: "Removes what install added and puts back what it replaced. Configuration, state and logs stay.",
 		Example:     "sudo cfn-bootstrap uninstall",
-	}, (*packaging.Installer).Uninstall)
+	}, (*install.Installer).Uninstall)
 }
 
-func installer(p *options.Program, do func(*packaging.Installer, context.Context) error) Command {
+func installer(p *options.Program, do func(*install.Installer, context.Context) error) Command {
 	p.Usage = []string{"[--root DIR] [--prefix DIR]"}
 	p.Init()
 	root := p.String("root", "/", "work on the system below `DIR`, such as a mounted image, and leave services alone")
@@ -53,7 +53,7 @@ func installer(p *options.Program, do func(*packaging.Installer, context.Context
 			return err
 		}
 		runner := session.New(session.Options{Program: p.Name}).Runner
-		in := &packaging.Installer{
+		in := &install.Installer{
 			Root: *root, Prefix: *prefix, Packaged: *packaged, Manuals: Manuals(), Runner: runner,
 		}
 		return do(in, ctx)

@@ -9,12 +9,12 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/run"
 	"example.com/cfn-bootstrap/internal/app/session"
+	"example.com/cfn-bootstrap/internal/cli/process"
 	"example.com/cfn-bootstrap/internal/engine"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-const exitDrift = options.Exit(3)
+const exitDrift = process.Exit(3)
 
 // runPreview is --dry-run and --drift.
 func (c *initCommand) runPreview(ctx context.Context, s *session.Session) error {
@@ -59,11 +59,11 @@ func (c *initCommand) printChanges(changes []engine.Change) {
 	})
 	for i, change := range shown {
 		if i == 0 || change.Config != shown[i-1].Config {
-			fmt.Printf("config %s:\n", printable.Line(change.Config))
+			fmt.Printf("config %s:\n", display.Line(change.Config))
 		}
 		say("  %-9s %s", change.Section, change.Summary())
 		for line := range strings.Lines(change.Diff) {
-			fmt.Println(printable.Line(strings.TrimSuffix(line, "\n")))
+			fmt.Println(display.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	switch {

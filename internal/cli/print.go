@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/check"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // runPrint is --print.
@@ -28,7 +28,7 @@ func (c *initCommand) runPrint(ctx context.Context, s *session.Session) error {
 	if r.UserData != nil {
 		say("# UserData of %s", r.UserDataOf)
 		for line := range strings.Lines(r.UserData.Text) {
-			fmt.Println(printable.Line(strings.TrimSuffix(line, "\n")))
+			fmt.Println(display.Line(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	if len(r.Unknown) > 0 {

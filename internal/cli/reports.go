@@ -12,9 +12,8 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/reports"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/plural"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const (
@@ -70,10 +69,10 @@ func (c *reportsCommand) run(ctx context.Context) error {
 		return cmp.Or(printJSON(summary), incomplete)
 	}
 	say("%s in %s",
-		plural.Of(summary.Read-len(summary.Recovered), "failure"), plural.Of(len(summary.Groups), "group"))
+		display.Count(summary.Read-len(summary.Recovered), "failure"), display.Count(len(summary.Groups), "group"))
 	if n := len(summary.Recovered); n > 0 {
 		say("Left out, as their hosts have recovered: %s. See --json, or --instance.",
-			plural.Of(n, "earlier failure"))
+			display.Count(n, "earlier failure"))
 		newest := summary.Recovered[0]
 		say("The newest of those was at %s, on %s.",
 			newest.Time.Local().Format(time.DateTime), cmp.Or(newest.Instance, newest.Location))
@@ -92,8 +91,8 @@ func (c *reportsCommand) run(ctx context.Context) error {
 
 func printGroup(g reports.Group) {
 	fmt.Println()
-	say("%s on %s, at %s", plural.Of(len(g.Reports), "failure"), plural.Of(g.Instances, "instance"), g.Step)
-	say("    %s", printable.WithoutColour(g.Cause))
+	say("%s on %s, at %s", display.Count(len(g.Reports), "failure"), display.Count(g.Instances, "instance"), g.Step)
+	say("    %s", display.WithoutColour(g.Cause))
 	for _, r := range g.Reports[:min(len(g.Reports), reportsShown)] {
 		say("  %s  %s", r.Time.Local().Format(time.DateTime), cmp.Or(r.Instance, r.Location))
 	}
@@ -107,7 +106,7 @@ func (c *reportsCommand) printDetail(d *reports.Detail) {
 	say("The newest, %s", d.Location)
 	printRun(d.Run, false)
 	for _, name := range slices.Sorted(maps.Keys(d.Logs)) {
-		lines := strings.Split(strings.TrimRight(printable.WithoutColour(d.Logs[name]), "\n"), "\n")
+		lines := strings.Split(strings.TrimRight(display.WithoutColour(d.Logs[name]), "\n"), "\n")
 		if !c.full && len(lines) > logLinesShown {
 			lines = lines[len(lines)-logLinesShown:]
 			name += " (its end; see --full)"

@@ -6,7 +6,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/run"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 

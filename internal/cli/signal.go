@@ -11,8 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
 	"example.com/cfn-bootstrap/internal/aws/presigned"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 )
 
 type signalCommand struct {
@@ -91,7 +90,7 @@ func (c *signalCommand) ignoreInheritedGroup(s *session.Session) {
 	inherited := groupFromEnv(c.Program, c.request.Group)
 	if inherited != (signaling.Group{}) && hup.MayBeUnderHook(s.Paths) {
 		s.Log.Infof("Ignoring %s, as a hook started this",
-			strings.Join(flagrole.TellsGroup.Variables("CFN_SIGNAL"), " and "))
+			strings.Join(options.TellsGroup.Variables("CFN_SIGNAL"), " and "))
 		c.request.Group = c.request.Group.Without(inherited)
 	}
 }

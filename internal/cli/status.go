@@ -11,7 +11,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/status"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )

@@ -11,7 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/run"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
+	"example.com/cfn-bootstrap/internal/format/options"
 )
 
 // This file reads cfn-init's --fleet and --refresh-secrets.
@@ -33,7 +33,7 @@ func (c *initCommand) checkRefresh() error {
 	if !c.options.Refresh {
 		return nil
 	}
-	forUpdates := flagrole.Updates.Flags()
+	forUpdates := options.Updates.Flags()
 	switch i := slices.IndexFunc(forUpdates, c.Changed); {
 	case c.Changed("watch"):
 		return errors.New("--refresh-secrets runs once; for a schedule, give --watch and --watch-secrets instead")
@@ -50,7 +50,7 @@ func (c *initCommand) checkRefresh() error {
 func (c *initCommand) readEnv() error {
 	var flags []string
 	c.VisitAll(func(f *pflag.Flag) {
-		if !c.options.Refresh || !flagrole.Updates.Of(f.Name) {
+		if !c.options.Refresh || !options.Updates.Of(f.Name) {
 			flags = append(flags, f.Name)
 		}
 	})

@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/watch"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
 	"example.com/cfn-bootstrap/internal/format/ini"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
@@ -40,12 +40,12 @@ func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 	if c.aws.CredentialFile != "" { // the daemon runs in /
 		c.aws.CredentialFile, err = filepath.Abs(c.aws.CredentialFile)
 	}
-	const leftOut = flagrole.FirstBoot | flagrole.Inspects | flagrole.Output | flagrole.Resolved
+	const leftOut = options.FirstBoot | options.Inspects | options.Output | options.Resolved
 	underHook := hup.UnderHook(s.Paths)
 	c.options.Watch = watch.Options{
 		Interval: interval, AWS: c.aws, Flags: c.repeatedFlags(leftOut, underHook),
 		Gate: c.options.Gate, Fleet: c.options.Fleet, RefreshEvery: c.watchSecrets,
-		RefreshFlags: append(c.repeatedFlags(leftOut|flagrole.Updates, underHook), "--refresh-secrets"),
+		RefreshFlags: append(c.repeatedFlags(leftOut|options.Updates, underHook), "--refresh-secrets"),
 	}
 	if c.watchResumable {
 		c.options.Watch.Flags = append(c.options.Watch.Flags, "--resumable")
@@ -55,7 +55,7 @@ func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 
 // repeatedFlags returns the flags for a hook, in a form that gives itself again when it is parsed.
 // The daemon lacks the boot's variables, so they become flags; its own stay variables.
-func (c *initCommand) repeatedFlags(leftOut flagrole.Role, underHook bool) []string {
+func (c *initCommand) repeatedFlags(leftOut options.Role, underHook bool) []string {
 	var args []string
 	c.VisitAll(func(f *pflag.Flag) {
 		given := f.Changed || f.Value.String() != f.DefValue

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/account"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 type groupStep struct {

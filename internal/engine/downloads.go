@@ -4,9 +4,9 @@ import (
 	"context"
 	"os"
 
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/engine/files"
-	"example.com/cfn-bootstrap/internal/fetch"
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // downloads are those of one config's sources and files, in order. They come

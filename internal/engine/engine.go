@@ -11,11 +11,10 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/engine/files"
 	"example.com/cfn-bootstrap/internal/engine/undo"
-	"example.com/cfn-bootstrap/internal/fetch"
 	"example.com/cfn-bootstrap/internal/logging/progress"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
@@ -23,7 +22,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
-	"example.com/cfn-bootstrap/internal/sys/selinux"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/services"
 )
 
@@ -163,7 +162,7 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		Engine:   e,
 		job:      job,
 		accounts: account.NewDatabase(e.Runner),
-		batch:    &atomicfile.Batch{Stage: e.State.Stage, Labeler: selinux.Detect(e.Runner), Halted: e.Owner.Halted},
+		batch:    &atomicfile.Batch{Stage: e.State.Stage, Labeler: atomicfile.DetectLabeler(e.Runner), Halted: e.Owner.Halted},
 		created:  newCreated(job),
 		managers: services.Managers{},
 

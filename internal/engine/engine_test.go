@@ -14,13 +14,13 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/engine"
-	"example.com/cfn-bootstrap/internal/fetch"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/logging"
 	"example.com/cfn-bootstrap/internal/logging/progress"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 type result struct {

@@ -5,8 +5,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/undo"
-	"example.com/cfn-bootstrap/internal/format/weburl"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 	"example.com/cfn-bootstrap/packagers"
 )
 

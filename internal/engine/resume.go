@@ -6,7 +6,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/state/journal"
-	"example.com/cfn-bootstrap/internal/sys/power"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
 // The errors with which a resumable run stops, to go on after the next boot.
@@ -19,7 +19,7 @@ func (r *run) resumable() bool { return r.Journal != nil && r.Journal.Header.Res
 
 // checkShutdown keeps a resumable run from taking what a shutdown does to its commands for their own result.
 func (r *run) checkShutdown(ctx context.Context) error {
-	if r.resumable() && power.ShuttingDown(ctx) {
+	if r.resumable() && platform.ShuttingDown(ctx) {
 		return ErrShuttingDown
 	}
 	return nil

@@ -5,8 +5,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/command"
-	"example.com/cfn-bootstrap/internal/fetch"
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // References returns the secrets that a run of the configs needs.

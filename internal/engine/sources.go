@@ -10,10 +10,10 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/engine/archive"
-	"example.com/cfn-bootstrap/internal/format/weburl"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 type sourceStep struct {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"example.com/cfn-bootstrap/internal/format/printable"
 	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const timeLayout = "2006-01-02 15:04:05,000"
@@ -56,7 +56,7 @@ func NewStreamLogger(out io.Writer) *logrus.Logger {
 type streamFormatter struct{}
 
 func (streamFormatter) Format(e *logrus.Entry) ([]byte, error) {
-	return fmt.Appendf(nil, "[%s] %s\n", strings.ToUpper(e.Level.String()), printable.Indented(e.Message)), nil
+	return fmt.Appendf(nil, "[%s] %s\n", strings.ToUpper(e.Level.String()), display.Indented(e.Message)), nil
 }
 
 // nullFormatter leaves the writing to router, which alone knows whether a line has already reached stderr.
@@ -73,7 +73,7 @@ type router struct {
 func (router) Levels() []logrus.Level { return logrus.AllLevels }
 
 func (r router) Fire(e *logrus.Entry) error {
-	text := printable.Indented(e.Message)
+	text := display.Indented(e.Message)
 	level := e.Level.String()
 	urgent := e.Level <= logrus.WarnLevel
 	if r.file != nil {

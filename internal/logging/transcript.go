@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/format/printable"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const (
@@ -38,7 +38,7 @@ func NewPlainTranscript(out io.Writer) *Transcript { return &Transcript{out: out
 // Note adds a line of our own, after ending any unfinished line of output.
 func (t *Transcript) Note(text string) {
 	t.flush()
-	_, _ = io.WriteString(t.out, t.prefix()+printable.Line(text)+"\n")
+	_, _ = io.WriteString(t.out, t.prefix()+display.Line(text)+"\n")
 }
 
 // Write logs any bytes, with one write for all the lines in p.

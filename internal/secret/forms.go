@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 // minLength is that of the shortest text that is masked wherever it is. Masking every "1" would shred a log.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 // Result is the value of an object, or the reason why it can't be had.
@@ -17,7 +19,7 @@ type Result struct {
 }
 
 // Source reads objects. It has a result for each, unless it fails as a whole.
-type Source func(context.Context, []Object) (map[Object]Result, error)
+type Source func(context.Context, []secretref.Object) (map[secretref.Object]Result, error)
 
 // Resolver reads each object once, and tells its redactor of every value before anyone else has it.
 // It is safe for concurrent use.
@@ -29,13 +31,13 @@ type Resolver struct {
 	redactor *Redactor
 
 	mu      sync.Mutex
-	objects map[Object]Result
+	objects map[secretref.Object]Result
 	values  map[string]Value // by reference
 }
 
 // NewResolver returns a resolver that has read nothing yet.
 func NewResolver(source Source, redactor *Redactor) *Resolver {
-	return &Resolver{source: source, redactor: redactor, objects: map[Object]Result{}, values: map[string]Value{}}
+	return &Resolver{source: source, redactor: redactor, objects: map[secretref.Object]Result{}, values: map[string]Value{}}
 }
 
 // Load reads the values of references, all at once. Its error names every one that can't be had.
@@ -45,12 +47,12 @@ func (r *Resolver) Load(ctx context.Context, references []string) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var parsed []Reference
+	var parsed []secretref.Reference
 	for _, text := range slices.Compact(slices.Sorted(slices.Values(references))) {
 		if _, loaded := r.values[text]; loaded {
 			continue
 		}
-		reference, err := Parse(text)
+		reference, err := secretref.Parse(text)
 		if err != nil {
 			return fmt.Errorf("a reference to a secret is not valid: %w", err)
 		}
@@ -77,8 +79,8 @@ func (r *Resolver) Load(ctx context.Context, references []string) error {
 	return errors.Join(errs...)
 }
 
-func (r *Resolver) read(ctx context.Context, references []Reference) error {
-	var objects []Object
+func (r *Resolver) read(ctx context.Context, references []secretref.Reference) error {
+	var objects []secretref.Object
 	for _, reference := range references {
 		if _, known := r.objects[reference.Object]; !known && !slices.Contains(objects, reference.Object) {
 			objects = append(objects, reference.Object)
@@ -101,7 +103,7 @@ func (r *Resolver) read(ctx context.Context, references []Reference) error {
 	return nil
 }
 
-func summarize(references []Reference) string {
+func summarize(references []secretref.Reference) string {
 	if len(references) == 1 {
 		return references[0].Text
 	}
@@ -147,16 +149,16 @@ func (r *Resolver) Values(ctx context.Context, references []string) ([]Value, er
 
 // Expand returns text with a value for each reference, reading any that aren't loaded. Values are not searched.
 func (r *Resolver) Expand(ctx context.Context, text string) (Value, error) {
-	if !In(text) {
+	if !secretref.In(text) {
 		return NewValue(text), nil
 	}
-	if err := r.Load(ctx, Find(text)); err != nil {
+	if err := r.Load(ctx, secretref.Find(text)); err != nil {
 		return Value{}, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var expanded strings.Builder
-	for piece, isReference := range Split(text) {
+	for piece, isReference := range secretref.Split(text) {
 		if isReference {
 			piece = r.values[piece].Reveal()
 		}

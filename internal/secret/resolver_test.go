@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 func TestValueCannotBePrinted(t *testing.T) {
@@ -29,8 +31,8 @@ func TestValueCannotBePrinted(t *testing.T) {
 
 // sourceOf counts the reads of each id.
 func sourceOf(values map[string]string, reads map[string]int) Source {
-	return func(_ context.Context, objects []Object) (map[Object]Result, error) {
-		results := map[Object]Result{}
+	return func(_ context.Context, objects []secretref.Object) (map[secretref.Object]Result, error) {
+		results := map[secretref.Object]Result{}
 		for _, o := range objects {
 			reads[o.ID]++
 			if value, ok := values[o.ID]; ok {
@@ -84,7 +86,7 @@ func TestExpand(t *testing.T) {
 
 func TestLoadNamesEveryFailure(t *testing.T) {
 	r := NewResolver(sourceOf(map[string]string{"b": "x"}, map[string]int{}), &Redactor{})
-	err := r.Load(t.Context(), Find("{{instance:ssm:c}} {{instance:ssm:b}} {{instance:ssm:a}} {{instance:ssm:a}}"))
+	err := r.Load(t.Context(), secretref.Find("{{instance:ssm:c}} {{instance:ssm:b}} {{instance:ssm:a}} {{instance:ssm:a}}"))
 	want := "cannot read {{instance:ssm:a}}: not found\ncannot read {{instance:ssm:c}}: not found"
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)

@@ -1,4 +1,4 @@
-// Package secret is the references to secrets that Metadata may hold, their values, and the masking of those.
+// Package secret resolves the references to secrets in Metadata, and masks the values in logs and other output.
 //
 // Everything that is parsed, stored or journalled holds references. A value takes
 // the place of one only as it goes into a file, an environment or a request.

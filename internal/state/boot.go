@@ -1,11 +1,11 @@
 package state
 
 import (
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // Boot is what the helpers' processes tell each other during one boot. It is under /var/run, which Linux keeps in

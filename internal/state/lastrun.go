@@ -4,10 +4,10 @@ import (
 	"os"
 	"slices"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/state/turn"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const refreshName = "last-refresh.json"

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 func (d *Dir) revisions() stored.Table[revision.Record] {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/kept"
 	"example.com/cfn-bootstrap/internal/state/stored"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // CannotConnect reports whether err means that the server was never reached.

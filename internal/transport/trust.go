@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"example.com/cfn-bootstrap/internal/format/textfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // roots are the trusted authorities, as they were when they were read.

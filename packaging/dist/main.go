@@ -99,7 +99,9 @@ func (r *release) target(system, arch string) error {
 	if err != nil {
 		return err
 	}
-	tarball, err := r.tarball(packaging.TarballFiles("/usr/local", helpers, cli.Manuals()))
+	// tar would overwrite a template's own unit, so the tarball has none. `cfn-bootstrap install` adds ours.
+	isUnit := func(f packaging.File) bool { return f.Path == packaging.UnitPath }
+	tarball, err := r.tarball(slices.DeleteFunc(packaging.Files("/usr/local", helpers, cli.Manuals()), isUnit))
 	if err != nil {
 		return err
 	}

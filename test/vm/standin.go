@@ -7,8 +7,8 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/test/internal/testhost"
 )

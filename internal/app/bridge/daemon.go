@@ -11,10 +11,10 @@ import (
 	"example.com/cfn-bootstrap/internal/app/bridge/custom"
 	"example.com/cfn-bootstrap/internal/app/bridge/queue"
 	"example.com/cfn-bootstrap/internal/logging"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/sys/daemon"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/format/printable"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // failedLooks is how many surveys in a row may fail before a wait does.
@@ -24,7 +24,7 @@ func (r *Reader) Reopen(ctx context.Context, survey Survey) (Survey, error) {
 		if _, err := d.folder.change(ctx, d.Name, (*Rollout).reopen); err != nil {
 			return nil, err
 		}
-		fmt.Fprintf(r.Progress, "The rollout of %s is reopened.\n", printable.Line(d.Revision))
+		fmt.Fprintf(r.Progress, "The rollout of %s is reopened.\n", display.Line(d.Revision))
 	}
 	return r.Survey(ctx)
 }
@@ -43,7 +43,7 @@ func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration)
 		lines := survey.progress()
 		for _, line := range lines {
 			if !slices.Contains(shown, line) {
-				fmt.Fprintf(r.Progress, "[%v] %s\n", time.Since(began).Round(time.Second), printable.Line(line))
+				fmt.Fprintf(r.Progress, "[%v] %s\n", time.Since(began).Round(time.Second), display.Line(line))
 			}
 		}
 		shown = lines

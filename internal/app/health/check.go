@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/format/weburl"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 	"example.com/cfn-bootstrap/services"
 )
 

@@ -13,15 +13,15 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
-	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/display"
+	"example.com/cfn-bootstrap/services"
 )
 
 // onFailureTimeout limits the on-failure command of a hook that has no timeout, as it holds up every other hook.
@@ -45,18 +45,13 @@ func (p *Poller) tellOfFailure(ctx context.Context, c comparison, cause error, f
 		name: "the on-failure command", text: c.hook.OnFailure, timeout: cmp.Or(c.hook.Timeout, onFailureTimeout),
 		variables: map[string]string{
 			"CFN_HOOK_NAME":     c.hook.Name,
-			"CFN_HOOK_ERROR":    printable.Indented(printable.WithoutColour(withOutput(cause))),
+			"CFN_HOOK_ERROR":    display.Indented(proc.Describe(cause)),
 			"CFN_HOOK_FAILURES": strconv.Itoa(failures),
 		},
 	})
 	if err != nil {
-		p.log.Errorf("hook [%s]: %s", c.hook.Name, withOutput(err))
+		p.log.Errorf("hook [%s]: %s", c.hook.Name, proc.Describe(err))
 	}
-}
-
-// withOutput returns an error's text, followed by the last output of the command behind it.
-func withOutput(err error) string {
-	return strings.Join(append([]string{err.Error()}, proc.Output(err)...), "\n")
 }
 
 // script is one of a hook's commands.
@@ -73,7 +68,7 @@ func (p *Poller) runScript(ctx context.Context, c comparison, s script) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("it ran past its timeout of %v", s.timeout))
 		defer cancel()
 	}
-	if err := needrestart.AddRule(); err != nil {
+	if err := services.AddNeedrestartRule(); err != nil {
 		p.log.Warnf("needrestart may restart cfn-hup while a hook runs: %v", err)
 	}
 	action, err := p.shellCommand(ctx, s.name, s.text, c.hook.RunAs)
@@ -127,7 +122,7 @@ func (p *Poller) shellCommand(ctx context.Context, name, text, runAs string) (pr
 
 // inheritable is our environment, without what would mislead an action.
 func inheritable() []string {
-	forFirstBoot := slices.Concat(flagrole.FirstBoot.Variables("CFN_INIT"), flagrole.FirstBoot.Variables("CFN_SIGNAL"))
+	forFirstBoot := slices.Concat(options.FirstBoot.Variables("CFN_INIT"), options.FirstBoot.Variables("CFN_SIGNAL"))
 	return slices.DeleteFunc(proc.Environment(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }

@@ -6,12 +6,12 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/cfn"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // comparison is one hook's part in a poll.

@@ -8,7 +8,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/format/ini"
-	"example.com/cfn-bootstrap/internal/sys/inifile"
+	"example.com/cfn-bootstrap/internal/sys/input"
 )
 
 // ReadConfig reads a configuration directory, and returns what is valid in it along with the problems.
@@ -18,11 +18,11 @@ func ReadConfig(dir string) (hupconf.Config, []initconfig.Diagnostic) {
 		main, hooks ini.Config
 		config      hupconf.Config
 	)
-	if path := filepath.Join(dir, "cfn-hup.conf"); inifile.Add(&r, &main, path) {
+	if path := filepath.Join(dir, "cfn-hup.conf"); input.INIFile(&r, &main, path) {
 		config = hupconf.ReadMain(&r, &main, path)
 	}
 	hooksDir := filepath.Join(dir, "hooks.d")
-	if !inifile.AddAll(&r, &hooks, filepath.Join(dir, "hooks.conf"), hooksDir, hupconf.IsHookFile) {
+	if !input.INIFiles(&r, &hooks, filepath.Join(dir, "hooks.conf"), hooksDir, hupconf.IsHookFile) {
 		return config, r.Problems
 	}
 	config.Hooks = hupconf.ReadHooks(&r, &hooks)

@@ -12,8 +12,8 @@ import (
 	"github.com/coreos/go-systemd/v22/daemon"
 
 	"example.com/cfn-bootstrap/internal/format/hupconf"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // Mode is how cfn-hup was started.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )

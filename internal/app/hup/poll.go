@@ -17,11 +17,11 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/guard"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
@@ -117,7 +117,7 @@ func (p *Poller) Poll(ctx context.Context) (actionFailed bool) {
 		}
 		err := guard.Call(func() error { return p.act(context.WithoutCancel(ctx), c, &p.status.Hooks[i]) })
 		if err != nil {
-			p.log.Errorf("hook [%s]: %s", c.hook.Name, withOutput(err))
+			p.log.Errorf("hook [%s]: %s", c.hook.Name, proc.Describe(err))
 			p.status.Hooks[i].fail(err)
 			actionFailed = actionFailed || c.err == nil
 		}

@@ -8,11 +8,11 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/cfn"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // defaultBackoff is the longest pause after a failure of a --watch hook, unless its interval is longer.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/format/hupconf"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/stored"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/lock"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const statusVersion = 1

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/format/flagrole"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/format/shell"
-	"example.com/cfn-bootstrap/internal/options"
 )
 
 // call is a helper's command line in a script.
@@ -96,7 +95,7 @@ func (c *call) isOpen() bool {
 
 // applies reports whether it is a cfn-init that changes the host.
 func (c *call) applies() bool {
-	return c.Program() == "cfn-init" && !slices.ContainsFunc(flagrole.Inspects.Flags(), c.has)
+	return c.Program() == "cfn-init" && !slices.ContainsFunc(options.Inspects.Flags(), c.has)
 }
 
 func (c *call) signals() bool { return c.Program() == "cfn-signal" || c.applies() && c.has("signal") }

@@ -7,7 +7,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // cloudConfig returns the scripts that cloud-init makes of bootcmd and runcmd.
@@ -30,7 +30,7 @@ func (l *linter) cloudConfig(t text, boot *effects) []*script {
 	}
 	var scripts []*script
 	for _, f := range root.Members() {
-		if hint := suggest.Hint(f.Key, usualKeys); hint != "" && !slices.Contains(usualKeys, f.Key) {
+		if hint := display.DidYouMean(f.Key, usualKeys); hint != "" && !slices.Contains(usualKeys, f.Key) {
 			l.report(initconfig.Warning, "unknown-key", place(f.Pos),
 				"cloud-init passes over %q%s", f.Key, hint)
 		}

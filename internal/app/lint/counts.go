@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/format/plural"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // supply is how many signals with different ids can come: from the instances at the start, and from the most.
@@ -22,14 +22,14 @@ func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, 
 	} else if wait.Count > 1 {
 		can, known = l.supplyFor(s, cmp.Or(wait.Handle, waiter), all)
 	}
-	switch wants := fmt.Sprintf("%s waits for %s", waiter, plural.Of(wait.Count, "signal")); {
+	switch wants := fmt.Sprintf("%s waits for %s", waiter, display.Count(wait.Count, "signal")); {
 	case !known:
 	case wait.Count > can.most:
 		l.report(initconfig.Error, "too-many-signals", wait.CountPos,
 			"%s, but at most %d can come: each instance, or each --id, counts once", wants, can.most)
 	case wait.Count > can.initial && s.IsDefault():
 		l.report(initconfig.Warning, "too-many-signals", wait.CountPos,
-			"%s, but the stack starts with only %s to send one", wants, plural.Of(can.initial, "instance"))
+			"%s, but the stack starts with only %s to send one", wants, display.Count(can.initial, "instance"))
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/format/shell"
-	"example.com/cfn-bootstrap/internal/options"
 )
 
 // flags reports the first mistake in a command line. Those after it are mostly its echoes.

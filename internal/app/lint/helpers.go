@@ -8,8 +8,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/shell"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // helperSet is the most that a host may have at some point of its boot.
@@ -80,7 +80,7 @@ func (l *linter) installedByConfigs(run applied) helperSet {
 // stockHelpers follows a boot on a stock image, and finds the first use of helpers that aren't there.
 func (l *linter) stockHelpers(b boot) {
 	image, _ := b.Image(b.id)
-	stock, known := ami.Identify(image)
+	stock, known := awsname.IdentifyImage(image)
 	if !known || b.userData == nil || b.isHidden() {
 		return
 	}
@@ -100,7 +100,7 @@ func (l *linter) stockHelpers(b boot) {
 }
 
 // followHelpers reports whether it has found a mistake.
-func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSet) bool {
+func (l *linter) followHelpers(b boot, stock awsname.StockImage, in *script, has helperSet) bool {
 	done := &effects{}
 	for _, command := range in.trace.Commands {
 		c := in.callAt(command)
@@ -130,7 +130,7 @@ func (l *linter) followHelpers(b boot, stock ami.Stock, in *script, has helperSe
 }
 
 // configsNeedOurs is [linter.needsOurs] for the commands and hooks of a run.
-func (l *linter) configsNeedOurs(b boot, stock ami.Stock, run applied) bool {
+func (l *linter) configsNeedOurs(b boot, stock awsname.StockImage, run applied) bool {
 	runs := namesOf(run.configs)
 	return slices.ContainsFunc(b.scripts, func(in *script) bool {
 		needsOurs := func(c *call) bool { return l.needsOurs(b, stock, in, c) }
@@ -139,7 +139,7 @@ func (l *linter) configsNeedOurs(b boot, stock ami.Stock, run applied) bool {
 }
 
 // needsOurs reports a call that AWS's helpers would refuse or get wrong, and whether it is one.
-func (l *linter) needsOurs(b boot, stock ami.Stock, in *script, c *call) bool {
+func (l *linter) needsOurs(b boot, stock awsname.StockImage, in *script, c *call) bool {
 	refuse := func(pos document.Pos, what string) bool {
 		l.report(in.callSeverity(c), "missing-helpers", pos,
 			"%s needs cfn-bootstrap, but the image of %s is stock %s, and nothing installs it before %s runs; "+

@@ -9,7 +9,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // settingsKey is the key of Metadata under which codes are ignored.
@@ -34,7 +34,7 @@ func canIgnore(code string) error {
 	case code == "syntax":
 		return errors.New("syntax can't be ignored, as nothing else is checked in such a file")
 	case codes[code] == "":
-		return fmt.Errorf("no finding has the code %q%s", code, suggest.Hint(code, slices.Sorted(maps.Keys(codes))))
+		return fmt.Errorf("no finding has the code %q%s", code, display.DidYouMean(code, slices.Sorted(maps.Keys(codes))))
 	}
 	return nil
 }

@@ -5,19 +5,19 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/shell"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // foreignManagers returns the programs of the package managers that an image lacks.
-func foreignManagers(stock ami.Stock) string {
+func foreignManagers(stock awsname.StockImage) string {
 	return map[string]string{"apt": "yum dnf zypper amazon-linux-extras", "yum": "apt apt-get zypper"}[stock.Manager()]
 }
 
 // packageManagers finds uses of a package manager that the resource's image lacks, in what its UserData surely runs.
 func (l *linter) packageManagers(b boot) {
 	image, overridable := b.Image(b.id)
-	stock, known := ami.Identify(image)
+	stock, known := awsname.IdentifyImage(image)
 	// Whoever chooses another side of a condition may well choose another image too.
 	if !known || overridable && !b.IsDefault() {
 		return

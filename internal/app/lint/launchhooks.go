@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/format/suggest"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // hookNames checks each --lifecycle-hook against the launch hooks of the groups that use the boot.
@@ -32,7 +32,7 @@ func (l *linter) hookNames(b boot) {
 			if len(names) > 0 {
 				severity, hint = in.callSeverity(c), "; it has "+strings.Join(names, ", ")
 			}
-			if closest := suggest.Hint(item.Value, names); closest != "" {
+			if closest := display.DidYouMean(item.Value, names); closest != "" {
 				hint = closest
 			}
 			l.report(severity, "unknown-hook", in.place(c.valueOffset(item)),

@@ -6,14 +6,14 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/mustache"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/initconfig/mustache"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 func (l *linter) misspeltKeys(metadata *document.Node) {
 	known := []string{initconfig.InitKey, initconfig.AuthenticationKey, settingsKey}
 	for _, f := range metadata.Members() {
-		if hint := suggest.Hint(f.Key, known); hint != "" && !slices.Contains(known, f.Key) {
+		if hint := display.DidYouMean(f.Key, known); hint != "" && !slices.Contains(known, f.Key) {
 			l.report(initconfig.Warning, "unknown-key", f.Pos, "cfn-init does not read %q%s", f.Key, hint)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
-	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 var referenceStart = regexp.MustCompile(`\{\{(?:resolve:(?:ssm-secure|secretsmanager)|instance:[\w-]+:)`)
@@ -23,7 +23,7 @@ func (l *linter) secrets(metadata *document.Node) {
 				l.report(initconfig.Warning, "secret-in-metadata", l.textOf(text).place(at[0]),
 					"%s:...}} is no way to keep a secret in Metadata, which is not hidden; "+
 						"write {{instance:%s:...}}", start, strings.TrimSuffix(service, "-secure"))
-			} else if !secret.In(start) {
+			} else if !secretref.In(start) {
 				l.report(initconfig.Warning, "bad-reference", l.textOf(text).place(at[0]),
 					`%s...}} is left as it is; a secret's service is "ssm" or "secretsmanager"`, start)
 			}
@@ -34,7 +34,7 @@ func (l *linter) secrets(metadata *document.Node) {
 // firstSecret returns the place of the first reference to a secret in a run's configs.
 func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
 	for _, c := range run.configs {
-		search := func() *document.Node { return template.FindText(l.writtenConfig(run.served, c), secret.In) }
+		search := func() *document.Node { return template.FindText(l.writtenConfig(run.served, c), secretref.In) }
 		if n := remember(run.secrets, c, search); n != nil {
 			return l.textOf(n).place(strings.Index(n.Text, "{{instance:")), true
 		}

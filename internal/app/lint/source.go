@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/textfile"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // source is a JSON or YAML text, with the offset of each line.

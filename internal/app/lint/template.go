@@ -7,9 +7,9 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // resource is what has been learnt of a resource that has UserData or an Init block, over all scenarios.
@@ -247,7 +247,7 @@ func (l *linter) initTarget(b boot, in *script, c *call, id string, offset int) 
 				`cfn-init in %s has no -c, and %s has no configSet "default"`, in.from, id)
 			continue
 		}
-		hint := suggest.Hint(set, block.Sets())
+		hint := display.DidYouMean(set, block.Sets())
 		if hint == "" {
 			hint = "; it has " + strings.Join(block.Sets(), ", ")
 		}

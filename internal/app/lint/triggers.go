@@ -6,7 +6,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // provided returns the triggers that a config's own entries can set off.
@@ -97,7 +97,7 @@ func (l *linter) deadTriggersIn(
 			default:
 				l.report(initconfig.Warning, "dead-trigger", t.Pos,
 					"%s will never restart %s: no config has it among its %s%s",
-					t.V.Name, s.Name, section, suggest.Hint(t.V.Name, names()[section]))
+					t.V.Name, s.Name, section, display.DidYouMean(t.V.Name, names()[section]))
 			}
 		}
 	}

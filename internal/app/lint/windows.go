@@ -7,8 +7,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // parse reads each config for the resource's system, but one that is plainly for Windows for that:
@@ -92,12 +92,12 @@ func (l *linter) systemMarks(userData *document.Node, image string) {
 		return
 	}
 	text := strings.ToLower(userData.Text)
-	stock, isStock := ami.Identify(image)
+	stock, isStock := awsname.IdentifyImage(image)
 	mark := shellMark.FindStringSubmatch(text)
 	var problem string
 	switch {
 	case l.target != initconfig.Windows, strings.TrimSpace(text) == "":
-	case isStock && stock.System != ami.Windows:
+	case isStock && stock.System != awsname.Windows:
 		problem = "is for Windows, but the image is " + stock.Name
 	case mark == nil && !containsAny(text, "task:", "#ps1", "rem cmd", "<script ", "<powershell "):
 		problem = "has neither <script> nor <powershell>, so Windows won't run it"

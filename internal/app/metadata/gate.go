@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/aws/presigned"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 )
 
 // Gate is the wait condition that a resource's Metadata names. The zero Gate is none.

@@ -10,15 +10,15 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/aws/cfn"
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/format/template"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/input"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // Source says where Metadata is: in Template or File if one is set, and else in the session's stack.

@@ -11,8 +11,8 @@ import (
 
 	"example.com/cfn-bootstrap/examples/rehearsal"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
-	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/sys/container"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 var (
@@ -39,7 +39,7 @@ func buildFor(s *stack.Stack) container.Build {
 	b := container.Build{Containerfile: rehearsal.Ubuntu}
 	var name string
 	switch {
-	case stock.System == ami.Debian:
+	case stock.System == awsname.Debian:
 		version := cmp.Or(stock.Version, "12")
 		name, b.Base = "debian-"+version, "public.ecr.aws/docker/library/debian:"+version
 	case managerOf(s) == "apt":

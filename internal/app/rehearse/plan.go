@@ -18,8 +18,8 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/aws/s3"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/sys/container"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 var (

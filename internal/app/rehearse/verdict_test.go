@@ -9,12 +9,12 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/ami"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 func finderOnDebian(amiSystem string) *lackFinder {
-	f := &lackFinder{stack: &stack.Stack{Instance: stack.Instance{Image: ami.Stock{System: amiSystem}}}}
-	f.setHost(event.Host{Name: "Debian 12", System: ami.Debian, Version: "12", Manager: "apt"})
+	f := &lackFinder{stack: &stack.Stack{Instance: stack.Instance{Image: awsname.StockImage{System: amiSystem}}}}
+	f.setHost(event.Host{Name: "Debian 12", System: awsname.Debian, Version: "12", Manager: "apt"})
 	return f
 }
 
@@ -91,7 +91,7 @@ func TestLacksInOutput(t *testing.T) {
 		"/bin/sh: 1: /opt/app/rnu.sh: not found":                   {},
 		"no such table":                                            {},
 	} {
-		for system, want := range map[string]string{ami.Debian: want.onSame, ami.AmazonLinux: want.onForeign} {
+		for system, want := range map[string]string{awsname.Debian: want.onSame, awsname.AmazonLinux: want.onForeign} {
 			var got []string
 			for _, lack := range finderOnDebian(system).inLine(line) {
 				got = append(got, lack.What)
@@ -111,7 +111,7 @@ func TestTheAMIChoosesTheImage(t *testing.T) {
 		"debian/release/13/latest/amd64":                                        "debian:13",
 		"something/else":                                                        "amazonlinux:2023",
 	} {
-		image, _ := ami.Identify("/aws/service/" + parameter)
+		image, _ := awsname.IdentifyImage("/aws/service/" + parameter)
 		got := buildFor(&stack.Stack{Instance: stack.Instance{Image: image}}).Base
 		if !strings.HasSuffix(got, "/"+want) {
 			t.Errorf("%s: %s, want %s", parameter, got, want)

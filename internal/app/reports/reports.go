@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/textfile"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // TimeLayout is that of the last part of a report's name.

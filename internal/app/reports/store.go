@@ -11,7 +11,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/aws/s3"
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // store is the files under a folder or a prefix.

@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"example.com/cfn-bootstrap/internal/app/metadata"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // attempt tells cfn-hup what a run does with a resource's Metadata: through the revision record, which --watch

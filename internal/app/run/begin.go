@@ -8,11 +8,11 @@ import (
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/flagrole"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 func begin(s *session.Session, o Options) *run {
@@ -26,7 +26,7 @@ func begin(s *session.Session, o Options) *run {
 	r.sparesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
 	r.calledToTell = os.Getenv(hup.TellVariable) != ""
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
-	unsetVariables(flagrole.FirstBoot | flagrole.WholeRun)
+	unsetVariables(options.FirstBoot | options.WholeRun)
 	_, _ = os.Unsetenv(hup.SpareRejectedVariable), os.Unsetenv(hup.TellVariable) // they can't fail for valid names
 	if o.Resume != nil {
 		r.useTurn(o.Resume.turn)
@@ -50,23 +50,23 @@ func begin(s *session.Session, o Options) *run {
 func (h *host) recipients(o Options) signaling.Recipients {
 	to := o.Notify
 	if o.SignalFromEnv && (h.hasCompany() || hup.UnderHook(h.Paths)) {
-		h.ignoreVariables(flagrole.TellsStack)
+		h.ignoreVariables(options.TellsStack)
 		to.Target = signaling.Target{}
 	}
 	if o.GroupFromEnv != (signaling.Group{}) && (h.hasCompany() || hup.MayBeUnderHook(h.Paths)) {
-		h.ignoreVariables(flagrole.TellsGroup)
+		h.ignoreVariables(options.TellsGroup)
 		to.Group = to.Group.Without(o.GroupFromEnv)
 	}
 	return to
 }
 
-func (h *host) ignoreVariables(role flagrole.Role) {
+func (h *host) ignoreVariables(role options.Role) {
 	h.Log.Infof("Ignoring %s, as this run is part of another run or of a hook",
 		strings.Join(role.Variables("CFN_INIT"), " and "))
 	unsetVariables(role)
 }
 
-func unsetVariables(role flagrole.Role) {
+func unsetVariables(role options.Role) {
 	for _, name := range role.Variables("CFN_INIT") {
 		_ = os.Unsetenv(name) // it can't fail for a valid name
 	}

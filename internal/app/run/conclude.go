@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
-	"example.com/cfn-bootstrap/internal/sys/power"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
 // keep makes a successful run's changes final.
@@ -126,7 +126,7 @@ func (h *host) failLeftSignals(ctx context.Context, j *journal.Journal, cause st
 
 // leave lets go of the journal. If the shutdown has kept the signal from being sent, the next boot sends it.
 func (r *run) leave(ctx context.Context, rollback *report.Rollback, delivered bool) {
-	if r.journal != nil && (delivered || !r.Resumable || !power.ShuttingDown(ctx)) {
+	if r.journal != nil && (delivered || !r.Resumable || !platform.ShuttingDown(ctx)) {
 		r.release(r.journal, rollback)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"example.com/cfn-bootstrap/internal/engine"
-	"example.com/cfn-bootstrap/internal/sys/power"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
@@ -40,7 +40,7 @@ func (r *run) endingOf(ctx context.Context, err error, fallback ending) ending {
 		return succeeded
 	case r.Resumable && errors.Is(err, engine.ErrAwaitsReboot):
 		return awaitsReboot
-	case r.Resumable && (errors.Is(err, engine.ErrShuttingDown) || power.ShuttingDown(ctx)):
+	case r.Resumable && (errors.Is(err, engine.ErrShuttingDown) || platform.ShuttingDown(ctx)):
 		return shuttingDown
 	case errors.Is(err, errStuck):
 		return stuck

@@ -11,11 +11,11 @@ import (
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/app/watch"
 	"example.com/cfn-bootstrap/internal/engine"
-	"example.com/cfn-bootstrap/internal/fetch"
-	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/state/manifest"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/turn"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // ErrNothingToResume means that no run has been cut short.

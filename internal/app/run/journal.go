@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/internal/engine/undo"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // recoveryStep names the settling of an earlier run's journal.

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/engine"
 	"example.com/cfn-bootstrap/internal/engine/undo"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/revision"

@@ -11,14 +11,14 @@ import (
 	"example.com/cfn-bootstrap/internal/app/hup"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/engine"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 	"example.com/cfn-bootstrap/internal/sys/boottask"
 	"example.com/cfn-bootstrap/internal/sys/paths"
-	"example.com/cfn-bootstrap/internal/sys/power"
+	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
@@ -137,7 +137,7 @@ func (r *run) awaitShutdown(ctx context.Context) error {
 	r.turn.Yield()
 	// A stop of cfn-hup's unit sends its action no signal, and the shutdown would wait for this run for minutes.
 	for underHook := hup.UnderHook(r.Paths); retry.Sleep(ctx, shutdownPause) == nil; {
-		if underHook && power.ShuttingDown(ctx) {
+		if underHook && platform.ShuttingDown(ctx) {
 			return engine.ErrAwaitsReboot
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
-	"example.com/cfn-bootstrap/internal/sys/power"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
 // This file is a run's part in a rollout: --fleet.
@@ -178,7 +178,7 @@ func (r *run) checkStack(ctx context.Context) error {
 // checkHost keeps a waiting run from holding up a shutdown, or from taking a turn that the shutdown would cut off.
 func (r *run) checkHost(ctx context.Context) error {
 	switch {
-	case power.ShuttingDown(ctx):
+	case platform.ShuttingDown(ctx):
 		return errors.New("the host is shutting down")
 	case hup.UnderHook(r.Paths) && r.holdsUpAny(ctx, []string{"cfn-hup"}):
 		return errors.New("cfn-hup is stopping")

@@ -18,8 +18,8 @@ import (
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
-	"example.com/cfn-bootstrap/internal/sys/needrestart"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/services"
 )
 
 // Options describe a run.
@@ -210,7 +210,7 @@ func (r *run) BeforeChange() error {
 	if err := r.Halted(); err != nil {
 		return err
 	}
-	r.WarnState(needrestart.AddRule())
+	r.WarnState(services.AddNeedrestartRule())
 	r.attempt.beforeChange()
 	return r.supersede(r.journal, r.name())
 }

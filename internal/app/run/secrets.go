@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/aws/cfn"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // rollbackSecretsLimit is how long a rollback, which nothing else can cut short, waits for its secrets.

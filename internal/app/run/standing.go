@@ -8,12 +8,12 @@ import (
 	"sync/atomic"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/metadata"
 	"example.com/cfn-bootstrap/internal/aws/imds"
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/state/revision"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // deployment is the part of a run that is for --gate and --fleet.

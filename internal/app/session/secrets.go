@@ -6,11 +6,12 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/cfn"
 	"example.com/cfn-bootstrap/internal/aws/secrets"
 	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 // SecretsAs returns a resolver apart from the session's own, which signs as the options say. Its values are masked too.
 func (s *Session) SecretsAs(o cfn.Options) *secret.Resolver {
-	read := func(ctx context.Context, objects []secret.Object) (map[secret.Object]secret.Result, error) {
+	read := func(ctx context.Context, objects []secretref.Object) (map[secretref.Object]secret.Result, error) {
 		return s.readSecretsAs(ctx, o, objects)
 	}
 	return s.newResolver(read)
@@ -23,15 +24,15 @@ func (s *Session) newResolver(source secret.Source) *secret.Resolver {
 }
 
 // readSecrets signs as the flags say, and reads in the stack's region.
-func (s *Session) readSecrets(ctx context.Context, objects []secret.Object) (map[secret.Object]secret.Result, error) {
+func (s *Session) readSecrets(ctx context.Context, objects []secretref.Object) (map[secretref.Object]secret.Result, error) {
 	o := s.AWS.Options
 	o.Region = s.Region()
 	return s.readSecretsAs(ctx, o, objects)
 }
 
 func (s *Session) readSecretsAs(
-	ctx context.Context, o cfn.Options, objects []secret.Object,
-) (map[secret.Object]secret.Result, error) {
+	ctx context.Context, o cfn.Options, objects []secretref.Object,
+) (map[secretref.Object]secret.Result, error) {
 	rt, err := s.HTTP.Via(s.AWS.Proxies)
 	if err != nil {
 		return nil, err

@@ -15,10 +15,9 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/logging"
 	"example.com/cfn-bootstrap/internal/logging/progress"
-	"example.com/cfn-bootstrap/internal/options"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
@@ -136,7 +135,7 @@ func (s *Session) Region() string {
 // LogError logs an error, if there is one, with the last output of the command behind it.
 func (s *Session) LogError(err error) {
 	if err != nil {
-		s.Log.Error(options.WithOutput(err))
+		s.Log.Error(proc.Describe(err))
 	}
 }
 

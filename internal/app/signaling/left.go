@@ -15,7 +15,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/stored"
-	"example.com/cfn-bootstrap/internal/sys/power"
+	"example.com/cfn-bootstrap/internal/sys/platform"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
@@ -51,7 +51,7 @@ func leftSignals(journal stored.Store) stored.Table[leftSignal] {
 // A failure is the caller's own and can't wait, unless the shutdown may be its cause.
 func leaveWithRun(ctx context.Context, s *session.Session, r Request) (left bool, _ error) {
 	run, err := state.OpenReadOnly(s.Paths).LastRun()
-	if err != nil || !run.Suspended || r.Failed && !power.ShuttingDown(ctx) {
+	if err != nil || !run.Suspended || r.Failed && !platform.ShuttingDown(ctx) {
 		return false, nil
 	}
 	dir, _ := state.Open(s.Paths) // the write returns the same error
@@ -121,7 +121,7 @@ func SendLeft(ctx context.Context, s *session.Session, j *journal.Journal, run *
 		if err == nil {
 			err = signal.send(ctx, s, run, told)
 		}
-		if err == nil || !power.ShuttingDown(ctx) { // or else the next boot tries again
+		if err == nil || !platform.ShuttingDown(ctx) { // or else the next boot tries again
 			s.WarnState(file.Remove())
 		}
 		errs = append(errs, err)

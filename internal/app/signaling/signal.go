@@ -9,9 +9,9 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/health"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // callerStep names, in a run's record, a failure that cfn-signal was only told about.

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 
 	"example.com/cfn-bootstrap/internal/app/hup"
-	"example.com/cfn-bootstrap/internal/format/textfile"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/state/revision"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // Status is a host's.

@@ -18,10 +18,10 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/app/session"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 	"example.com/cfn-bootstrap/internal/format/ini"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 	"example.com/cfn-bootstrap/packaging"
 )
 

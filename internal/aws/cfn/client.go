@@ -20,9 +20,9 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/aws/imds"
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/weburl"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/text/awsname"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 

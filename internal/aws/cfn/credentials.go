@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"example.com/cfn-bootstrap/internal/aws/imds"
-	"example.com/cfn-bootstrap/internal/format/textfile"
 	"example.com/cfn-bootstrap/internal/sys/acl"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 const (

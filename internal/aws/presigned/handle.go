@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/printable"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // ParseHandle returns the URL of a wait handle, which templates often pass in base64.
@@ -40,7 +40,7 @@ type Signal struct {
 
 // Body returns the signal as JSON, with its Reason made fit to send.
 func (s Signal) Body() ([]byte, error) {
-	body, ok := Fit(printable.ASCII(s.Reason), func(reason string) []byte {
+	body, ok := Fit(display.ASCII(s.Reason), func(reason string) []byte {
 		s.Reason = reason
 		return Marshal(s)
 	})

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/textfile"
 	"example.com/cfn-bootstrap/internal/sys/paths"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // Endpoints are the hosts that the administrator has declared to be S3's, besides AWS's own.

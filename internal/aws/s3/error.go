@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // Error is an HTTP reply other than success, with what S3 adds to one.

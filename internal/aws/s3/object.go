@@ -10,7 +10,7 @@ import (
 
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
-	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // Object is an S3 object, and the endpoint by which it was named.

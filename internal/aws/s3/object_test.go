@@ -4,8 +4,8 @@ import (
 	"net/url"
 	"testing"
 
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/awsname"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 func TestParse(t *testing.T) {

@@ -14,9 +14,10 @@ import (
 
 	"example.com/cfn-bootstrap/internal/aws/cfn"
 	"example.com/cfn-bootstrap/internal/aws/imds"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/guard"
 	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/awsname"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 // The variables that name other endpoints than the region's.
@@ -37,10 +38,10 @@ type Client struct {
 	Log       logrus.FieldLogger
 }
 
-type results = map[secret.Object]secret.Result
+type results = map[secretref.Object]secret.Result
 
 // Read is a [secret.Source]. An object that AWS refuses has that as its result; any other failure ends the whole.
-func (c *Client) Read(ctx context.Context, objects []secret.Object) (map[secret.Object]secret.Result, error) {
+func (c *Client) Read(ctx context.Context, objects []secretref.Object) (map[secretref.Object]secret.Result, error) {
 	var mu sync.Mutex
 	all := results{}
 	group, ctx := errgroup.WithContext(ctx)
@@ -60,14 +61,14 @@ func (c *Client) Read(ctx context.Context, objects []secret.Object) (map[secret.
 	return all, err
 }
 
-func (c *Client) readBatch(ctx context.Context, batch []secret.Object) (results, error) {
+func (c *Client) readBatch(ctx context.Context, batch []secretref.Object) (results, error) {
 	first := batch[0]
 	if home := awsname.Name(c.Signer.Region); home != awsname.Name(c.regionOf(first)) {
 		err := fmt.Errorf("credentials for %s work only in the partition %s", c.Signer.Region, home)
 		return failAll(batch, err), nil
 	}
 	read := c.getParameters
-	if first.Service == secret.SecretsManager {
+	if first.Service == secretref.SecretsManager {
 		read = c.getSecretValue
 	}
 	found, err := read(ctx, batch)
@@ -80,7 +81,7 @@ func (c *Client) readBatch(ctx context.Context, batch []secret.Object) (results,
 	// One name is enough to have a whole batch refused, and the user needs to know which.
 	found = results{}
 	for _, object := range batch {
-		one, err := c.readBatch(ctx, []secret.Object{object})
+		one, err := c.readBatch(ctx, []secretref.Object{object})
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +90,7 @@ func (c *Client) readBatch(ctx context.Context, batch []secret.Object) (results,
 	return found, nil
 }
 
-func failAll(batch []secret.Object, err error) results {
+func failAll(batch []secretref.Object, err error) results {
 	failed := results{}
 	for _, object := range batch {
 		failed[object] = secret.Result{Err: err}
@@ -97,4 +98,4 @@ func failAll(batch []secret.Object, err error) results {
 	return failed
 }
 
-func (c *Client) regionOf(o secret.Object) string { return cmp.Or(o.Region, c.Signer.Region) }
+func (c *Client) regionOf(o secretref.Object) string { return cmp.Or(o.Region, c.Signer.Region) }

@@ -16,7 +16,7 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/imds"
 	"example.com/cfn-bootstrap/internal/aws/sdkcall"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 // standIn takes every request, whatever its host.
@@ -55,9 +55,9 @@ func (s standIn) read(t *testing.T, o cfn.Options, references ...string) []strin
 	if c.Signer, err = o.Signer(t.Context(), c.Instance); err != nil {
 		t.Fatal(err)
 	}
-	var objects []secret.Object
+	var objects []secretref.Object
 	for _, text := range references {
-		reference, err := secret.Parse("{{instance:" + text + "}}")
+		reference, err := secretref.Parse("{{instance:" + text + "}}")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/cfn-bootstrap/internal/aws/sdkcall"
 	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
@@ -20,18 +21,18 @@ const maxNames = 10
 
 // batches groups objects into requests. Each secret has its own: BatchGetSecretValue
 // can't choose a version, and would need a permission on every resource.
-func batches(objects []secret.Object) [][]secret.Object {
-	var all [][]secret.Object
+func batches(objects []secretref.Object) [][]secretref.Object {
+	var all [][]secretref.Object
 	for _, o := range objects {
 		// A reply is matched to its request by name, so no batch has two that might be mistaken for each other.
-		clashes := func(other secret.Object) bool {
-			return other.Service != secret.SSM || other.Region != o.Region || pathOf(other.ID) == pathOf(o.ID)
+		clashes := func(other secretref.Object) bool {
+			return other.Service != secretref.SSM || other.Region != o.Region || pathOf(other.ID) == pathOf(o.ID)
 		}
-		i := slices.IndexFunc(all, func(batch []secret.Object) bool {
-			return o.Service == secret.SSM && len(batch) < maxNames && !slices.ContainsFunc(batch, clashes)
+		i := slices.IndexFunc(all, func(batch []secretref.Object) bool {
+			return o.Service == secretref.SSM && len(batch) < maxNames && !slices.ContainsFunc(batch, clashes)
 		})
 		if i < 0 {
-			all = append(all, []secret.Object{o})
+			all = append(all, []secretref.Object{o})
 		} else {
 			all[i] = append(all[i], o)
 		}
@@ -49,9 +50,9 @@ func pathOf(name string) string {
 }
 
 // selector is the name by which a version is asked for.
-func selector(o secret.Object) string { return strings.TrimSuffix(o.ID+":"+o.Version, ":") }
+func selector(o secretref.Object) string { return strings.TrimSuffix(o.ID+":"+o.Version, ":") }
 
-func (c *Client) getParameters(ctx context.Context, batch []secret.Object) (results, error) {
+func (c *Client) getParameters(ctx context.Context, batch []secretref.Object) (results, error) {
 	const action = "ssm:GetParameters"
 	region := c.regionOf(batch[0])
 	input := &ssm.GetParametersInput{WithDecryption: aws.Bool(true)}

@@ -9,11 +9,12 @@ import (
 
 	"example.com/cfn-bootstrap/internal/aws/sdkcall"
 	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
 // getSecretValue takes a batch of one.
-func (c *Client) getSecretValue(ctx context.Context, batch []secret.Object) (results, error) {
+func (c *Client) getSecretValue(ctx context.Context, batch []secretref.Object) (results, error) {
 	o := batch[0]
 	region := c.regionOf(o)
 	input := &secretsmanager.GetSecretValueInput{SecretId: &o.ID}

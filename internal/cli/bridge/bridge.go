@@ -10,8 +10,9 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/bridge"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
+	"example.com/cfn-bootstrap/internal/cli/process"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/logging"
-	"example.com/cfn-bootstrap/internal/options"
 )
 
 const name = bridge.Name
@@ -40,14 +41,14 @@ func (c *command) word() string { return c.Name[len(name)+1:] }
 func Run(args []string) int {
 	for _, c := range subcommands() {
 		if len(args) > 0 && args[0] == c.word() {
-			return c.Main(args[1:], c.run)
+			return process.Main(c.Program, args[1:], c.run)
 		}
 	}
 	if len(args) == 0 && os.Getenv("AWS_LAMBDA_RUNTIME_API") != "" {
 		bridge.ServeLambda()
 	}
 	c := daemonCommand()
-	return c.Main(args, c.run)
+	return process.Main(c.Program, args, c.run)
 }
 
 // Manual describes the program.

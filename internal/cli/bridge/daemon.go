@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"example.com/cfn-bootstrap/internal/app/bridge"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/format/options"
 )
 
 func daemonCommand() *command {

@@ -9,12 +9,13 @@ import (
 	"example.com/cfn-bootstrap/internal/app/bridge"
 	"example.com/cfn-bootstrap/internal/app/bridge/bundle"
 	"example.com/cfn-bootstrap/internal/app/bridge/contract"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/cli/process"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/input"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-const errFailed = options.Exit(1)
+const errFailed = process.Exit(1)
 
 func invokeCommand() *command {
 	c := newCommand(options.Program{
@@ -98,7 +99,7 @@ func (c *command) test(ctx context.Context, section string) error {
 			fmt.Println("ok     ", verdict.Rule)
 			continue
 		}
-		fmt.Println("BROKEN ", printable.Indented(verdict.Rule+": "+verdict.Broken))
+		fmt.Println("BROKEN ", display.Indented(verdict.Rule+": "+verdict.Broken))
 		err = errFailed
 	}
 	return err

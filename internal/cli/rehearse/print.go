@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/internal/app/rehearse"
-	"example.com/cfn-bootstrap/internal/format/printable"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // progress returns a function that prints a line with the seconds since began.
@@ -20,7 +20,7 @@ func (c *command) progress(began time.Time) func(string) {
 		out = os.Stderr
 	}
 	return func(line string) {
-		fmt.Fprintf(out, "%6.1fs  %s\n", time.Since(began).Seconds(), printable.Line(printable.WithoutColour(line)))
+		fmt.Fprintf(out, "%6.1fs  %s\n", time.Since(began).Seconds(), display.Line(display.WithoutColour(line)))
 	}
 }
 
@@ -74,5 +74,5 @@ func printOutcome(name string, o rehearse.Outcome) {
 
 // say prints a line that may hold the template's or the host's text.
 func say(format string, args ...any) {
-	fmt.Println(printable.Indented(printable.WithoutColour(fmt.Sprintf(format, args...))))
+	fmt.Println(display.Indented(display.WithoutColour(fmt.Sprintf(format, args...))))
 }

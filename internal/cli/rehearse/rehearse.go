@@ -17,9 +17,10 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse"
 	"example.com/cfn-bootstrap/internal/app/rehearse/guest"
 	"example.com/cfn-bootstrap/internal/cli"
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/options"
+	"example.com/cfn-bootstrap/internal/cli/process"
+	"example.com/cfn-bootstrap/internal/format/options"
 	"example.com/cfn-bootstrap/internal/sys/signals"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 var stackName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9-]*$`)
@@ -38,7 +39,7 @@ func Run(argv []string) int {
 		return status
 	}
 	c := newCommand()
-	return c.Main(argv[1:], c.run)
+	return process.Main(c.Program, argv[1:], c.run)
 }
 
 func newCommand() *command {
@@ -86,7 +87,7 @@ func (c *command) run(ctx context.Context) (err error) {
 	defer stop()
 	if err := c.readOptions(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: error: %v\nTry %[1]s --help.\n", c.Name, err)
-		return options.Exit(2)
+		return process.Exit(2)
 	}
 	r, err := rehearse.Start(ctx, c.options)
 	if err != nil {
@@ -102,7 +103,7 @@ func (c *command) run(ctx context.Context) (err error) {
 	if err := errors.Join(err, r.Close()); err != nil || result.OK {
 		return err
 	}
-	return options.Exit(1)
+	return process.Exit(1)
 }
 
 func (c *command) readOptions() error {

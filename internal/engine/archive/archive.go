@@ -21,9 +21,9 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"example.com/cfn-bootstrap/internal/format/weburl"
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // Options say where and how to unpack.

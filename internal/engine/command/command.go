@@ -13,10 +13,10 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/sys/account"
 	"example.com/cfn-bootstrap/internal/sys/platform"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // Runner runs commands.

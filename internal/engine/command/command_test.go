@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 func TestIsQuotedWord(t *testing.T) {

@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/secret"
+	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
 // References returns those in a command's env, which is the only place for them.
 func References(c initconfig.Command) []string {
 	var references []string
 	for _, variable := range c.Env {
-		references = append(references, secret.Find(variable.V)...)
+		references = append(references, secretref.Find(variable.V)...)
 	}
 	return references
 }
@@ -36,7 +36,7 @@ func (r Runner) environment(ctx context.Context, c initconfig.Command) ([]string
 func checkDefaults(written, completed initconfig.Command) error {
 	for _, variable := range completed.Env {
 		isSame := func(other initconfig.Value[string]) bool { return other.V == variable.V }
-		if secret.In(variable.V) && !slices.ContainsFunc(written.Env, isSame) {
+		if secretref.In(variable.V) && !slices.ContainsFunc(written.Env, isSame) {
 			return errors.New("only the Metadata can refer to a secret")
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/mustache"
+	"example.com/cfn-bootstrap/initconfig/mustache"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 

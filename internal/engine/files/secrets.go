@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/secret"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"

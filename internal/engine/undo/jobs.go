@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // What a rollback does about a program that a killed run has left running.

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/cfn-bootstrap/internal/engine/command"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state"
 	"example.com/cfn-bootstrap/internal/state/journal"
 	"example.com/cfn-bootstrap/internal/state/report"
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/packagers"
 	"example.com/cfn-bootstrap/services"
 )
@@ -201,8 +200,7 @@ func (r *rollback) fail(subject string, err error) {
 		return
 	}
 	r.failed[subject] = true
-	lines := append([]string{fmt.Sprintf("%s: %v", subject, err)}, proc.Output(err)...)
-	r.result.NotRestored = append(r.result.NotRestored, strings.Join(lines, "\n| "))
+	r.result.NotRestored = append(r.result.NotRestored, subject+": "+proc.Describe(err))
 }
 
 // append does its best: a full disk is a likely reason for the rollback, and must not stop it.

@@ -91,7 +91,7 @@ func (r *rollback) restoreServices(ctx context.Context, reload bool) {
 func (r *rollback) revive(ctx context.Context, m services.Manager, s *service, action services.Action) error {
 	r.result.Started = true
 	if !r.DryRun {
-		services.ForgetFailures(ctx, m, s.Name)
+		m.ForgetFailures(ctx, s.Name)
 	}
 	err := r.do(ctx, m, s, action)
 	if !s.Running { // it was crashing before the run too, so it need not come up

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/journal"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/services"
 )
 
@@ -42,7 +42,7 @@ func (r *Recorder) RecordServices(ctx context.Context, configs []*initconfig.Con
 			continue
 		}
 		known = append(known, s)
-		for _, name := range services.Dependents(ctx, manager, s.Name) {
+		for _, name := range manager.Dependents(ctx, s.Name) {
 			queue = append(queue, journal.ServiceState{Name: name, Manager: s.Manager, Dependent: true})
 		}
 	}

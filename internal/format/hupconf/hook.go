@@ -8,8 +8,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/internal/format/ini"
-	"example.com/cfn-bootstrap/internal/format/suggest"
-	"example.com/cfn-bootstrap/internal/format/weburl"
+	"example.com/cfn-bootstrap/internal/text/display"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 // The triggers.
@@ -147,7 +147,7 @@ func (h *Hook) readWatched(r *ini.Reader, s *ini.Section) bool {
 			h.Triggers = append(h.Triggers, trigger)
 		} else if trigger != "" {
 			r.Report(initconfig.Warning, "unknown-trigger", triggers.Pos,
-				"unknown trigger %q, ignored%s", trigger, suggest.Hint(trigger, known))
+				"unknown trigger %q, ignored%s", trigger, display.DidYouMean(trigger, known))
 		}
 	}
 	h.Spread = readDuration(r, s, "spread")

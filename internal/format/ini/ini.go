@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/textfile"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 const (

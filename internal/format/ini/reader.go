@@ -11,7 +11,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // Reader parses files and values, and collects their problems.
@@ -77,7 +77,7 @@ func (r *Reader) Bool(s *Section, key string, fallback bool) bool {
 // Misspellings warns of keys that are close to a known one. Others may be there for %(key)s.
 func (r *Reader) Misspellings(s *Section, known ...string) {
 	for _, key := range s.Keys() {
-		if hint := suggest.Hint(key, known); hint != "" && !slices.Contains(known, key) {
+		if hint := display.DidYouMean(key, known); hint != "" && !slices.Contains(known, key) {
 			r.Report(initconfig.Warning, "unknown-key", s.Raw(key).Pos, "unknown key %q, ignored%s", key, hint)
 		}
 	}

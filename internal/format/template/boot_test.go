@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 func parse(t *testing.T, source string) (*Template, error) {

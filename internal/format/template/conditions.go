@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const maxDepth = 100
@@ -60,7 +60,7 @@ func (s *Scenario) condition(name string, pos document.Pos) truth {
 		return truth{missing: []string{"the condition " + name}}
 	case written == nil:
 		return s.badCondition(pos, noSuchCondition+" %q%s",
-			name, suggest.Hint(name, keys(s.Root.Get("Conditions"))))
+			name, display.DidYouMean(name, keys(s.Root.Get("Conditions"))))
 	case slices.Contains(s.computing, name) || len(s.computing) >= maxDepth:
 		return s.badCondition(pos, "%q refers to itself, or nests deeper than the limit of %d levels", name, maxDepth)
 	}

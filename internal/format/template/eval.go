@@ -7,7 +7,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // The marks around an unknown value's name in computed text. They are private-use characters.
@@ -191,7 +191,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	case parameter != nil || s.Resource(resource) != nil || strings.HasPrefix(name, "AWS::") || s.Open():
 		return unknown(pos, name)
 	}
-	hint := suggest.Hint(resource, s.index.names)
+	hint := display.DidYouMean(resource, s.index.names)
 	if caller != "Fn::Sub" {
 		return s.fail(pos, caller, noSuchName+" %q%s", resource, hint)
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // call computes an intrinsic function. One that only the service or a macro can compute is unknown.
@@ -241,7 +241,7 @@ func (s *Scenario) findInMap(argument *document.Node, pos document.Pos) *documen
 			return s.Eval(argument.Items[3].Get("DefaultValue"))
 		}
 		if next == nil {
-			return s.fail(pos, name, "there is no key %q%s", key.Text, suggest.Hint(key.Text, keys(found)))
+			return s.fail(pos, name, "there is no key %q%s", key.Text, display.DidYouMean(key.Text, keys(found)))
 		}
 		found = next
 	}

@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 // FindText returns the first text in or below n that passes a test, or nil.

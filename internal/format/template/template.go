@@ -10,8 +10,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/awsname"
-	"example.com/cfn-bootstrap/internal/format/suggest"
+	"example.com/cfn-bootstrap/internal/text/awsname"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 // Inputs are what is known besides the template.
@@ -104,7 +104,7 @@ func (t *Template) isOpen() bool {
 
 // Hint suggests a resource in place of one that doesn't exist.
 func (t *Template) Hint(id string) string {
-	if hint := suggest.Hint(id, t.index.resourceIDs); hint != "" {
+	if hint := display.DidYouMean(id, t.index.resourceIDs); hint != "" {
 		return hint
 	}
 	if ids := t.index.withInit; len(ids) > 0 {
@@ -188,7 +188,7 @@ func (t *Template) Diagnostics() []initconfig.Diagnostic {
 	problems := slices.Clone(t.loopProblems)
 	known := t.index.names
 	for _, name := range slices.Sorted(maps.Keys(t.values)) {
-		hint := suggest.Hint(name, known)
+		hint := display.DidYouMean(name, known)
 		if hint != "" && !slices.Contains(known, name) && !strings.ContainsAny(name, ".:") {
 			problems = append(problems, initconfig.Diagnostic{
 				Severity: initconfig.Warning, Code: "unknown-parameter", Pos: t.Root.Pos,

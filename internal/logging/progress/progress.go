@@ -12,7 +12,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/term"
 
-	"example.com/cfn-bootstrap/internal/format/printable"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const (
@@ -92,7 +92,7 @@ func (m *Monitor) draw() {
 	if all := m.allDownloads(); all.done > 0 {
 		text += all.String() + ": "
 	}
-	line := []rune(printable.Line(text + m.step.String()))
+	line := []rune(display.Line(text + m.step.String()))
 	_, _ = io.WriteString(m.out, clearLine+string(line[:min(len(line), width-1)]))
 	m.shown = true
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/state/stored"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // FileName is the record's name, in the state directory and in an uploaded report.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // MaxTries is how many failed runs of one revision may change the host before the revision is rejected.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
 	"example.com/cfn-bootstrap/internal/sys/lock"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const fakeGetent = `#!/bin/sh

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // ErrUnknown means that there is no user or group of that name.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // LoginShell returns the user's shell, or /bin/sh if they have none that runs commands.

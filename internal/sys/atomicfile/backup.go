@@ -7,7 +7,6 @@ import (
 
 	"example.com/cfn-bootstrap/internal/sys/acl"
 	"example.com/cfn-bootstrap/internal/sys/safepath"
-	"example.com/cfn-bootstrap/internal/sys/selinux"
 )
 
 // NoteNew records that path did not exist before the batch made it, so that it never gets a backup.
@@ -142,7 +141,7 @@ func CopyLabel(to *os.File, path string) {
 	CopyExtended(to, path, isLabel)
 }
 
-func isLabel(attribute string) bool { return attribute == selinux.Attribute }
+func isLabel(attribute string) bool { return attribute == labelAttribute }
 
 // UnusedName returns the first of path2, path3 and so on that nothing has.
 func UnusedName(path string) string {

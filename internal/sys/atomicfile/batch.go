@@ -13,7 +13,6 @@ import (
 
 	"example.com/cfn-bootstrap/internal/sys/paths"
 	"example.com/cfn-bootstrap/internal/sys/safepath"
-	"example.com/cfn-bootstrap/internal/sys/selinux"
 )
 
 // Up to this many files are synced one by one, all at once. Past it the whole file system
@@ -26,7 +25,7 @@ const fewFiles = 64
 // None of these follows a link that [safepath] doesn't trust.
 type Batch struct {
 	*Stage
-	Labeler selinux.Labeler
+	Labeler Labeler
 	// OnIntents, if set, hears of changes before they are made, and can refuse them.
 	OnIntents func([]Intent) error
 	// Halted, if set, is asked right before each change. Once it returns an error, the host is left as it is.

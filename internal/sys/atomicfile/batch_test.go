@@ -8,8 +8,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"example.com/cfn-bootstrap/internal/proc"
-	"example.com/cfn-bootstrap/internal/sys/selinux"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 func must(t *testing.T, err error) {
@@ -48,7 +47,7 @@ func TestNewParentsAreLabelled(t *testing.T) {
 	tool := filepath.Join(dir, "restorecon")
 	must(t, os.WriteFile(tool, []byte("#!/bin/sh\n[ $1 = -n ] || echo \"$*\" >>$0.calls\n"), 0o755))
 	t.Setenv("PATH", dir)
-	b := Batch{Stage: NewStage(""), Labeler: selinux.Labeler{Enabled: true, Runner: &proc.Runner{Log: logrus.New()}}}
+	b := Batch{Stage: NewStage(""), Labeler: Labeler{Enabled: true, Runner: &proc.Runner{Log: logrus.New()}}}
 	must(t, b.MkdirAll(dir+"/home/.ssh/"))
 	move := Move{Temp: b.TempName(dir + "/home/.ssh"), Path: dir + "/home/.ssh/authorized_keys"}
 	must(t, os.WriteFile(move.Temp, nil, 0o600))

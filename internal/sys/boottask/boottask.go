@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // Command returns the task's command line, which names this very program.

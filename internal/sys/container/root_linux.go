@@ -15,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/sys/cgroup"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
@@ -84,12 +83,12 @@ func checkRoot(root string, spec Spec) error {
 }
 
 func (h *rootHost) Boot(ctx context.Context) (err error) {
-	var cgroups cgroup.Set
+	var cgroups Cgroup
 	var scope []string
 	if systemd.Booted() { // the cgroups are its to make
 		scope = []string{"systemd-run", "--quiet", "--scope", "--property=Delegate=yes", "--collect"}
 	} else {
-		cgroups, err = cgroup.Create(h.Name)
+		cgroups, err = CreateCgroup(h.Name)
 		defer func() { err = errors.Join(err, cgroups.Remove()) }()
 		if err != nil {
 			return err

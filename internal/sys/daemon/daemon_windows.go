@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 

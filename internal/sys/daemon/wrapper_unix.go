@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 	"mvdan.cc/sh/v3/syntax"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // caller is a process in our lineage.

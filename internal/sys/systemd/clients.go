@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
 // TransientPrefix starts the name of a unit that systemd-run has named itself.

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"example.com/cfn-bootstrap/internal/sys/cgroup"
+	"example.com/cfn-bootstrap/internal/sys/container"
 )
 
 // Cache is where test/provision puts the root and the tools. Hosts see it at the same path.
@@ -58,7 +58,7 @@ type Options struct {
 type Host struct {
 	Options
 	disk    string
-	cgroups cgroup.Set
+	cgroups container.Cgroup
 	nspawn  *exec.Cmd
 	exited  chan error
 	leader  int
@@ -125,7 +125,7 @@ func (h *Host) nspawnCommand() (cmd *exec.Cmd, marker string) {
 }
 
 func (h *Host) boot() (err error) {
-	if h.cgroups, err = cgroup.Create("cfn-test-" + filepath.Base(h.disk)); err != nil {
+	if h.cgroups, err = container.CreateCgroup("cfn-test-" + filepath.Base(h.disk)); err != nil {
 		return err
 	}
 	console, err := os.Create(h.disk + "/console")

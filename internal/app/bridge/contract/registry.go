@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
 	"example.com/cfn-bootstrap/internal/app/bridge/registry"
 	"example.com/cfn-bootstrap/internal/app/bridge/schema"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 	"example.com/cfn-bootstrap/internal/retry"
 )
 

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
 	"example.com/cfn-bootstrap/internal/aws/s3"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 )
 
 // The request types.

@@ -11,10 +11,10 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/bridge/schema"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/ini"
-	"example.com/cfn-bootstrap/internal/format/weburl"
-	"example.com/cfn-bootstrap/internal/sys/inifile"
+	"example.com/cfn-bootstrap/internal/sys/input"
+	"example.com/cfn-bootstrap/internal/text/awsname"
+	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
 const defaultTimeout = 1800 * time.Second
@@ -47,7 +47,7 @@ func Load(dir string) (Set, []initconfig.Diagnostic) {
 	)
 	isConf := func(name string) bool { return strings.HasSuffix(name, ".conf") && !strings.HasPrefix(name, ".") }
 	main := filepath.Join(dir, "cfn-resource-bridge.conf")
-	if !inifile.AddAll(&r, &files, main, filepath.Join(dir, "bridge.d"), isConf) {
+	if !input.INIFiles(&r, &files, main, filepath.Join(dir, "bridge.d"), isConf) {
 		return nil, r.Problems
 	}
 	for _, s := range files.Sections {

@@ -13,9 +13,9 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/printable"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/proc"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
+	"example.com/cfn-bootstrap/internal/sys/proc"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const maxOutput = 6 << 20 // the most that Lambda returns
@@ -131,7 +131,7 @@ func (r Result) Reason(key string, secrets Secrets) string {
 	}
 	const room = 1000 // bytes; the end says most, and a reason is shortened from the other side
 	reason := secrets.Mask(r.Err.Error())
-	if stderr := secrets.Mask(printable.WithoutColour(strings.Join(proc.Output(r.Err), "\n"))); stderr != "" {
+	if stderr := secrets.Mask(display.WithoutColour(strings.Join(proc.Output(r.Err), "\n"))); stderr != "" {
 		reason += ": " + strings.ToValidUTF8(stderr[max(len(stderr)-room, 0):], "")
 	}
 	return reason

@@ -19,8 +19,8 @@ import (
 
 	"example.com/cfn-bootstrap/internal/app/bridge/custom"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/retry"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 	"example.com/cfn-bootstrap/internal/transport"
 )
 

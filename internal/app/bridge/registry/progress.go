@@ -8,9 +8,9 @@ import (
 	"strconv"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
 	"example.com/cfn-bootstrap/internal/app/bridge/schema"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 )
 
 func isErrorCode(code string) bool {

@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
 	"example.com/cfn-bootstrap/internal/aws/logs"
-	"example.com/cfn-bootstrap/internal/format/printable"
 	"example.com/cfn-bootstrap/internal/guard"
+	"example.com/cfn-bootstrap/internal/text/display"
 )
 
 const (
@@ -59,7 +59,7 @@ func (s Server) sendLog(ctx context.Context, stream logs.Stream, r *request, p P
 
 // logLines returns the script's standard error, what the bridge corrected, and the result.
 func (r *request) logLines(p Progress) []string {
-	lines := strings.Split(r.secrets.Mask(printable.WithoutColour(r.stderr)), "\n")
+	lines := strings.Split(r.secrets.Mask(display.WithoutColour(r.stderr)), "\n")
 	for _, correction := range p.Corrections {
 		lines = append(lines, "corrected: "+r.secrets.Mask(correction))
 	}
@@ -67,7 +67,7 @@ func (r *request) logLines(p Progress) []string {
 	lines = append(lines, strings.ToValidUTF8(result[:min(len(result), maxMessage)], ""))
 	lines = lines[max(len(lines)-maxLogLines, 0):]
 	for i, line := range lines {
-		lines[i] = printable.Line(strings.TrimSuffix(line, "\r"))
+		lines[i] = display.Line(strings.TrimSuffix(line, "\r"))
 	}
 	return lines
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 	"example.com/cfn-bootstrap/internal/app/bridge/handler"
 	"example.com/cfn-bootstrap/internal/app/bridge/schema"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
 )
 
 // request is one call.

@@ -15,8 +15,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
-	"example.com/cfn-bootstrap/internal/format/textfile"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // Schema is a compiled schema. It is safe for concurrent use.

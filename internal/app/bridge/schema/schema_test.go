@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 func load(t *testing.T, text string) *Schema {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/cfn-bootstrap/internal/format/textfile"
+	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
 // maxNesting ends a manifest that names itself as a stage.

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"example.com/cfn-bootstrap/internal/sys/reroute"
 )
 
 const agentUnit = `[Unit]
@@ -81,15 +79,15 @@ func exists(path string) bool {
 func isolate() error {
 	address := netip.MustParseAddrPort
 	imds := netip.MustParseAddr("169.254.169.254")
-	if err := reroute.Keep(imds); err != nil {
+	if err := claimAddress(imds); err != nil {
 		return err
 	}
 	for _, other := range []string{"fd00:ec2::254", "169.254.170.2", "169.254.170.23", "fd00:ec2::23"} {
-		if err := reroute.Block(netip.MustParseAddr(other)); err != nil {
+		if err := blockAddress(netip.MustParseAddr(other)); err != nil {
 			return err
 		}
 	}
-	return reroute.Redirect(Program, map[netip.AddrPort]netip.AddrPort{
+	return redirectTraffic(Program, map[netip.AddrPort]netip.AddrPort{
 		netip.AddrPortFrom(imds, 80):     address(imdsListener),
 		address(standInAddress + ":80"):  address(plainListener),
 		address(standInAddress + ":443"): address(tlsListener),

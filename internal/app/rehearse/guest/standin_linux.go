@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/awsname"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 func startStandIn(plan Plan) (*fakeaws.Server, error) {

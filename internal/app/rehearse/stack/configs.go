@@ -6,7 +6,7 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
-	"example.com/cfn-bootstrap/internal/format/pyvalue"
+	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
 // metadataOf returns nil for a resource without any.

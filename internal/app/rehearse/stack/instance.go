@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/ami"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 // PrivateAddress is given for any instance. It is loopback, so that a service can listen on it.
@@ -25,7 +25,7 @@ type Instance struct {
 	LaunchHooks []string `json:"launchHooks"`
 	OwnHooks    []string `json:"-"`
 	// Image is its AMI, if that is a stock one.
-	Image ami.Stock `json:"-"`
+	Image awsname.StockImage `json:"-"`
 }
 
 func instance(s, given *template.Scenario, boot template.Boot) Instance {
@@ -38,7 +38,7 @@ func instance(s, given *template.Scenario, boot template.Boot) Instance {
 		InGroup:        s.TypeOf(id) == template.GroupType,
 	}
 	image, _ := given.Image(boot.Launcher)
-	i.Image, _ = ami.Identify(image)
+	i.Image, _ = awsname.IdentifyImage(image)
 	for _, hook := range s.LaunchHooks(id) {
 		i.LaunchHooks = append(i.LaunchHooks, hook.Name)
 		if hook.ForInstance {

@@ -8,8 +8,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/internal/fakeaws"
-	"example.com/cfn-bootstrap/internal/format/awsname"
 	"example.com/cfn-bootstrap/internal/format/template"
+	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
 const (

@@ -1,2 +1,0 @@
-// Package power tells when the host is going down.
-package power
