@@ -1,4 +1,5 @@
-// Command cfn-bootstrap is all the helpers in one file. It is the one that it is called as.
+// Command cfn-bootstrap is all the helpers in one executable. The name that it is called by, or else its first
+// argument, selects the helper.
 package main
 
 import (

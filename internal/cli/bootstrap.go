@@ -17,7 +17,7 @@ type subcommand struct {
 	command func() Command
 }
 
-// helpers are the subcommands that also go by the name cfn-NAME.
+// helpers returns the subcommands that can also be called as cfn-NAME.
 func helpers() []subcommand {
 	return []subcommand{{"init", Init}, {"signal", Signal}, {"hup", Hup}, {"get-metadata", GetMetadata}}
 }
@@ -33,7 +33,7 @@ func subcommands() []subcommand {
 	}...)
 }
 
-// Bootstrap runs the program that argv asks for: by the name it was called by, or by its first argument.
+// Bootstrap runs the program that argv[0] names, or else the subcommand in argv[1], and returns its exit status.
 func Bootstrap(argv []string) int {
 	program := proc.ProgramName(argv[0])
 	if service := services()[program]; service != nil {

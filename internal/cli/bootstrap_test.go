@@ -25,7 +25,7 @@ func capture(t *testing.T, stream **os.File) func() string {
 		file.Close()
 	})
 	return func() string {
-		data, _ := os.ReadFile(file.Name()) // then nothing matches
+		data, _ := os.ReadFile(file.Name()) // after an error, no expected output matches
 		return string(data)
 	}
 }
@@ -43,7 +43,7 @@ func TestCommandLines(t *testing.T) {
 	for _, c := range []struct {
 		line           string
 		status         int
-		stdout, stderr string // a part of each, or empty for silence
+		stdout, stderr string // a substring of each, or empty for no output
 	}{
 		{"/opt/aws/bin/cfn-init --version", 0, "cfn-init ", ""},
 		{"cfn-bootstrap hup --version", 0, "cfn-hup ", ""},

@@ -52,7 +52,8 @@ func (c *initCommand) validateCheckFlags() error {
 	return nil
 }
 
-// HelperDefinitions lets a check read the helpers' command lines in a script as the helpers themselves would.
+// HelperDefinitions returns a constructor of each helper's flags, by program name. A check uses them to parse the
+// helpers' command lines in a script exactly as the helpers would.
 func HelperDefinitions() map[string]func() *options.Program {
 	definitions := map[string]func() *options.Program{}
 	for _, helper := range helpers() {
@@ -61,7 +62,7 @@ func HelperDefinitions() map[string]func() *options.Program {
 	return definitions
 }
 
-// runCheck is --check. With --template, every file named is a template.
+// runCheck implements --check. With --template, every file named is a template.
 func (c *initCommand) runCheck(ctx context.Context, s *session.Session) error {
 	findings, err := c.findProblems(ctx, s)
 	if err != nil {

@@ -1,4 +1,5 @@
-// Package cli is the helpers' command lines: flags in, and text and exit statuses out.
+// Package cli defines the command lines of cfn-bootstrap and its helpers. Each command parses its flags, calls a
+// package in internal/app, and turns the result into text and an exit status. Start reading at [Bootstrap] or [Init].
 package cli
 
 import (
@@ -16,16 +17,16 @@ import (
 // errReported is a failure that has been logged already.
 const errReported = process.Exit(1)
 
-// Command is a program, ready for a command line.
+// Command is a program's flags together with the function that runs it.
 type Command struct {
 	*options.Program
 	run func(ctx context.Context) error
 }
 
-// Run returns the exit status.
+// Run parses args, which exclude the program's name, runs the command, and returns its exit status.
 func (c Command) Run(args []string) int { return process.Main(c.Program, args, c.run) }
 
-// logged logs an error, and returns what a program should after that.
+// logged logs err and returns errReported, so that the error isn't printed twice. It returns nil if err is nil.
 func logged(s *session.Session, err error) error {
 	s.LogError(err)
 	return exitIf(err != nil)
@@ -38,7 +39,7 @@ func exitIf(failed bool) error {
 	return nil
 }
 
-// say prints a line that may hold other people's text.
+// say prints a line that may contain untrusted text, with control characters made harmless.
 func say(format string, args ...any) { fmt.Println(display.Indented(fmt.Sprintf(format, args...))) }
 
 func printJSON(v any) error {

@@ -26,7 +26,7 @@ func defineAWSFlags(p *options.Program, a *session.AWS) {
 	p.StringVar(&a.Proxies.HTTPS, "https-proxy", "", "the proxy for https, as `[user:pw@]HOST:PORT`")
 }
 
-// defineResultFlags adds the flags that cfn-init and cfn-signal share: what counts as success, and who hears of it.
+// defineResultFlags adds the flags that cfn-init and cfn-signal share: the health checks, and where the result is sent.
 func defineResultFlags(p *options.Program, envPrefix string, checks *health.Checks, to *signaling.Recipients) {
 	p.StringArrayVar(&checks.List, "wait-for", nil,
 		"succeed only once `CHECK` passes: an http(s) URL, tcp://HOST:PORT, unit:NAME or cmd:COMMAND; may be repeated")
@@ -43,7 +43,7 @@ func defineResultFlags(p *options.Program, envPrefix string, checks *health.Chec
 	p.AllowEnv(envPrefix, "wait-for", "wait-timeout", "wait-settle", "report-to", "lifecycle-hook", "mark-unhealthy")
 }
 
-// groupFromEnv returns the parts of a group's settings that only variables asked for.
+// groupFromEnv returns the parts of g that came from environment variables, and not from flags.
 func groupFromEnv(p *options.Program, g signaling.Group) signaling.Group {
 	if !p.FromEnv("lifecycle-hook") {
 		g.LifecycleHook = ""
@@ -57,7 +57,7 @@ func defineTagsFlag(p *options.Program, envPrefix string, fromTags *bool) {
 	p.AllowEnv(envPrefix, "from-tags")
 }
 
-// readTags is --from-tags. It fills in what is empty of the session's stack and its region, and of the resource.
+// readTags implements --from-tags. It fills in an empty stack, with its region, and an empty resource from the tags.
 func readTags(ctx context.Context, s *session.Session, resource *string) error {
 	var err error
 	if s.AWS.Stack == "" {
@@ -74,7 +74,7 @@ func readTags(ctx context.Context, s *session.Session, resource *string) error {
 	return nil
 }
 
-// warnOfEnv warns of the variables that could not be read.
+// warnOfEnv logs err, which describes the environment variables with invalid values. A nil err does nothing.
 func warnOfEnv(s *session.Session, err error) {
 	if err != nil {
 		s.Log.Warnf("ignoring %v", err)

@@ -15,7 +15,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
 
-// instancesShown is how many of the hosts in one state are named, so that a line holds them.
+// instancesShown is how many hosts in each state are named, so that they fit on one line.
 const instancesShown = 4
 
 type fleetCommand struct {

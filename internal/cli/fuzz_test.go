@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// FuzzCommandLines gives every command the same arguments, which NUL separates. None may panic, and whatever comes
-// before --signal, cfn-init must still read that, or it could not send FAILURE.
+// FuzzCommandLines gives every command the same NUL-separated arguments. No command may panic. Whatever precedes
+// --signal, cfn-init must still parse that flag, or it could not send FAILURE.
 func FuzzCommandLines(f *testing.F) {
 	for _, seed := range []string{
 		"-\x96v", "-v\xff", "-\xe2\x80\x93stack", "--\xc3", "-vsdemo\x00-rWeb", "--stack=\x00-e\x000x1", "-v=",
@@ -17,10 +17,10 @@ func FuzzCommandLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		args := strings.Split(line, "\x00")
 		for _, sub := range subcommands() {
-			_ = sub.command().Parse(args) // most are mistakes
+			_ = sub.command().Parse(args) // most inputs are invalid
 			sub.command().Scan(args, func(string) bool { return true })
 		}
-		if strings.Contains("\x00"+line+"\x00", "\x00--\x00") { // which ends the flags
+		if strings.Contains("\x00"+line+"\x00", "\x00--\x00") { // "--" ends the flags
 			return
 		}
 		c := newInitCommand()

@@ -2,5 +2,6 @@
 
 package cli
 
-// services are the programs that only a service manager starts. cfn-hup itself serves for systemd.
+// services returns the programs that only a service manager starts. There are none here, as systemd runs cfn-hup
+// itself.
 func services() map[string]func() Command { return nil }

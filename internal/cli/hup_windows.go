@@ -7,7 +7,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/daemon"
 )
 
-// services are the programs that only a service manager starts.
+// services returns the programs that only a service manager starts, by name.
 func services() map[string]func() Command {
 	return map[string]func() Command{hup.ServiceProgram: winhup}
 }

@@ -154,7 +154,7 @@ func (c *initCommand) run(ctx context.Context) error {
 func (c *initCommand) previews() bool { return c.dryRun || c.drift }
 func (c *initCommand) inspects() bool { return slices.ContainsFunc(options.Inspects.Flags(), c.isOn) }
 
-// isOn reports whether a flag has another value than its default.
+// isOn reports whether a flag's value differs from its default.
 func (c *initCommand) isOn(name string) bool {
 	flag := c.Lookup(name)
 	return flag.Value.String() != flag.DefValue
@@ -164,7 +164,7 @@ func (c *initCommand) newSession(logName string) *session.Session {
 	return session.New(session.Options{Program: c.Name, LogName: logName, Verbose: c.verbose, AWS: c.aws})
 }
 
-// apply has logged its error, which is why the run could not begin.
+// apply validates the options and performs the run. It returns an error, already logged, only if the run can't begin.
 func (c *initCommand) apply(ctx context.Context) (run.Result, error) {
 	s := c.newSession(session.InitLog)
 	warnOfEnv(s, c.readEnv())
@@ -180,9 +180,10 @@ func (c *initCommand) apply(ctx context.Context) (run.Result, error) {
 	return run.Apply(ctx, s, o), nil
 }
 
-// rejectUnparsed sends FAILURE if a broken command line still asks for a signal, or the stack would wait in vain.
+// rejectUnparsed sends FAILURE if a command line that doesn't parse still asks for a signal. The stack would otherwise
+// wait until it times out.
 func (c *initCommand) rejectUnparsed(ctx context.Context, usageErr error) {
-	_ = c.readEnv() // there is a worse mistake to report
+	_ = c.readEnv() // the usage error matters more
 	if c.inspects() || c.signal == "" && !c.options.Gate && c.options.Notify.Group == (signaling.Group{}) {
 		return
 	}
@@ -196,7 +197,7 @@ func (c *initCommand) rejectUnparsed(ctx context.Context, usageErr error) {
 	}
 }
 
-// resolveTags is --from-tags. Its variable is not meant for a run from a file.
+// resolveTags implements --from-tags. CFN_INIT_FROM_TAGS is ignored for a run from a file or a template.
 func (c *initCommand) resolveTags(ctx context.Context, s *session.Session) error {
 	local := c.NArg() > 0 || c.options.Source.Template != ""
 	switch {
@@ -216,7 +217,7 @@ func (c *initCommand) runOptions() run.Options {
 	o.Source.File = c.Arg(0)
 	o.SignalFromEnv = c.FromEnv("signal")
 	o.GroupFromEnv = groupFromEnv(c.Program, o.Notify.Group)
-	if o.Refresh { // it refuses their flags, and that must not fail a stack or cost an instance
+	if o.Refresh { // a refresh rejects these flags, and that error must not fail a stack or end an instance
 		o.Notify, o.Gate = signaling.Recipients{ReportTo: o.Notify.ReportTo}, false
 	}
 	o.ConfigSets = c.sets()
@@ -276,15 +277,15 @@ func (c *initCommand) checkCombination() error {
 	case len(c.options.Source.Parameters) > 0 && c.options.Source.Template == "":
 		return errors.New("--parameter needs --template")
 	case c.Changed("prune") && c.runOptions().Source.Path() == "-":
-		return errors.New("--prune needs a stack or a file: nothing tells one standard input from another")
+		return errors.New("--prune needs a stack or a file: runs from standard input are not tracked")
 	}
 	return cmp.Or(c.validateCheckFlags(), c.checkFleet(), c.checkRefresh())
 }
 
-// checkSource makes sure that the command line names exactly one source.
+// checkSource returns an error unless the command line names exactly one source of Metadata.
 func (c *initCommand) checkSource() error {
 	source := c.options.Source
-	// A file's result may be signalled to a stack.
+	// With a file, --stack is allowed if it only says where to send the signal.
 	namesStack := source.Resource != "" || c.aws.Stack != "" && c.options.Notify.Target.Resource == ""
 	switch {
 	case c.NArg() > 1, c.NArg() == 1 && (source.Template != "" || namesStack):

@@ -16,7 +16,7 @@ import (
 
 const exitDrift = process.Exit(3)
 
-// runPreview is --dry-run and --drift.
+// runPreview implements --dry-run and --drift.
 func (c *initCommand) runPreview(ctx context.Context, s *session.Session) error {
 	if err := c.checkSource(); err != nil {
 		return err
@@ -24,7 +24,7 @@ func (c *initCommand) runPreview(ctx context.Context, s *session.Session) error 
 	if c.watch == "" {
 		warnOfEnv(s, c.ReadEnvOf("prune"))
 	} else {
-		warnOfEnv(s, c.ReadEnv()) // they are part of the hook
+		warnOfEnv(s, c.ReadEnv()) // the variables become flags in the hook's file, so read them all
 	}
 	if err := c.resolveWatch(s); err != nil {
 		return err

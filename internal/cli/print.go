@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// runPrint is --print.
+// runPrint implements --print.
 func (c *initCommand) runPrint(ctx context.Context, s *session.Session) error {
 	r, err := check.Resolve(ctx, s, c.options.Source)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/session"
 )
 
-// runResume is --resume. It reads the interrupted run's command line again, and so has all of its options.
+// runResume implements --resume. It resumes each interrupted run with the options on that run's stored command line.
 func (c *initCommand) runResume(ctx context.Context) error {
 	// AWS's own task for Windows adds -v.
 	if c.NArg() > 0 || c.NFlag() > 2 || c.NFlag() == 2 && !c.verbose {
@@ -41,7 +41,7 @@ func (c *initCommand) runResume(ctx context.Context) error {
 	return failure
 }
 
-// resumeOne has logged its error.
+// resumeOne resumes one run. It returns an error, already logged, only if the run can't begin.
 func (c *initCommand) resumeOne(
 	ctx context.Context, s *session.Session, interrupted *run.Interrupted,
 ) (run.Result, error) {

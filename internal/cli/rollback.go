@@ -25,9 +25,9 @@ func rollbackCommand() Command {
 	dryRun := p.Bool("dry-run", false, "list what would be done, and change nothing")
 	return Command{p, func(ctx context.Context) error {
 		if p.NArg() > 0 {
-			return errors.New("it takes no arguments")
+			return errors.New("this command takes no arguments")
 		}
-		ctx, stop := signals.CancelOnHangup(ctx) // a lost terminal must not end it half way
+		ctx, stop := signals.CancelOnHangup(ctx) // a lost terminal must not kill the rollback half way
 		defer stop()
 		s := session.New(session.Options{Program: p.Name, LogName: session.InitLog})
 		result, err := run.Undo(ctx, s, *dryRun)

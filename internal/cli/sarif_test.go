@@ -11,7 +11,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-func TestNew(t *testing.T) {
+func TestNewSARIFLog(t *testing.T) {
 	pos := document.Pos{File: "./x y/#.yaml", Line: 2, Column: 3}
 	log := newSARIFLog("tool", "1", map[string]string{"a": "A"}, []initconfig.Diagnostic{
 		{Severity: "error", Code: "a", Pos: pos, Path: "p", Message: "m"},

@@ -19,7 +19,7 @@ type signalCommand struct {
 	request  signaling.Request
 	aws      session.AWS
 	fromTags bool
-	// Either flag can call it a failure.
+	// badStatus is set by --exit-code, and unsuccessful by --success=false. Either one means FAILURE.
 	badStatus, unsuccessful bool
 }
 
@@ -85,7 +85,8 @@ func (c *signalCommand) run(ctx context.Context) error {
 	return exitIf(err != nil)
 }
 
-// ignoreInheritedGroup keeps a variable that was meant for the boot from having a bad update terminate a fleet.
+// ignoreInheritedGroup drops the Auto Scaling options that came from environment variables, if a hook started this
+// process. They were meant for the boot, and under a hook a bad update could terminate every instance in the fleet.
 func (c *signalCommand) ignoreInheritedGroup(s *session.Session) {
 	inherited := groupFromEnv(c.Program, c.request.Group)
 	if inherited != (signaling.Group{}) && hup.MayBeUnderHook(s.Paths) {

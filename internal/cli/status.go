@@ -62,7 +62,8 @@ func readStatus(records []string) (status.Status, error) {
 	return status.Status{}, errors.New("give at most one record")
 }
 
-// printRun describes a run. One that isn't this host's may have ended since.
+// printRun describes a run. If thisHost is false, r is a copied record, so a run that it shows as running may have
+// ended.
 func printRun(r *report.Run, thisHost bool) {
 	switch {
 	case r == nil:

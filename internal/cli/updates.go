@@ -14,7 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/options"
 )
 
-// This file reads cfn-init's --fleet and --refresh-secrets.
+// This file validates cfn-init's --fleet and --refresh-secrets.
 
 func (c *initCommand) checkFleet() error {
 	if !c.Changed("fleet") {
@@ -46,7 +46,7 @@ func (c *initCommand) checkRefresh() error {
 	return nil
 }
 
-// readEnv reads the flags' variables. A refresh of secrets leaves out those that are meant for whole runs.
+// readEnv sets flags from their environment variables. A refresh of secrets skips those that are only for full runs.
 func (c *initCommand) readEnv() error {
 	var flags []string
 	c.VisitAll(func(f *pflag.Flag) {
@@ -57,7 +57,8 @@ func (c *initCommand) readEnv() error {
 	return c.ReadEnvOf(flags...)
 }
 
-// resolveRefresh lets a refresh go without a stack and a resource, on a host that has applied only one.
+// resolveRefresh fills in the stack, resource and configSets of a refresh that names none of them. It returns an error
+// unless the host has applied exactly one such combination.
 func (c *initCommand) resolveRefresh(s *session.Session) error {
 	if !c.options.Refresh || c.aws.Stack != "" || c.options.Source.Resource != "" || c.configSets != "" {
 		return nil

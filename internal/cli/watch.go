@@ -15,7 +15,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
-// resolveWatch reads --watch.
+// resolveWatch validates --watch and its related flags, and sets c.options.Watch.
 func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 	if !c.Changed("watch") {
 		if c.watchResumable || c.Changed("watch-secrets") {
@@ -53,8 +53,11 @@ func (c *initCommand) resolveWatch(s *session.Session) (err error) {
 	return err
 }
 
-// repeatedFlags returns the flags for a hook, in a form that gives itself again when it is parsed.
-// The daemon lacks the boot's variables, so they become flags; its own stay variables.
+// repeatedFlags returns this run's flags for a hook's command line, except those with a role in leftOut. Parsing the
+// result and calling repeatedFlags again gives the same list, so the hook's file stays the same.
+//
+// Options from the boot's environment become flags, because the daemon lacks those variables. Under a hook the
+// variables are the daemon's own, so they are left out.
 func (c *initCommand) repeatedFlags(leftOut options.Role, underHook bool) []string {
 	var args []string
 	c.VisitAll(func(f *pflag.Flag) {

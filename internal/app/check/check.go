@@ -1,4 +1,5 @@
-// Package check is cfn-init --check: it reads Metadata or templates, and has package lint look at them.
+// Package check implements cfn-init --check and --print. It reads Metadata or templates, and passes them to package
+// lint or resolves them for display.
 package check
 
 import (
@@ -16,7 +17,8 @@ import (
 // Options describe a check.
 type Options struct {
 	lint.Options
-	// Templates tells that every file is a template. Otherwise each is taken for what it looks like.
+	// Templates is true if every file is a template. Otherwise a file counts as a template if it has Resources and no
+	// top-level Init block.
 	Templates  bool
 	Parameters []string
 }
@@ -30,7 +32,8 @@ func Stack(ctx context.Context, s *session.Session, o Options) ([]initconfig.Dia
 	return lint.Metadata(m.Root, nil, o.Options), nil
 }
 
-// Files checks files. One that doesn't parse is a finding, and not an error.
+// Files checks each file, and returns the findings of all. A file that can't be read or parsed is a finding, not an
+// error.
 func Files(ctx context.Context, s *session.Session, o Options, paths []string) ([]initconfig.Diagnostic, error) {
 	var findings []initconfig.Diagnostic
 	for _, path := range paths {
@@ -52,7 +55,7 @@ func file(ctx context.Context, s *session.Session, o Options, path string) ([]in
 	if err != nil {
 		return nil, err
 	}
-	// A pre-commit hook hands over both kinds of file in one list.
+	// A pre-commit hook passes Metadata files and templates in one list, so look at the content.
 	if !o.Templates && (root.Get("Resources") == nil || root.Get(initconfig.InitKey) != nil) {
 		return lint.Metadata(root, data, o.Options), nil
 	}

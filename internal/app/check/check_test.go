@@ -47,7 +47,7 @@ func errorsIn(t *testing.T, o check.Options, paths ...string) (found []initconfi
 	return found
 }
 
-func TestEachFileIsTakenForWhatItIs(t *testing.T) {
+func TestEachFilesKindIsDetected(t *testing.T) {
 	unparsable := write(t, "a: [")
 	bad := write(t, badMetadata)
 	stack := write(t, template)

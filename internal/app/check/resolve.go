@@ -15,16 +15,18 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/input"
 )
 
-// Resolved is what an instance would be given, with ${Name} for each value that is not known.
+// Resolved is the Metadata and UserData that an instance would get, with ${Name} for each value that is not known.
 type Resolved struct {
-	// Metadata and UserData are nil if there is none. Each may be that of another resource, such as a launch template.
+	// Metadata and UserData are nil if there is none. MetadataOf and UserDataOf name the resources that they come from,
+	// which may differ from the chosen resource, as a launch template does.
 	Metadata, UserData     *document.Node
 	MetadataOf, UserDataOf string
 	// Unknown names the values that are not known.
 	Unknown []string
 }
 
-// Resolve is cfn-init --print: it computes a resource's Metadata and UserData.
+// Resolve implements cfn-init --print: it evaluates a resource's Metadata and UserData in a template. It logs warnings,
+// and returns an error if the template has errors or the resource has neither.
 func Resolve(ctx context.Context, s *session.Session, source metadata.Source) (Resolved, error) {
 	root, _, err := input.Document(ctx, source.Template)
 	if err != nil {
@@ -61,7 +63,7 @@ func Resolve(ctx context.Context, s *session.Session, source metadata.Source) (R
 	return r, nil
 }
 
-// readable returns a copy of a value with names in place of what is not known, and notes those.
+// readable returns a copy of n with ${Name} in place of each unknown value, and adds those names to r.Unknown.
 func (r *Resolved) readable(n *document.Node) *document.Node {
 	if n == nil {
 		return nil

@@ -17,20 +17,21 @@ type State string
 const (
 	InProgress State = "in-progress"
 	Halted     State = "halted"
-	// Finished is a rollout at which every host that has a record has succeeded or failed.
+	// Finished means that every host with a record has succeeded or failed at the rollout's revision.
 	Finished State = "finished"
 )
 
-// Updating is the status of a host in its turn. No host reports it: the rollout says so.
+// Updating is the status of a host that has a turn. It is derived from the rollout, and never stored in a host's
+// record.
 const Updating revision.Status = "updating"
 
-// Survey is all that is below a fleet's prefix.
+// Survey is a snapshot of every deployment below a fleet's prefix.
 type Survey []*Deployment
 
-// Deployment is the hosts of one [Folder], and their newest rollout.
+// Deployment is the state of the hosts that share one [Folder], and of their newest rollout.
 type Deployment struct {
 	revision.Key
-	// Name is the rollout's, and Revision the one that it deploys.
+	// Name is the rollout's name, and Revision is the revision that it deploys.
 	Name     string `json:"name"`
 	Revision string `json:"revision"`
 	State    State  `json:"state"`
@@ -39,22 +40,22 @@ type Deployment struct {
 	Done     int `json:"done"`
 	Updating int `json:"updating"`
 
-	// Hosts has the failures first, and hosts with the same revision and outcome together.
+	// Hosts holds the hosts' records, sorted with failures first, and with the same revision and outcome adjacent.
 	Hosts []revision.Outcome `json:"-"`
-	// Missing names the members of the hosts' groups that have no record.
+	// Missing lists the instances that are in the hosts' Auto Scaling groups but have no record.
 	Missing []string `json:"-"`
-	// Unreadable has the errors of the records that are not in Hosts.
+	// Unreadable holds an error message for each record that could not be read.
 	Unreadable []string `json:"-"`
 
 	folder      *Folder
 	stackIsBusy bool
 }
 
-// conclude works out the state from the hosts' records and the rollout, which was read at the given time.
+// conclude computes d's state and counts from the hosts' records and the rollout. now is S3's time of the read.
 func (d *Deployment) conclude(rollout Rollout, now time.Time) {
-	// With no host waiting, nobody puts a silence on record.
+	// Only a waiting host writes a halt for an expired lease, and there may be no waiting host.
 	d.Halt = cmp.Or(rollout.Halt, rollout.silence(now))
-	// The host that halted it may have had no time to report, or may have been mended since.
+	// Show the host that halted the rollout as failed if it had no time to report, unless it has succeeded since.
 	if h := d.Halt; h != nil && !d.hasReported(h.Instance) && !slices.Contains(rollout.Succeeded, h.Instance) {
 		d.overlay(h.Instance, revision.Failed, cmp.Or(h.Step, "an unknown step"))
 	}
@@ -83,23 +84,23 @@ func (d *Deployment) conclude(rollout Rollout, now time.Time) {
 	})
 }
 
-// hasFailedOutsideTurn reports whether a host has failed at the rollout's revision, and will take no turn to mend that:
-// at its first boot, say. A host that failed in its turn tries again if the rollout is reopened.
+// hasFailedOutsideTurn reports whether a host failed at the rollout's revision without having a turn, as at its first
+// boot. Such a host won't take a turn to retry, whereas one that failed in its turn retries if the rollout is reopened.
 func (d *Deployment) hasFailedOutsideTurn(host revision.Outcome) bool {
 	return host.Status == revision.Failed && host.Revision == d.Revision && !host.InTurn
 }
 
-// isUnknown reports whether there are hosts, and none of them has a record.
+// isUnknown reports whether the groups have members, but no member has a record.
 func (d *Deployment) isUnknown() bool { return len(d.Hosts) == 0 && len(d.Missing) > 0 }
 
-// hasReported reports whether a host has told how its run of this rollout ended.
+// hasReported reports whether a host's record has its success or failure in this rollout.
 func (d *Deployment) hasReported(instance string) bool {
 	return slices.ContainsFunc(d.Hosts, func(host revision.Outcome) bool {
 		return host.Instance == instance && host.Status != revision.Held && host.Rollout == d.Name
 	})
 }
 
-// overlay puts what the rollout knows of a host in the place of the host's record, which is older.
+// overlay updates a host's entry in d.Hosts with newer information from the rollout.
 func (d *Deployment) overlay(instance string, status revision.Status, step string) {
 	i := slices.IndexFunc(d.Hosts, func(host revision.Outcome) bool { return host.Instance == instance })
 	if i < 0 {
@@ -119,7 +120,8 @@ func compareOutcomes(a, b revision.Outcome) int {
 	return cmp.Or(byStatus, cmp.Compare(a.Step, b.Step), cmp.Compare(a.Rollback, b.Rollback))
 }
 
-// Alike yields the hosts, those that are in the same state together.
+// Alike iterates over the hosts in groups that have the same status and revision, and for failures the same step and
+// rollback.
 func (d *Deployment) Alike() iter.Seq[[]revision.Outcome] {
 	return func(yield func([]revision.Outcome) bool) {
 		for rest := d.Hosts; len(rest) > 0; {
@@ -148,7 +150,7 @@ func (d *Deployment) Summary() string {
 	}
 }
 
-// HasEnded reports whether no rollout is in progress. A fleet without any record has yet to begin.
+// HasEnded reports whether no rollout is in progress. It is false for an empty survey, whose hosts have yet to report.
 func (s Survey) HasEnded() bool {
 	return len(s) > 0 && !slices.ContainsFunc(s, func(d *Deployment) bool { return d.State == InProgress })
 }

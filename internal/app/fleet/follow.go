@@ -10,10 +10,11 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// failedLooks is how many surveys in a row may fail before a wait does.
-const failedLooks = 3
+// maxFailedSurveys is how many surveys in a row must fail for [Reader.Wait] to give up.
+const maxFailedSurveys = 3
 
-// Reopen lets the survey's halted rollouts go on, and returns a new survey.
+// Reopen clears the halt of each halted rollout in the survey, and returns a new survey. If none is halted, it warns
+// and returns the survey that it was given.
 func (r *Reader) Reopen(ctx context.Context, survey Survey) (Survey, error) {
 	halted := slices.DeleteFunc(slices.Clone(survey), func(d *Deployment) bool { return d.State != Halted })
 	if len(halted) == 0 {
@@ -29,8 +30,8 @@ func (r *Reader) Reopen(ctx context.Context, survey Survey) (Survey, error) {
 	return r.Survey(ctx)
 }
 
-// Wait goes on from a survey until no rollout is in progress, and shows the progress on stderr.
-// It returns the last survey, even with an error. A timeout of zero is none.
+// Wait repeats the survey until no rollout is in progress, and shows the progress on stderr. It returns the last
+// survey, even with an error. A zero timeout means no limit.
 func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration) (Survey, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -51,11 +52,11 @@ func (r *Reader) Wait(ctx context.Context, survey Survey, timeout time.Duration)
 			return survey, err
 		}
 		switch next, err := r.Survey(ctx); {
-		case ctx.Err() != nil: // its lookups may have been cut short
+		case ctx.Err() != nil: // the new survey may be incomplete
 			return survey, context.Cause(ctx)
 		case err == nil:
 			survey, failures = next, 0
-		case failures+1 >= failedLooks:
+		case failures+1 >= maxFailedSurveys:
 			return survey, err
 		default:
 			failures++

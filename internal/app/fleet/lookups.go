@@ -13,12 +13,13 @@ import (
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
 
-// This file has what a reader asks of other services than S3. It can do without each answer, and then says so.
+// This file has a Reader's lookups in CloudFormation and Auto Scaling. They are optional: a failure is only a warning.
 
 const lookupLimit = 20 * time.Second
 
-// newestRollout returns the name of the stack's current rollout. The hosts alone can't tell of an update that
-// none of them has polled for yet, so a wait would end before that had begun.
+// newestRollout returns the name of the stack's current rollout. It asks CloudFormation, because S3 doesn't show an
+// update that no host has polled for yet, and a wait would end before that rollout began. If the lookup fails, it
+// returns the newest name in begun or in the hosts' records.
 func (r *Reader) newestRollout(ctx context.Context, d *Deployment, begun []string) string {
 	resource, err := r.describe(ctx, d)
 	if err == nil {
@@ -53,7 +54,8 @@ func (r *Reader) describe(ctx context.Context, d *Deployment) (cfn.Resource, err
 	return client.Describe(ctx, d.Resource)
 }
 
-// compareWithGroups drops the hosts that have left their group, and names the members that have no record.
+// compareWithGroups drops the hosts that have left their Auto Scaling group, and lists in d.Missing the members that
+// have no record.
 func (r *Reader) compareWithGroups(ctx context.Context, d *Deployment) {
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()

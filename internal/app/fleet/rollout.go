@@ -1,5 +1,7 @@
-// Package fleet makes a stack update a deployment. Hosts take turns at it, the first failure halts it,
-// and a person can see which host has which revision. S3 is the only coordinator.
+// Package fleet coordinates the rollout of a stack update across hosts, using only S3. Hosts take turns to update,
+// the first failure halts the rollout, and an operator can see which host has which revision.
+//
+// A host's side starts at [Folder.AwaitTurn], and the operator's side at [Reader].
 //
 // Below a fleet's prefix, each stack, resource and choice of configSets has a folder:
 //
@@ -16,11 +18,11 @@ import (
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
 
-// formatVersion is that of both kinds of object.
+// formatVersion is the format version of both rollouts and host records.
 const formatVersion = 1
 
-// RolloutName names the rollout of a revision in a stack update. Names sort by the update's time, which is
-// CloudFormation's and so the same on every host.
+// RolloutName returns the name of the rollout of revision id in a stack update. Names sort by the update's time. That
+// time comes from CloudFormation, so every host computes the same name.
 func RolloutName(update revision.Update, id string) string {
 	return update.Time.UTC().Format("20060102T150405.000Z") + "-" + id
 }
@@ -28,8 +30,8 @@ func RolloutName(update revision.Update, id string) string {
 // Rollout is the shared state of one stack update. All of its times are by S3's clock.
 type Rollout struct {
 	Version int `json:"version"`
-	// Serial grows with each write. An ETag is a digest of the content, so without it a write that was held up
-	// could match a later version that happens to say the same.
+	// Serial grows with each write, so that no two versions have the same ETag. An ETag is a digest of the content, and
+	// a delayed conditional write could otherwise match a later version with the same content.
 	Serial int `json:"serial"`
 	// Turns has the hosts that are updating, by instance id.
 	Turns     map[string]Lease `json:"turns,omitempty"`
@@ -37,9 +39,9 @@ type Rollout struct {
 	Halt      *Halt            `json:"halt,omitempty"`
 }
 
-// Lease is a host's last sign of life in its turn.
+// Lease shows that a host with a turn is alive. The host renews it periodically, and is "silent" once it expires.
 type Lease struct {
-	// Until is when the host counts as silent. Its turn then goes to nobody else, as it may still be at work.
+	// Until is when the lease expires. The turn is not given to another host then, as this host may still be updating.
 	Until time.Time `json:"until"`
 	Step  string    `json:"step,omitempty"`
 }
@@ -47,7 +49,7 @@ type Lease struct {
 // Halt is why a rollout has stopped.
 type Halt struct {
 	Instance string `json:"instance"`
-	// Step is where the host failed, or where it was last heard from.
+	// Step is the step at which the host failed. If Silent is true, it is the last step that the host reported.
 	Step   string    `json:"step,omitempty"`
 	Silent bool      `json:"silent,omitempty"`
 	Time   time.Time `json:"time"`
@@ -71,8 +73,8 @@ func (r *Rollout) hasTurn(instance string) bool {
 	return has
 }
 
-// admits reports whether a host may update now. One that has a turn already keeps it:
-// its reply may have been lost, or its last run killed.
+// admits reports whether a host may update now. A host that already has a turn keeps it, because the reply to its write
+// may have been lost, or its last run killed.
 func (r *Rollout) admits(instance string, now time.Time) bool {
 	if r.Halt != nil {
 		return false
@@ -80,7 +82,7 @@ func (r *Rollout) admits(instance string, now time.Time) bool {
 	return r.hasTurn(instance) || len(r.Turns) < r.limit() && r.silence(now) == nil
 }
 
-// silence returns the halt that a host whose lease has run out calls for, or nil.
+// silence returns a halt for a host whose lease has expired, or nil if no lease has.
 func (r *Rollout) silence(now time.Time) *Halt {
 	var silent []string
 	for instance, lease := range r.Turns {
@@ -119,7 +121,7 @@ func (r *Rollout) succeed(instance string) bool {
 	return r.release(instance) || isNew
 }
 
-// halt keeps an earlier halt, which is the cause.
+// halt ends the turn of h's host and halts the rollout. An earlier halt is kept, because it names the first cause.
 func (r *Rollout) halt(h *Halt) bool {
 	isFirst := r.Halt == nil
 	if isFirst {
@@ -128,7 +130,7 @@ func (r *Rollout) halt(h *Halt) bool {
 	return r.release(h.Instance) || isFirst
 }
 
-// reopen also forgets the hosts that are silent, or they would halt the rollout again.
+// reopen clears the halt. It also drops expired leases, which would halt the rollout again.
 func (r *Rollout) reopen(now time.Time) bool {
 	stopped := r.Halt != nil || r.silence(now) != nil
 	r.Halt = nil

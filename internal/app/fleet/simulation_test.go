@@ -23,12 +23,12 @@ const (
 	pollInterval = time.Minute
 )
 
-// simulation plays each host's cfn-hup and cfn-init around the real turns. It keeps its own count of who is
-// updating, and fails the test if that passes the limit.
+// simulation imitates each host's cfn-hup and cfn-init, using the real code for turns. It keeps its own count of the
+// hosts that are updating, and fails the test if the count exceeds the limit.
 type simulation struct {
 	t      *testing.T
 	bucket *bucket
-	// bad tells that the update fails. killRate is the share of updates, and of waits, in which the run is killed.
+	// bad is true if the update fails. killRate is the share of updates, and of waits, in which the run is killed.
 	bad      bool
 	killRate float64
 
@@ -72,7 +72,7 @@ func (s *simulation) reopenHalts(ctx context.Context) {
 	for retry.Sleep(ctx, time.Minute) == nil {
 		if halt, _ := folder.HaltOf(ctx, "update"); halt != nil {
 			s.locked(func() { s.halts++ })
-			_, _ = folder.change(ctx, "update", (*Rollout).reopen) // or it is tried again
+			_, _ = folder.change(ctx, "update", (*Rollout).reopen) // a failure is retried in a minute
 		}
 	}
 }
@@ -83,7 +83,7 @@ func (s *simulation) locked(do func()) {
 	do()
 }
 
-// process is a host's way to S3, which a kill takes away: nothing that the run does afterwards has any effect.
+// process is one run's transport to S3. After killedAt every request fails, as if the run had been killed.
 type process struct {
 	*bucket
 	killedAt time.Time
@@ -125,7 +125,7 @@ func (s *simulation) runOnce(instance string, outlastsHalts bool) (done bool) {
 	outcome := revision.Outcome{Instance: instance, Status: revision.Succeeded}
 	if s.bad {
 		outcome.Status = revision.Failed
-		_ = turn.Fail(s.t.Context(), "command verify") // or the host counts as silent
+		_ = turn.Fail(s.t.Context(), "command verify") // if this fails, the host counts as silent
 	} else {
 		_ = turn.Succeed(s.t.Context())
 	}
@@ -133,7 +133,7 @@ func (s *simulation) runOnce(instance string, outlastsHalts bool) (done bool) {
 	return true
 }
 
-// update reports whether the run has lived to the end of its update.
+// update simulates one host's update, and reports whether the run finished it without being killed.
 func (s *simulation) update() (lived bool) {
 	s.locked(func() {
 		s.updating++

@@ -24,21 +24,22 @@ const (
 	hostsDir    = "hosts"
 	rolloutsDir = "rollouts"
 
-	// requestLimit ends a request that has stalled, and outageLimit the tries of all that one change takes.
+	// requestLimit is the timeout of one try. outageLimit is the timeout of an operation, including all its retries.
 	requestLimit = 5 * time.Second
 	outageLimit  = 15 * time.Second
 )
 
-// ErrUnusable marks an outage of S3, or its refusal, that has outlasted all tries.
+// ErrUnusable is wrapped by the error of an operation that S3 failed or refused on every try.
 var ErrUnusable = errors.New("cannot use")
 
-// Folder is the place of the hosts that apply the same configSets of one resource. It is safe for concurrent use.
+// Folder is the S3 folder shared by the hosts that apply the same configSets of one resource. It is safe for concurrent
+// use.
 type Folder struct {
 	client *s3.Client
 	place  s3.Object
 }
 
-// ParseLocation reads a fleet's prefix.
+// ParseLocation parses a fleet's location, such as s3://bucket/prefix/.
 func ParseLocation(location string) (s3.Object, error) {
 	prefix, ok := s3.ParseFolder(location)
 	if !ok {
@@ -47,7 +48,8 @@ func ParseLocation(location string) (s3.Object, error) {
 	return prefix, nil
 }
 
-// Open returns a host's folder. It signs as the session's flags say, or else with the instance's role.
+// Open returns the folder for key below the fleet's location, without contacting S3. Requests are signed with the
+// credentials that the session's flags name, or else with the instance's role.
 func Open(ctx context.Context, s *session.Session, location string, key revision.Key) (*Folder, error) {
 	prefix, err := ParseLocation(location)
 	if err != nil {
@@ -73,24 +75,24 @@ func (f *Folder) Report(ctx context.Context, outcome revision.Outcome) error {
 	outcome.Version = formatVersion
 	body, _ := json.Marshal(outcome) // plain fields can't fail
 	object := f.object(hostsDir, outcome.Instance)
-	return persist(ctx, object, func(ctx context.Context) error { return f.client.Put(ctx, object, body) })
+	return retryS3(ctx, object, func(ctx context.Context) error { return f.client.Put(ctx, object, body) })
 }
 
-// HaltOf returns why a rollout is halted, or nil if it is not.
+// HaltOf returns the named rollout's halt, or nil if it is not halted. It creates the rollout if that doesn't exist.
 func (f *Folder) HaltOf(ctx context.Context, name string) (*Halt, error) {
 	rollout, err := f.change(ctx, name, func(*Rollout, time.Time) bool { return false })
 	return rollout.Halt, err
 }
 
-// change reads a rollout, which it first creates if need be, and gives it to edit with S3's time.
-// If edit reports a change, that is written unless another write came first; then it starts again.
-// It returns the rollout as it was last read or written.
+// change does a read-modify-write of a rollout, creating it if necessary. It calls edit with the rollout and S3's time.
+// If edit returns true, change writes the rollout conditionally, and starts over if another write came first. It
+// returns the rollout as it was last read or written.
 //
-// A write whose reply is lost starts it again too, so edit must recognise its own work.
+// It also starts over if the reply to a write is lost, so edit must be safe to apply twice.
 func (f *Folder) change(ctx context.Context, name string, edit func(*Rollout, time.Time) bool) (Rollout, error) {
 	object := f.object(rolloutsDir, name)
 	var rollout Rollout
-	err := persist(ctx, object, func(ctx context.Context) error {
+	err := retryS3(ctx, object, func(ctx context.Context) error {
 		content, err := f.getOrCreate(ctx, object)
 		if err != nil {
 			return err
@@ -107,8 +109,9 @@ func (f *Folder) change(ctx context.Context, name string, edit func(*Rollout, ti
 	return rollout, nil
 }
 
-// getOrCreate takes 403 for a missing object too, which is S3's answer to a role without s3:ListBucket.
-// A new rollout is empty and is read back, so a role that may write but not read never gets a turn that it can't end.
+// getOrCreate reads a rollout's object, and first creates it if it is missing. A 403 counts as missing, because that is
+// how S3 answers a role without s3:ListBucket. The new rollout is written empty and then read back, so that a role that
+// can write but not read never gets a turn that it can't end.
 func (f *Folder) getOrCreate(ctx context.Context, object s3.Object) (s3.Content, error) {
 	content, err := f.client.Get(ctx, object)
 	if status := s3.StatusOf(err); status != http.StatusNotFound && status != http.StatusForbidden {
@@ -133,9 +136,9 @@ func decodeRollout(object s3.Object, content s3.Content) (Rollout, error) {
 	return stored.Decode[Rollout](object.Location(), content.Body, formatVersion)
 }
 
-// persist tries until it succeeds, or until outageLimit. Even a refusal gets more tries,
-// since the stack update may only just have given the role its permission.
-func persist(ctx context.Context, object s3.Object, try func(context.Context) error) error {
+// retryS3 calls try until it succeeds or outageLimit has passed. It retries even "access denied", because the stack
+// update may only just have given the role its permission. It doesn't retry an unreadable object or a missing role.
+func retryS3(ctx context.Context, object s3.Object, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, outageLimit, fmt.Errorf("no success in %v", outageLimit))
 	defer cancel()
 	policy := retry.Policy{Tries: math.MaxInt, First: 100 * time.Millisecond, Max: 2 * time.Second}
@@ -156,7 +159,7 @@ func persist(ctx context.Context, object s3.Object, try func(context.Context) er
 
 func isUnreadable(err error) bool { return errors.Is(err, stored.ErrDamaged) || stored.IsNewer(err) }
 
-// IsLasting reports whether an error of a [Folder] is one that only a person can mend, unlike an outage.
+// IsLasting reports whether an error from a [Folder] will last until a person fixes its cause, unlike an outage.
 func IsLasting(err error) bool {
 	status := s3.StatusOf(err)
 	return status == http.StatusForbidden || status == http.StatusNotFound ||

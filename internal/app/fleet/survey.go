@@ -23,7 +23,7 @@ import (
 
 const parallelReads = 32
 
-// Reader looks at a fleet from outside, with a person's credentials.
+// Reader inspects a fleet for an operator, with the operator's own credentials.
 type Reader struct {
 	*session.Session
 	signer cfn.Signer
@@ -31,13 +31,13 @@ type Reader struct {
 	prefix s3.Object
 }
 
-// NewReader returns a reader of all that is below a fleet's prefix.
+// NewReader returns a Reader for everything below a fleet's location.
 func NewReader(ctx context.Context, s *session.Session, location string) (*Reader, error) {
 	prefix, err := ParseLocation(location)
 	if err != nil {
 		return nil, err
 	}
-	signer, err := s.PersonsSigner(ctx)
+	signer, err := s.OperatorSigner(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func NewReader(ctx context.Context, s *session.Session, location string) (*Reade
 	return &Reader{Session: s, signer: signer, client: client, prefix: prefix}, nil
 }
 
-// listing is the names of what is in one [Folder], without their endings.
+// listing holds the names of the objects in one [Folder], without ".json".
 type listing struct {
 	*Folder
 	key             revision.Key
@@ -70,7 +70,8 @@ func (r *Reader) Survey(ctx context.Context) (Survey, error) {
 	return survey, nil
 }
 
-// list passes over what is not ours, such as reports. The prefix may reach down to a stack or a resource.
+// list returns a listing of each folder below the prefix, which may be that of one stack or one resource. It skips
+// unrelated objects, such as failure reports.
 func (r *Reader) list(ctx context.Context) ([]*listing, error) {
 	names, err := r.client.List(ctx, r.prefix)
 	if err != nil {
@@ -99,7 +100,8 @@ func (r *Reader) list(ctx context.Context) ([]*listing, error) {
 	return slices.SortedFunc(maps.Values(byFolder), byKey), nil
 }
 
-// read asks Auto Scaling last, so that it knows every instance that has written a record.
+// read returns the deployment in one folder. It asks Auto Scaling last, so that the answer includes every instance
+// whose record was read.
 func (r *Reader) read(ctx context.Context, l *listing) (*Deployment, error) {
 	d := &Deployment{Key: l.key, folder: l.Folder}
 	if err := d.readHosts(ctx, l.hosts); err != nil {
@@ -133,7 +135,7 @@ func (d *Deployment) readHosts(ctx context.Context, instances []string) error {
 	for i, err := range errs {
 		if err == nil {
 			d.Hosts = append(d.Hosts, outcomes[i])
-		} else if s3.StatusOf(err) != http.StatusNotFound { // or it has just been deleted
+		} else if s3.StatusOf(err) != http.StatusNotFound { // a 404 is a record deleted since the listing
 			d.Unreadable = append(d.Unreadable, err.Error())
 		}
 	}
@@ -155,7 +157,7 @@ func (f *Folder) readHost(ctx context.Context, instance string) (revision.Outcom
 	return outcome, err
 }
 
-// readRollout returns a rollout and S3's time. One that no host has begun is empty.
+// readRollout returns a rollout and S3's time. Both are zero if no host has begun the rollout.
 func (f *Folder) readRollout(ctx context.Context, name string) (Rollout, time.Time, error) {
 	object := f.object(rolloutsDir, name)
 	content, err := f.client.Get(ctx, object)

@@ -11,43 +11,46 @@ import (
 )
 
 const (
-	// A waiting host pauses for a tenth of the time that it has waited, within these limits. So a small fleet moves
-	// quickly, and in a large one some host looks at any moment although each does so seldom.
+	// Between reads of the rollout, a waiting host pauses for a tenth of the time that it has waited, within these
+	// limits. A small fleet therefore moves quickly. In a large one each host reads seldom, but some host is always
+	// about to.
 	shortestPause = 500 * time.Millisecond
 	longestPause  = 15 * time.Second
-	// CloudFormation throttles early, so a waiting host asks it for a newer update ever less often, within these.
+	// CloudFormation throttles at low rates, so a waiting host checks for a newer update at growing intervals, from
+	// shortestAsk to longestAsk. askLimit is the timeout of one check.
 	shortestAsk = 4 * time.Second
 	longestAsk  = 2 * time.Minute
 	askLimit    = 30 * time.Second
-	// silenceGrace is how long it gives a host whose lease has run out. An outage of S3 may only just have ended.
+	// silenceGrace is how long a waiting host watches an expired lease before it halts the rollout. An S3 outage may
+	// only just have ended.
 	silenceGrace = 10 * time.Second
 )
 
 // ErrSuperseded means that the stack has a newer update than the rollout's.
 var ErrSuperseded = errors.New("the stack has a newer update")
 
-// HaltedError is a rollout that admits no more hosts.
+// HaltedError is the error of a host that gets no turn because the rollout is halted.
 type HaltedError struct{ *Halt }
 
 func (e HaltedError) Error() string { return "the rollout is halted, since " + e.String() }
 
-// Request is a host's wish for a turn.
+// Request describes a host that wants a turn. None of its functions may be nil.
 type Request struct {
 	Host
 	// Rollout is a [RolloutName].
 	Rollout string
-	// Patience, unless it is zero, limits a wait in which no other host succeeds.
+	// Patience is how long to wait while no other host succeeds. Zero means no limit.
 	Patience time.Duration
-	// CheckStack returns [ErrSuperseded] if there is a newer update, or the reason why it can't tell.
+	// CheckStack returns [ErrSuperseded] if the stack has a newer update, and another error if it can't find out.
 	CheckStack func(context.Context) error
-	// OnWait hears of the rollout before each pause.
+	// OnWait is called with the rollout's current state before each pause.
 	OnWait func(Rollout)
 	// CheckHost returns an error if the host must no longer start an update.
 	CheckHost func(context.Context) error
 }
 
-// AwaitTurn returns once the host may update. Its error is [ErrSuperseded], a [HaltedError], or another reason
-// to hold still.
+// AwaitTurn waits until the host may update, and returns its turn, which the caller must end or suspend. After an error
+// the host must not update. The error is [ErrSuperseded], a [HaltedError], or whatever else ended the wait.
 func (f *Folder) AwaitTurn(ctx context.Context, request Request) (*Turn, error) {
 	now := time.Now()
 	w := waiter{Request: request, folder: f, began: now, askedStack: now, progressed: now}
@@ -77,7 +80,7 @@ type waiter struct {
 	waited                        bool
 	began, askedStack, progressed time.Time
 	succeeded                     int
-	// suspect is a host whose lease has been seen to have run out, ever since suspected.
+	// suspect is a host whose lease has been expired at every read since the time in suspected. Empty means none.
 	suspect   string
 	suspected time.Time
 }
@@ -92,7 +95,7 @@ func (w *waiter) look(ctx context.Context) (Rollout, error) {
 			return true
 		}
 		silence := r.silence(now)
-		return w.isSureOf(silence) && r.Halt == nil && r.halt(silence)
+		return w.staysSilent(silence) && r.Halt == nil && r.halt(silence)
 	})
 	if err != nil && asked { // the write may have been made
 		w.giveBack(ctx)
@@ -100,8 +103,8 @@ func (w *waiter) look(ctx context.Context) (Rollout, error) {
 	return rollout, err
 }
 
-// isSureOf reports whether a host, if there is one, has stayed silent for its grace period.
-func (w *waiter) isSureOf(silence *Halt) bool {
+// staysSilent reports whether the host that silence names has stayed silent for silenceGrace. It is false for nil.
+func (w *waiter) staysSilent(silence *Halt) bool {
 	if silence == nil {
 		w.suspect = ""
 		return false
@@ -112,7 +115,8 @@ func (w *waiter) isSureOf(silence *Halt) bool {
 	return time.Since(w.suspected) >= silenceGrace
 }
 
-// confirm gives a turn back if the update that it is for has been overtaken during the wait.
+// confirm returns turn if the stack still wants this update. After a wait it asks the stack, and releases the turn if
+// the update has been superseded or the check fails.
 func (w *waiter) confirm(ctx context.Context, turn *Turn) (*Turn, error) {
 	if !w.waited {
 		return turn, nil
@@ -125,7 +129,8 @@ func (w *waiter) confirm(ctx context.Context, turn *Turn) (*Turn, error) {
 	return turn, nil
 }
 
-// giveBack ends a turn in which the host has done nothing. If it can't, the rollout halts, which is safe.
+// giveBack releases a turn in which the host has done nothing. If that fails, the lease expires and the rollout halts,
+// which is safe.
 func (w *waiter) giveBack(ctx context.Context) {
 	release := func(r *Rollout, _ time.Time) bool { return r.release(w.Instance) }
 	_, _ = w.folder.change(context.WithoutCancel(ctx), w.Rollout, release)
@@ -138,13 +143,14 @@ func (w *waiter) askStack(ctx context.Context) error {
 	return w.CheckStack(ctx)
 }
 
-// pauseAfter is random within half of its value, so that hosts which began together don't look together.
+// pauseAfter returns the next pause of a host that has waited this long. It varies by up to 50% either way, so that
+// hosts that began together don't read together.
 func pauseAfter(waited time.Duration) time.Duration {
 	pause := min(max(waited/10, shortestPause), longestPause)
 	return pause/2 + rand.N(pause)
 }
 
-// pause returns when it is time to look again, or with the reason to stop waiting.
+// pause sleeps until it is time to read the rollout again. It returns an error if the host should stop waiting.
 func (w *waiter) pause(ctx context.Context, rollout Rollout) error {
 	w.waited = true
 	w.OnWait(rollout)
@@ -158,7 +164,7 @@ func (w *waiter) pause(ctx context.Context, rollout Rollout) error {
 	if err := retry.Sleep(ctx, pauseAfter(waited)); err != nil {
 		return err
 	}
-	// While the rollout moves there is no need to ask, as each host does so when its turn comes.
+	// Ask the stack only if the rollout has stalled. While it moves, each host asks when it gets its turn.
 	quiet := min(time.Since(w.askedStack), time.Since(w.progressed))
 	if quiet > min(max(waited*2/3, shortestAsk), longestAsk) && errors.Is(w.askStack(ctx), ErrSuperseded) {
 		return ErrSuperseded

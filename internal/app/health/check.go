@@ -16,7 +16,7 @@ import (
 
 const probeTimeout = 10 * time.Second
 
-// check is one condition.
+// check is one parsed --wait-for value. shown is its text for messages, with a URL's secrets removed.
 type check struct {
 	kind, target string
 	shown        string
@@ -52,15 +52,15 @@ func parseCheck(text string) (check, error) {
 	return c, nil
 }
 
-// prober tries checks on this host.
+// prober runs checks on this host.
 type prober struct {
 	http   http.RoundTripper
 	runner *proc.Runner
-	// steady fails a unit that is in the middle of a change.
+	// steady makes an active unit fail its check while it is reloading or has a job queued.
 	steady bool
 }
 
-// probe tries a check once. For a unit, it also returns which invocation of it passed.
+// probe runs a check once. For a unit that passes, it also returns the invocation id, which changes with each restart.
 func (p prober) probe(ctx context.Context, c check) (invocation string, err error) {
 	if c.kind == "cmd" {
 		return "", p.runner.Run(ctx, proc.Command{Name: "the command", Script: c.target})

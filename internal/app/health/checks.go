@@ -1,4 +1,4 @@
-// Package health waits until a host is ready to be called a success.
+// Package health implements --wait-for: it waits until a host's health checks pass, and keep passing.
 package health
 
 import (
@@ -14,7 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 )
 
-// Step names the wait in a run's record.
+// Step is the name of the wait in a run's record.
 const Step = "waiting for the host to be healthy"
 
 const (
@@ -23,28 +23,28 @@ const (
 	settlePause  = 250 * time.Millisecond
 )
 
-var errRestarted = errors.New("it was started again while it should have been steady")
+var errRestarted = errors.New("it restarted during --wait-settle")
 
-// Checks are what a host must pass. Without any, it always does.
+// Checks are the health checks that a host must pass. An empty List always passes.
 type Checks struct {
 	// List has the values of --wait-for.
 	List []string
-	// Timeout, if positive, is how long they have to start passing.
+	// Timeout is how long the checks have to start passing. Zero or less means no limit.
 	Timeout time.Duration
 	// Settle is how long they must then keep passing.
 	Settle time.Duration
 }
 
-// Validate reports a check that can't be read.
+// Validate returns an error if a check is malformed.
 func (c Checks) Validate() error {
 	_, err := c.parse()
 	return err
 }
 
-// Longest returns how long the checks can take, if they have a timeout.
+// Longest returns the longest time that the checks can take. The result is meaningful only if they have a timeout.
 func (c Checks) Longest() time.Duration {
 	if len(c.List) == 0 {
-		return c.Settle // services may be watched for that long
+		return c.Settle // with --rollback, started services are watched for that long
 	}
 	return c.Timeout + c.Settle
 }
@@ -72,14 +72,15 @@ func (c Checks) parse() ([]check, error) {
 	return checks, nil
 }
 
-// Wait returns once all the checks have held for the settle period. When the time is up, it returns the last error.
+// Wait returns nil once all the checks have kept passing for the settle period. If the timeout expires or ctx ends
+// first, the error includes the last failure. A settle period that began before the timeout may run past it.
 func (c Checks) Wait(ctx context.Context, s *session.Session) error {
 	checks, err := c.parse()
 	if err != nil || len(checks) == 0 {
 		return err
 	}
 	runner := *s.Runner
-	runner.Transcript = nil // a check that fails for minutes would flood it
+	runner.Transcript = nil // a check that fails for minutes would flood the command log
 	w := waiter{Checks: c, parsed: checks, log: s.Log, probe: prober{s.HTTP, &runner, c.Settle > 0}.probe}
 	return guard.Call(func() error { return w.wait(ctx) })
 }
@@ -120,7 +121,7 @@ func (w *waiter) wait(ctx context.Context) error {
 	}
 }
 
-// settle reports whether the checks keep passing, up to a round that ends after the period does.
+// settle reports whether the checks keep passing for the settle period, including a last round at its end.
 func (w *waiter) settle(ctx context.Context, invocations map[check]string) bool {
 	for end := time.Now().Add(w.Settle); time.Now().Before(end); {
 		_ = retry.Sleep(ctx, min(settlePause, time.Until(end))) // if ctx has ended, the round fails
@@ -131,7 +132,7 @@ func (w *waiter) settle(ctx context.Context, invocations map[check]string) bool 
 	return true
 }
 
-// limitedRound is a round that ends even if a command hangs.
+// limitedRound is round with a timeout, in case a command hangs. It has none if the checks have none.
 func (w *waiter) limitedRound(ctx context.Context, invocations map[check]string) bool {
 	if w.Timeout <= 0 {
 		return w.round(ctx, invocations)
@@ -142,7 +143,8 @@ func (w *waiter) limitedRound(ctx context.Context, invocations map[check]string)
 	return w.round(ctx, invocations)
 }
 
-// round reports whether every check passes, and with the invocation that it had before, if any.
+// round runs each check once, and reports whether all pass. A unit fails if it has restarted, that is, if its
+// invocation differs from the one that an earlier round stored in invocations.
 func (w *waiter) round(ctx context.Context, invocations map[check]string) bool {
 	for _, c := range w.parsed {
 		invocation, err := w.probe(ctx, c)
@@ -160,7 +162,7 @@ func (w *waiter) round(ctx context.Context, invocations map[check]string) bool {
 
 func (w *waiter) noteFailure(ctx context.Context, failure checkError) {
 	if ctx.Err() != nil && failure.check == w.last.check {
-		return // a try that the deadline cut short says less than the one before it
+		return // keep the previous failure, which says more than a try that the deadline cut short
 	}
 	if failure.Error() != w.last.Error() {
 		w.log.Infof("Waiting for %v", failure)

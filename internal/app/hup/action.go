@@ -33,14 +33,15 @@ func (p *Poller) runAction(ctx context.Context, c comparison) error {
 	if c.revisions != nil && !c.retries {
 		action.variables[SpareRejectedVariable] = "1"
 	}
-	if c.revisions != nil && c.revisions.owes {
+	if c.revisions != nil && c.revisions.mustReport {
 		action.variables[TellVariable] = "1"
 	}
 	return p.runScript(ctx, c, action)
 }
 
-// tellOfFailure runs a hook's on-failure command. The error may be anyone's text, so it goes in the environment only.
-func (p *Poller) tellOfFailure(ctx context.Context, c comparison, cause error, failures int) {
+// runOnFailure runs a hook's on-failure command. The error's text is untrusted, so it is passed only in the
+// environment, and never in the script.
+func (p *Poller) runOnFailure(ctx context.Context, c comparison, cause error, failures int) {
 	err := p.runScript(ctx, c, script{
 		name: "the on-failure command", text: c.hook.OnFailure, timeout: cmp.Or(c.hook.Timeout, onFailureTimeout),
 		variables: map[string]string{
@@ -61,7 +62,7 @@ type script struct {
 	variables  map[string]string
 }
 
-// runScript runs a script as the hook's user, with the old and the new value.
+// runScript runs a script as the hook's user, with the watched value in the CFN_OLD_* and CFN_NEW_* variables.
 func (p *Poller) runScript(ctx context.Context, c comparison, s script) error {
 	if s.timeout > 0 {
 		var cancel context.CancelFunc
@@ -89,7 +90,7 @@ func (p *Poller) runScript(ctx context.Context, c comparison, s script) error {
 			continue
 		}
 		path, err := p.writePrivate(text, action)
-		if err != nil { // most actions never look, and this may be the one that frees the disk
+		if err != nil { // most actions never read the file, and this action may be the one that frees the disk
 			p.log.Warnf("hook [%s] gets no %s_FILE: %v", c.hook.Name, name, err)
 			continue
 		}
@@ -120,7 +121,8 @@ func (p *Poller) shellCommand(ctx context.Context, name, text, runAs string) (pr
 	return c, nil
 }
 
-// inheritable is our environment, without what would mislead an action.
+// inheritable returns our environment without the variables that would mislead an action: the first-boot options, and
+// those that describe another hook's change.
 func inheritable() []string {
 	forFirstBoot := slices.Concat(options.FirstBoot.Variables("CFN_INIT"), options.FirstBoot.Variables("CFN_SIGNAL"))
 	return slices.DeleteFunc(proc.Environment(), func(variable string) bool {

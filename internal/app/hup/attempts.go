@@ -13,28 +13,28 @@ import (
 	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
-// attempt is an action that has started, and has yet to succeed. Until then the host is at no known value.
+// attempt is an action that has started but not yet succeeded. Until it succeeds, the host's state is unknown.
 type attempt struct {
-	// From is the hook's stored value at the time. If that has moved on, the attempt is over.
+	// From is the hook's stored value when the attempt began. Once the stored value differs, the attempt is obsolete.
 	From json.RawMessage `json:"from"`
-	// Attempted is the last other value that the action was run for.
+	// Attempted is the last value, other than From, that the action was run for.
 	Attempted json.RawMessage `json:"attempted"`
 	Failures  int             `json:"failures"`
 	Error     string          `json:"error,omitempty"`
 	Streak    streak          `json:"streak,omitzero"`
 }
 
-// streak is the failures of the value that was last tried.
+// streak counts the consecutive failures for the value that was tried last.
 type streak struct {
-	// Returning tells that the value is the attempt's From, and not its Attempted.
+	// Returning is true if that value is the attempt's From (a revert), and false if it is the attempt's Attempted.
 	Returning bool      `json:"returning,omitempty"`
 	Failures  int       `json:"failures"`
 	Last      time.Time `json:"last"`
-	// Told tells that the hook's on-failure command has run.
+	// Told is true if the hook's on-failure command has run for that value.
 	Told bool `json:"told,omitempty"`
 }
 
-// deferral is a change that waits out its share of a hook's spread. Unlike an attempt, it has not touched the host.
+// deferral is a change that is delayed by a hook's spread. Unlike an attempt, it has not touched the host.
 type deferral struct {
 	Value json.RawMessage `json:"value"`
 	Since time.Time       `json:"since"`
@@ -43,16 +43,16 @@ type deferral struct {
 func encode(value *document.Node) json.RawMessage { return json.RawMessage(pyvalue.JSON(value)) }
 
 func decode(raw json.RawMessage) *document.Node {
-	value, _ := document.ParseJSON("", raw) // one past the limits counts as absent
+	value, _ := document.ParseJSON("", raw) // a value beyond the parser's limits counts as absent
 	return value
 }
 
-// sameValue takes every empty value for the same.
+// sameValue reports whether two values are equal. All empty values count as equal.
 func sameValue(a, b *document.Node) bool {
 	return !pyvalue.Truthy(a) && !pyvalue.Truthy(b) || pyvalue.Equal(a, b)
 }
 
-// hookRecord is what is stored of a hook whose last change has yet to be dealt with.
+// hookRecord is the stored state of a hook whose latest change is deferred, or whose action has not succeeded yet.
 type hookRecord struct {
 	// Key is "hook|path".
 	Key      string    `json:"key"`
@@ -60,17 +60,18 @@ type hookRecord struct {
 	Deferral *deferral `json:"deferral,omitempty"`
 }
 
-// attempts holds what metadata_db.json has no room for, as that has AWS's format.
-// Each hook has a record of its own, so that a change to one doesn't rewrite the values of all.
+// attempts stores the hook records, which don't fit in metadata_db.json because that file has AWS's format. Each hook
+// has its own file, so that a change to one hook doesn't rewrite the values of all.
 type attempts struct {
 	table stored.Table[hookRecord]
 	log   logrus.FieldLogger
 
 	records map[string]hookRecord
-	// unsaved has the keys for which records is ahead of the disk.
+	// unsaved holds the keys whose entry in records has changed since it was last written.
 	unsaved map[string]bool
 
-	// combined is where an earlier release kept all the records. migrating tells that it has yet to be removed.
+	// combined is the single file in which an earlier release kept all the records. migrating is true if that file has
+	// been read, and still has to be removed.
 	combined  stored.File[combinedAttempts]
 	migrating bool
 }
@@ -87,7 +88,8 @@ func newAttempts(records stored.Store, log logrus.FieldLogger) attempts {
 	}
 }
 
-// load reads the records again, since a single poll may have run in between.
+// load rereads the records, because cfn-hup --no-daemon may have changed them since the last poll. If there are unsaved
+// changes, it keeps those in memory and tries to save them instead.
 func (a *attempts) load() error {
 	defer a.save()
 	if len(a.unsaved) > 0 || a.migrating {
@@ -108,7 +110,7 @@ func (a *attempts) load() error {
 	return a.migrate()
 }
 
-// migrate takes in the combined file, if there is one. The next save removes it.
+// migrate imports the combined file, if there is one. The next save removes the file.
 func (a *attempts) migrate() error {
 	combined, err := a.combined.Load()
 	switch {
@@ -142,7 +144,8 @@ func (a *attempts) put(key string, value *attempt) {
 	a.save()
 }
 
-// deferredSince returns when a hook's wait for this value began, and whether that is only now.
+// deferredSince returns when a hook's wait for this value began. If there is no such wait, it starts one, and isNew is
+// true.
 func (a *attempts) deferredSince(key string, value *document.Node) (since time.Time, isNew bool) {
 	record := a.records[key]
 	if d := record.Deferral; d != nil && sameValue(decode(d.Value), value) {
@@ -169,11 +172,11 @@ func (a *attempts) set(record hookRecord) {
 
 func (a *attempts) save() {
 	if err := a.write(); err != nil {
-		a.log.Warnf("the state is kept in memory only: %v", err)
+		a.log.Warnf("cannot save the hooks' state, so it is kept in memory only: %v", err)
 	}
 }
 
-// write brings the disk up to date, and waits for it.
+// write saves the unsaved records, and syncs them to disk.
 func (a *attempts) write() (err error) {
 	for key := range a.unsaved {
 		if record, found := a.records[key]; found {

@@ -14,18 +14,18 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// comparison is one hook's part in a poll.
+// comparison is what one poll found for one hook, from which the poll decides whether to run the action.
 type comparison struct {
 	hook hupconf.Hook
-	// stored is the value that the hook last settled at, and new is the resource's.
+	// stored is the last value that the hook finished handling, and new is the resource's current value.
 	stored, new *document.Node
 	// unfinished is the hook's action that has yet to succeed, if there is one.
 	unfinished *attempt
-	// revisions is set for a hook of --watch. It then decides whether the action is due, and stored has no say.
+	// revisions is non-nil for a --watch hook. It then decides whether the action is due, and stored is not compared.
 	revisions *revisions
 	// nextPeriod is when a hook with a schedule is next due.
 	nextPeriod time.Time
-	// retries tells that the action is to try a rejected revision again.
+	// retries is true if the action may try a rejected revision again.
 	retries bool
 	waiting bool
 	err     error
@@ -48,8 +48,9 @@ func (p *Poller) compare(hook hupconf.Hook, r cfn.Resource) comparison {
 	return c
 }
 
-// chooseStartingPoint stores the value that a new hook is to compare with, unless it is too early to say.
-// The first settled value won't do, since it may be an update already.
+// chooseStartingPoint stores the baseline that a new hook compares with: what cfn-init last applied, or else what a
+// poll saw while the resource was in progress. The first value seen after that won't do, because it may already be an
+// update. tooEarly is true, and no baseline is stored, while the resource is in progress or cfn-init is running.
 func (p *Poller) chooseStartingPoint(c comparison, r cfn.Resource) (tooEarly bool) {
 	key := keyOf(c.hook)
 	origin := state.Origin{Stack: awsname.StackName(p.config.API.Stack), StackID: r.StackID, Resource: c.hook.Resource}
@@ -80,7 +81,8 @@ func (p *Poller) chooseStartingPoint(c comparison, r cfn.Resource) (tooEarly boo
 	return false
 }
 
-// watchesInit reports whether a hook is about what cfn-init applies, and so is the one to finish its work.
+// watchesInit reports whether a hook watches the Metadata that cfn-init applies. Such a hook runs to finish the work of
+// an interrupted cfn-init.
 func watchesInit(hook hupconf.Hook) bool {
 	return hook.Below == "" || strings.HasPrefix(hook.Below, initconfig.InitKey)
 }
@@ -103,7 +105,7 @@ func (c comparison) reverted() bool {
 	return c.revisions == nil && c.unfinished != nil && sameValue(c.stored, c.new)
 }
 
-// target is what tells one change that the action is run for from another.
+// target returns the value that identifies the change which the action is run for.
 func (c comparison) target() *document.Node {
 	if c.revisions != nil {
 		return c.revisions.target()
@@ -116,7 +118,7 @@ func (c comparison) isHalfChanged() bool {
 	return c.unfinished != nil || c.revisions != nil && c.revisions.record.Attempted != ""
 }
 
-// repeats reports whether the new value is the one that the action was last run for, in vain.
+// repeats reports whether the action's last run was for the new value too, and did not succeed.
 func (c comparison) repeats() bool {
 	switch {
 	case c.unfinished == nil || c.unfinished.Streak.Returning != c.reverted():
@@ -127,7 +129,7 @@ func (c comparison) repeats() bool {
 	return sameValue(decode(c.unfinished.Attempted), c.target())
 }
 
-// old is the value that the change is from.
+// old returns the value before the change. After a revert, that is the value which was attempted.
 func (c comparison) old() *document.Node {
 	if c.reverted() {
 		return decode(c.unfinished.Attempted)
@@ -135,14 +137,14 @@ func (c comparison) old() *document.Node {
 	return c.stored
 }
 
-// trigger names the change, or returns nothing if there is none.
+// trigger returns the kind of change, such as post.update, or "" if there is no change.
 func (c comparison) trigger() string {
 	had := pyvalue.Truthy(c.old())
 	has := pyvalue.Truthy(c.new)
 	switch {
-	case c.revisions != nil && c.revisions.owesGate: // even without an Init block, which the run then refuses
+	case c.revisions != nil && c.revisions.mustAnswerGate: // even without an Init block, which the run then refuses
 		return hupconf.Update
-	case c.revisions != nil && has && (c.revisions.owes || !c.revisions.record.IsAt(c.revisions.wanted)):
+	case c.revisions != nil && has && (c.revisions.mustReport || !c.revisions.record.IsAt(c.revisions.wanted)):
 		return hupconf.Update
 	case c.revisions != nil:
 		return ""

@@ -43,18 +43,19 @@ var errReload = errors.New("reloading")
 type Daemon struct {
 	*Poller
 	Mode Mode
-	// Reloads has a value for each SIGHUP, and Load reads the configuration again.
+	// Reloads receives a value for each SIGHUP. Load is then called to read the configuration again.
 	Reloads <-chan os.Signal
 	Load    func() (hupconf.Config, error)
-	// Ready is called once the daemon is the host's only one.
+	// Ready is called once this process has become the host's only daemon.
 	Ready func()
 
 	watchdog <-chan time.Time
 }
 
-// Run polls until ctx ends, and then lets a running action finish.
+// Run polls until ctx ends, and then lets a running action finish. If another daemon is running, it returns a
+// lock.HeldError, except in Supervised mode, where it waits to take over.
 func (d *Daemon) Run(ctx context.Context) error {
-	if period, _ := daemon.SdWatchdogEnabled(false); period > 0 { // a bad value is no watchdog
+	if period, _ := daemon.SdWatchdogEnabled(false); period > 0 { // an invalid setting means no watchdog
 		ticker := time.NewTicker(period / 3)
 		defer ticker.Stop()
 		d.watchdog = ticker.C
@@ -81,11 +82,12 @@ func (d *Daemon) Run(ctx context.Context) error {
 		reload, actionFailed := d.poll(ctx)
 		if reload {
 			if !slices.ContainsFunc(d.status.Hooks, func(h HookStatus) bool { return h.LastAction.After(began) }) {
-				d.noteSIGHUP() // no action can have sent it
+				d.noteSIGHUP() // no action ran in this poll, so none sent the signal
 			}
 			d.reload()
 		}
-		// An action that asks for a reload and then fails would otherwise run without a pause.
+		// Poll again at once after a reload, unless an action failed. An action that asks for a reload and then fails
+		// would otherwise run in a tight loop.
 		if ctx.Err() != nil || reload && !actionFailed {
 			d.skipBackoff = true
 			continue
@@ -101,7 +103,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 	return nil
 }
 
-// noteSIGHUP has the next poll try rejected revisions again, unless the signal may be from a run, and not a person.
+// noteSIGHUP makes the next poll retry rejected revisions. It does nothing while a cfn-init is running, because the
+// signal may then come from that run and not from a person.
 func (d *Daemon) noteSIGHUP() {
 	if len(state.OpenReadOnly(d.vars).Queue().Runs()) == 0 {
 		d.retryRejected = true
@@ -114,7 +117,8 @@ func (d *Daemon) notify(state string) {
 	}
 }
 
-// poll keeps the watchdog fed, however long the network or an action takes.
+// poll runs one poll, and keeps notifying systemd's watchdog however long the network or an action takes. reload is
+// true if a SIGHUP arrived meanwhile.
 func (d *Daemon) poll(ctx context.Context) (reload, actionFailed bool) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -123,7 +127,7 @@ func (d *Daemon) poll(ctx context.Context) (reload, actionFailed bool) {
 	for {
 		select {
 		case actionFailed = <-done:
-			select { // the action's last deed may have been to ask for one
+			select { // the action may have asked for a reload just before it ended
 			case <-d.Reloads:
 				reload = true
 			default:
@@ -159,7 +163,7 @@ func (d *Daemon) sleep(ctx context.Context) (reload bool) {
 	}
 }
 
-// jittered keeps a fleet that booted together from polling together.
+// jittered varies the interval at random, so that hosts that booted together don't poll together.
 func jittered(interval time.Duration) time.Duration {
 	jitter := min(maxJitter, interval/2)
 	return interval - jitter + rand.N(2*jitter+1)

@@ -2,8 +2,8 @@ package hup
 
 import "unique"
 
-// jsonText is a stored value. It is interned, since the hooks on one resource tend to hold the same large one.
-// The zero jsonText is no value.
+// jsonText is the JSON of a stored value. It is interned, because the hooks on one resource often hold the same large
+// value. The zero jsonText means no value.
 type jsonText struct{ handle unique.Handle[string] }
 
 func newJSONText(text string) jsonText { return jsonText{unique.Make(text)} }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// notBefore returns the time until which backoff or spread holds back an action that is due, if either does.
-// Spread doesn't apply to a host that a failed action may have left half changed.
+// notBefore reports whether backoff or spread delays an action that is due, and until when. Spread doesn't apply to a
+// host that a failed action may have left half changed.
 func (p *Poller) notBefore(ctx context.Context, c comparison) (_ time.Time, held bool) {
 	switch failures := c.failures(); {
 	case failures.Failures > 0 && p.backoffLimit(c) > 0 && !p.skipBackoff:
@@ -26,14 +26,15 @@ func (p *Poller) notBefore(ctx context.Context, c comparison) (_ time.Time, held
 	return time.Time{}, false
 }
 
-// failures returns those of the change that is due. For a hook of --watch, runs by hand count too.
+// failures returns the consecutive failures for the change that is due. For a --watch hook, manual runs count too.
 func (c comparison) failures() streak {
 	var failures streak
 	if c.repeats() {
 		failures = c.unfinished.Streak
 	}
-	// A run for a rejected revision only tells the gate or the fleet so, which need not wait.
-	if c.revisions != nil && (!c.revisions.owes || c.revisions.rejection() == nil) {
+	// Ignore cfn-init's failures if the run will only report a rejection to the gate or the fleet. That needs no
+	// backoff.
+	if c.revisions != nil && (!c.revisions.mustReport || c.revisions.rejection() == nil) {
 		recorded := c.revisions.failures()
 		failures.Failures = max(failures.Failures, recorded.Failures)
 		if recorded.Last.After(failures.Last) {
@@ -55,7 +56,8 @@ func (p *Poller) pauseAfter(c comparison, failures streak) time.Duration {
 	return backoffPause(p.config.Interval, p.backoffLimit(c), failures.Failures)
 }
 
-// endOfWait calls a wait over if it began far in the future, so that a clock that was set back can't stall a hook.
+// endOfWait returns when a wait ends, and whether it is still going on. A wait that began far in the future counts as
+// over, so that a clock that was set back can't stall a hook.
 func endOfWait(since time.Time, wait time.Duration) (end time.Time, waiting bool) {
 	return since.Add(wait), time.Since(since).Abs() < wait
 }
@@ -69,14 +71,15 @@ func backoffPause(interval, limit time.Duration, failures int) time.Duration {
 	return pause
 }
 
-// shareOf returns a host's part of a spread. The same hosts go first for every hook and every update.
+// shareOf returns how much of a spread a host waits. It depends only on the host's id, so the same hosts go first for
+// every hook and every update.
 func shareOf(spread time.Duration, host string) time.Duration {
 	sum := sha256.Sum256([]byte(host))
 	fraction := float64(binary.BigEndian.Uint32(sum[:])) / (1 << 32)
 	return time.Duration(fraction * float64(spread)).Round(time.Millisecond)
 }
 
-// hostID is the instance's id, or without one the host's name.
+// hostID returns the instance id, or the host name if IMDS gives no id.
 func (p *Poller) hostID(ctx context.Context) string {
 	id, err := p.imds.ID(ctx)
 	if err != nil {

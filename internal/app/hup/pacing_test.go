@@ -15,7 +15,7 @@ func TestPausesDoubleUpToTheLimit(t *testing.T) {
 	}{
 		{15 * time.Minute, 100 * time.Minute, "[15m0s 30m0s 1h0m0s 1h40m0s 1h40m0s]"},
 		{15 * time.Minute, time.Minute, "[1m0s 1m0s 1m0s 1m0s 1m0s]"},
-		{0, time.Hour, "[1s 2s 4s 8s 16s]"}, // a single poll puts up with a bad interval
+		{0, time.Hour, "[1s 2s 4s 8s 16s]"}, // --no-daemon accepts a bad interval
 	} {
 		var pauses []time.Duration
 		for failures := range 5 {

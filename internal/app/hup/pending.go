@@ -11,11 +11,12 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// pendingChange is a value that is on the disk, but not yet in its store's file.
-// That file holds the values of all hooks, so rewriting it for each would take time by the square of their number.
+// pendingChange is a changed value that is saved in a small file of its own until the store's file is rewritten. The
+// store's file holds the values of all hooks, so rewriting it for each hook would take quadratic time.
 type pendingChange struct {
 	Key string `json:"key"`
-	// Replaces is the digest of the key's value in the file. If the file has another, it is newer than this change.
+	// Replaces is the digest of the key's value in the store's file when this change was saved. If the file now has
+	// another value, the file is newer, and this change is ignored.
 	Replaces string `json:"replaces"`
 	// Value is the JSON that the file is to have. Empty means that the key is dropped.
 	Value string `json:"value"`
@@ -31,7 +32,7 @@ func (s *store) savePending(key string) error {
 	return s.pending.At(key).Save(pendingChange{key, digestOf(s.inFile[key]), s.values[key].text()})
 }
 
-// loadPending takes in the changes of a poll that was cut short, and reports whether there are any.
+// loadPending applies the pending changes that an interrupted poll left, and reports whether there were any.
 func (s *store) loadPending() (found bool, _ error) {
 	files := s.pending.Files()
 	for _, file := range files {
@@ -58,7 +59,8 @@ func modifiedAfter(path, other string) bool {
 	return err == nil && otherErr == nil && info.ModTime().After(otherInfo.ModTime())
 }
 
-// removePending waits for the disk, since a record that came back could match the file again after a later change.
+// removePending deletes the pending changes, and syncs their directory. A change that reappeared after a power cut
+// could match the store's file again after a later change, and be applied by mistake.
 func (s *store) removePending() error {
 	files := s.pending.Files()
 	if len(files) == 0 {

@@ -20,7 +20,8 @@ func pidFile(vars paths.Var) string { return vars.Run("cfn-hup.pid") }
 
 var errStopped = errors.New("stopped while standing by")
 
-// claim makes this the host's only daemon.
+// claim locks the PID file, which makes this process the host's only daemon. If another daemon has the lock, a
+// supervised daemon waits for it, and any other returns a [lock.HeldError].
 func (d *Daemon) claim(ctx context.Context) (release func(), err error) {
 	for rival := -1; ; {
 		release, err := lock.AcquirePIDFile(pidFile(d.vars))
@@ -42,10 +43,10 @@ func (d *Daemon) claim(ctx context.Context) (release func(), err error) {
 	}
 }
 
-// queueBehind lets a unit start although a daemon runs, as happens where a
-// template both calls cfn-hup and starts its service. The supervised one should win.
+// queueBehind lets the unit start although another daemon is running, as when a template both runs cfn-hup and starts
+// its service. The supervised daemon should win, so it terminates a detached one.
 func (d *Daemon) queueBehind(pid int) {
-	d.notify(daemon.SdNotifyReady) // the other's hook may be waiting for this very start
+	d.notify(daemon.SdNotifyReady) // the other daemon's hook may be waiting for this unit to start
 	if status, _ := readStatus(d.vars); status.Mode == Detached {
 		d.log.Infof("Taking over from the detached cfn-hup (pid %d)", pid)
 		_ = signals.Terminate(pid)
@@ -60,15 +61,15 @@ func UnderHook(vars paths.Var) bool {
 	return held && proc.DescendsFrom(pid)
 }
 
-// MayBeUnderHook is [UnderHook] for a caller that must err on that side.
-// It also notices AWS's cfn-hup, and ours from an action whose user can't see the lock.
+// MayBeUnderHook is like [UnderHook], for callers that prefer a false positive. It is also true if any ancestor is
+// named like cfn-hup. That covers AWS's cfn-hup, and an action whose user can't see our lock.
 func MayBeUnderHook(vars paths.Var) bool {
 	isHup := func(p proc.Info) bool { return p.Name == program || p.Name == ServiceProgram }
 	return UnderHook(vars) || slices.ContainsFunc(proc.Lineage(), isHup)
 }
 
-// ReloadAfterHook is for a process that is about to restart cfn-hup. If that would kill
-// the process, it has the daemon reload once the hook is over instead, and returns true.
+// ReloadAfterHook is called before restarting cfn-hup, which would kill a caller that runs under a hook. Under a hook,
+// it asks the daemon to reload after the action ends, and returns true to say that the restart must be skipped.
 func ReloadAfterHook(ctx context.Context, vars paths.Var) bool {
 	if !UnderHook(vars) {
 		return false

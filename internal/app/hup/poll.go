@@ -1,4 +1,8 @@
-// Package hup watches a stack's resources, and runs hooks when they change.
+// Package hup implements cfn-hup: it polls a stack's resources, and runs a hook's action when the value that the hook
+// watches has changed.
+//
+// Start reading at [Start], which chooses between a single poll and a [Daemon], and then at [Poller.Poll]. A "--watch
+// hook" is a hook with watch-configsets, as cfn-init --watch writes. It compares revisions instead of values.
 package hup
 
 import (
@@ -25,14 +29,15 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// Poller polls. It is not safe for concurrent use.
+// Poller compares the hooks' values with the stack, and runs their actions. It is not safe for concurrent use.
 type Poller struct {
 	vars   paths.Var
 	log    logrus.FieldLogger
 	runner *proc.Runner
 	stage  *atomicfile.Stage
 	imds   *imds.Client
-	// settled is what each hook has acted on. seen is what some saw first, while their resource was in progress.
+	// settled holds the last value that each hook finished handling. seen holds, for a hook with no such value yet, the
+	// first value seen while its resource was in progress.
 	settled, seen store
 	attempts      attempts
 	status        Status
@@ -40,15 +45,15 @@ type Poller struct {
 	config    hupconf.Config
 	transport *transport.Transport
 	client    *cfn.Client
-	// describeTimeout limits the wait for one resource, if it isn't zero.
+	// describeTimeout limits the wait for one resource's description. Zero means no limit.
 	describeTimeout time.Duration
-	// skipBackoff has the next poll try failed actions at once.
+	// skipBackoff makes the next poll retry failed actions without waiting.
 	skipBackoff bool
-	// retryRejected has the next poll try rejected revisions too.
+	// retryRejected makes the next poll retry rejected revisions too.
 	retryRejected bool
 }
 
-// NewPoller returns a poller that has yet to be given its configuration.
+// NewPoller returns a Poller. Call [Poller.Configure] before the first poll, and [Poller.Close] at the end.
 func NewPoller(vars paths.Var, runner *proc.Runner) *Poller {
 	dir := vars.Lib("cfn-hup")
 	stage := atomicfile.NewStage(filepath.Join(dir, "staging"))
@@ -61,7 +66,7 @@ func NewPoller(vars paths.Var, runner *proc.Runner) *Poller {
 	}
 }
 
-// Configure puts a configuration in force, or leaves the old one if it can't.
+// Configure replaces the configuration. If it returns an error, the old configuration stays in force.
 func (p *Poller) Configure(config hupconf.Config) error {
 	rt, err := transport.FromEnvironment().Via(awsOf(config).Proxies)
 	if err != nil {
@@ -90,9 +95,8 @@ func awsOf(config hupconf.Config) session.AWS {
 // Close removes the poller's temporary files.
 func (p *Poller) Close() { p.stage.Close() }
 
-// Poll looks at each resource once, and runs the hooks that are due. When ctx
-// ends, so does the looking; an action that has started runs to its end.
-// It reports whether an action failed.
+// Poll describes each resource once, runs the actions that are due, and reports whether an action failed. Errors go to
+// the log and the status. Cancelling ctx stops the poll, but an action that has started runs to its end.
 func (p *Poller) Poll(ctx context.Context) (actionFailed bool) {
 	held, err := p.lock(ctx)
 	if err != nil {
@@ -130,9 +134,10 @@ func (p *Poller) Poll(ctx context.Context) (actionFailed bool) {
 
 func pollLock(vars paths.Var) string { return filepath.Join(vars.Lib("cfn-hup"), "lock") }
 
-// lock keeps a daemon and a single poll from both running one hook.
+// lock takes the poll lock, so that a daemon and cfn-hup --no-daemon never both run a hook. If the lock file can't be
+// opened, the poll goes ahead without it.
 func (p *Poller) lock(ctx context.Context) (lock.File, error) {
-	_ = os.MkdirAll(filepath.Dir(p.settled.path), 0o700) // if this fails, so does the next
+	_ = os.MkdirAll(filepath.Dir(p.settled.path), 0o700) // a failure shows up in lock.Open
 	held, err := lock.Open(pollLock(p.vars), 0o600)
 	if err != nil {
 		p.log.Debugf("Polling without the lock: %v", err)
@@ -191,6 +196,7 @@ func (p *Poller) describe(ctx context.Context, id string) (resource cfn.Resource
 	return resource, err
 }
 
+// act runs a hook's action if it is due, and stores the new value unless the action failed or has to wait.
 func (p *Poller) act(ctx context.Context, c comparison, status *HookStatus) error {
 	switch {
 	case c.err != nil:
@@ -217,7 +223,8 @@ func (p *Poller) act(ctx context.Context, c comparison, status *HookStatus) erro
 	return nil
 }
 
-// holdsBack reports whether an action that is due must wait, and then puts the reason in the status.
+// holdsBack reports whether an action that is due must wait for a halted rollout, a rejected revision, backoff or
+// spread. If so, it puts the reason in status. It also sets c.retries.
 func (p *Poller) holdsBack(ctx context.Context, c *comparison, status *HookStatus) bool {
 	reopened, err := p.checkHalt(ctx, *c)
 	if err != nil {
@@ -228,7 +235,7 @@ func (p *Poller) holdsBack(ctx context.Context, c *comparison, status *HookStatu
 	if c.retries = reopened || p.retryRejected; reopened {
 		return false
 	}
-	if c.revisions.rejection() != nil && !c.retries && !c.revisions.awaitsUndo && !c.revisions.owes {
+	if c.revisions.rejection() != nil && !c.retries && !c.revisions.awaitsUndo && !c.revisions.mustReport {
 		p.log.Debugf("Hook [%s] waits, as %v", c.hook.Name, c.revisions.rejection())
 		status.holdBack(*c, time.Time{})
 		return true
@@ -241,7 +248,7 @@ func (p *Poller) holdsBack(ctx context.Context, c *comparison, status *HookStatu
 	return held
 }
 
-// attempt runs a hook's action. That goes on record first, as a kill may leave the host half changed.
+// attempt runs a hook's action. It records the attempt first, because a kill may leave the host half changed.
 func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) error {
 	a := cmp.Or(c.unfinished, &attempt{From: encode(c.stored)})
 	if !c.repeats() {
@@ -265,30 +272,30 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 	case err == nil:
 		err = p.checkRecorded(c.revisions, c.hook)
 	default:
-		_ = p.readRecord(c.revisions, c.hook) // the next poll will report it
+		_ = p.readRecord(c.revisions, c.hook) // the next poll reports this error
 	}
 	if err == nil {
 		return nil
 	}
 	a.Failures++
-	if !c.revisions.isHeld() { // a hold earns no backoff
+	if !c.revisions.isHeld() { // a hold is not the host's failure, so it causes no backoff
 		a.Streak.Failures++
 		a.Streak.Last = time.Now()
 	}
 	c.unfinished = a
-	explained := fmt.Errorf("%w; %s", err, p.whatFollows(c, status))
+	explained := fmt.Errorf("%w; %s", err, p.describeRetry(c, status))
 	a.Error = explained.Error()
 	p.attempts.put(keyOf(c.hook), a)
 	if c.hook.OnFailure != "" && !a.Streak.Told && !c.revisions.isHeld() {
-		p.tellOfFailure(ctx, c, err, a.Failures)
+		p.runOnFailure(ctx, c, err, a.Failures)
 		a.Streak.Told = true
 		p.attempts.put(keyOf(c.hook), a)
 	}
 	return explained
 }
 
-// whatFollows says when an action that has just failed will run again, and puts that in the status.
-func (p *Poller) whatFollows(c comparison, status *HookStatus) string {
+// describeRetry describes when an action that has just failed will run again. It sets status.NotBefore for a backoff.
+func (p *Poller) describeRetry(c comparison, status *HookStatus) string {
 	if c.revisions.isHeld() {
 		return "the host holds still, and looks again at the next poll: " + c.revisions.standing.Hold
 	}

@@ -18,8 +18,9 @@ import (
 // defaultBackoff is the longest pause after a failure of a --watch hook, unless its interval is longer.
 const defaultBackoff = time.Hour
 
-// SpareRejectedVariable tells the cfn-init of a --watch hook to fail rather than deploy a rejected revision.
-// A revision may be rejected while that run waits for its turn, or the run may be there only to finish a rollback.
+// SpareRejectedVariable is the environment variable that makes a --watch hook's cfn-init fail rather than apply a
+// rejected revision. cfn-init has to check for itself, because the revision may be rejected while the run waits for its
+// turn, or the run may have been started only to finish a rollback.
 const SpareRejectedVariable = "CFN_HOOK_SPARE_REJECTED"
 
 var errUnrecorded = errors.New("the action succeeded, but cfn-init has not recorded the host's revision")
@@ -29,15 +30,18 @@ type revisions struct {
 	wanted string
 	update revision.Update
 	record revision.Record
-	// underWay tells that a run of the same configSets is at work, whose result is still to come.
+	// underWay is true if a run of the same configSets is in progress, so that its result is not known yet.
 	underWay bool
-	// awaitsUndo tells that a rollback was cut short. The action finishes that, even if its revision is rejected.
+	// awaitsUndo is true if a rollback is unfinished. The action runs to finish it, even if the revision is rejected.
 	awaitsUndo bool
 
-	// gate is the digest of the stack's gate. owes tells that the host has yet to answer that, or to tell its fleet.
-	gate           string
-	standing       revision.Standing
-	owes, owesGate bool
+	// gate is the digest of the stack's gate.
+	gate string
+	// standing is what the host has reported to its gate and its fleet so far.
+	standing revision.Standing
+	// mustAnswerGate is true if the host has yet to answer the gate. mustReport is true then too, or if the fleet's
+	// record of the host is out of date.
+	mustReport, mustAnswerGate bool
 }
 
 func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions, error) {
@@ -47,12 +51,13 @@ func (p *Poller) compareRevisions(hook hupconf.Hook, r cfn.Resource) (*revisions
 		wanted: metadata.RevisionOf(r.Metadata, hook.ConfigSets).ID, update: metadata.UpdateOf(r),
 		record: revision.Record{Key: key, StackID: r.StackID},
 	}
-	gate, _ := metadata.GateOf(r.Metadata) // the action says what is wrong with it
+	gate, _ := metadata.GateOf(r.Metadata) // the action's cfn-init reports a malformed gate
 	revs.gate = gate.Digest
 	return revs, p.readRecord(revs, hook)
 }
 
-// readRecord brings the host's side up to date. A damaged record counts as none, so that a run replaces it.
+// readRecord rereads the host's revision record and standing into revs. A damaged record counts as missing, so that a
+// run replaces it.
 func (p *Poller) readRecord(revs *revisions, hook hupconf.Hook) (err error) {
 	dir := state.OpenReadOnly(p.vars)
 	revs.record, err = dir.Revision(revs.record.Key, revs.record.StackID)
@@ -65,7 +70,8 @@ func (p *Poller) readRecord(revs *revisions, hook hupconf.Hook) (err error) {
 	return errors.Join(err, revs.readStanding(dir, hook))
 }
 
-// checkRecorded fails if a successful action has left the record as it was. It would otherwise run at every poll.
+// checkRecorded returns an error if a successful action did not record its revision, answer the gate or report to the
+// fleet. The action would otherwise run again at every poll.
 func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 	before := revs.record
 	if err := p.readRecord(revs, hook); err != nil {
@@ -75,11 +81,11 @@ func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 	switch {
 	case now.Attempted != "" && state.OpenReadOnly(p.vars).Journals().AwaitsResume(): // it ends after the reboot
 		return nil
-	case revs.owesGate:
+	case revs.mustAnswerGate:
 		return errors.New("the action succeeded, but has not answered the gate; does it have --gate?")
-	case revs.owes:
+	case revs.mustReport:
 		return errors.New("the action succeeded, but its --fleet has not written the host's record; see cfn-init.log")
-	case before.IsAt(revs.wanted): // it had only to tell them
+	case before.IsAt(revs.wanted): // the run only had to report to the gate or the fleet
 		return nil
 	case now.State() == before.State() && now.Update.Time.Equal(before.Update.Time):
 		return errUnrecorded
@@ -87,7 +93,7 @@ func (p *Poller) checkRecorded(revs *revisions, hook hupconf.Hook) error {
 	return nil
 }
 
-// target is the value that the action is run for. A new stack update makes it a new one, as a new revision does.
+// target returns the value that identifies the change. It differs for each revision, and for each stack update.
 func (revs *revisions) target() *document.Node {
 	return text(revs.wanted + " of " + revs.update.Time.UTC().Format(time.RFC3339Nano))
 }
@@ -100,7 +106,7 @@ func (revs *revisions) failures() streak {
 	return streak{Failures: revs.record.Failures, Last: revs.record.FailedAt}
 }
 
-// rejection returns why the stack's revision is not to be deployed again, or nil.
+// rejection returns an error if the stack's revision is rejected. It returns nil for a nil revs, and during a run.
 func (revs *revisions) rejection() error {
 	if revs == nil || revs.underWay {
 		return nil

@@ -7,8 +7,8 @@ import (
 	"example.com/cfn-bootstrap/internal/format/hupconf"
 )
 
-// compareSchedule takes a hook with run-every for one that watches the start of the host's current period.
-// So it runs once in each, makes up for one that it has missed, and fails and is tried again like any other hook.
+// compareSchedule handles a run-every hook as if it watched the start time of the host's current period. The hook
+// therefore runs once per period, makes up for a missed period, and is retried like any other hook.
 func (p *Poller) compareSchedule(ctx context.Context, hook hupconf.Hook) comparison {
 	start := periodStart(time.Now(), hook.Every, shareOf(hook.Every, p.hostID(ctx)))
 	c := comparison{hook: hook, new: text(start.UTC().Format(time.RFC3339Nano)), nextPeriod: start.Add(hook.Every)}

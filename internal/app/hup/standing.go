@@ -12,39 +12,41 @@ import (
 	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
-// This file is what a hook of --watch does for --gate and --fleet.
+// This file has a --watch hook's support for --gate and --fleet.
 
-// TellVariable tells the cfn-init of a --watch hook that the host owes its gate or its fleet an answer.
-// If the host is at the stack's revision, that is all that the run has to do.
+// TellVariable is the environment variable that tells a --watch hook's cfn-init that a report to the gate or the fleet
+// is outstanding. If the host is already at the stack's revision, the run only sends that report.
 const TellVariable = "CFN_HOOK_TELL"
 
-// readStanding brings what the host has told up to date. A damaged record counts as none, so that a run replaces it.
+// readStanding rereads what the host has reported to its gate and its fleet, and works out which reports are
+// outstanding. A damaged record counts as missing, so that a run replaces it.
 func (revs *revisions) readStanding(dir *state.Dir, hook hupconf.Hook) (err error) {
 	if !hook.Gate && hook.Fleet == "" {
 		return nil
 	}
 	revs.standing, err = dir.Standing(revs.record.Key).LoadOrZero()
-	if hook.Fleet == "" { // only a run by hand can have been held
+	if hook.Fleet == "" { // this hook joins no rollout, so any hold is from a manual run
 		revs.standing.Hold = ""
 	}
-	revs.owesGate = hook.Gate && revs.standing.OwesGate(revs.gate)
-	revs.owes = revs.owesGate || hook.Fleet != "" && revs.standing.OwesReport(revs.record, revs.wanted)
-	// A run records its revision before it tells anyone, so one that is ending may still do that.
-	revs.underWay = revs.underWay || revs.owes && len(dir.Queue().Runs()) > 0
+	revs.mustAnswerGate = hook.Gate && revs.standing.OwesGate(revs.gate)
+	revs.mustReport = revs.mustAnswerGate || hook.Fleet != "" && revs.standing.OwesReport(revs.record, revs.wanted)
+	// A run records its revision before it reports, so a run that is still ending may yet send the report.
+	revs.underWay = revs.underWay || revs.mustReport && len(dir.Queue().Runs()) > 0
 	if errors.Is(err, stored.ErrDamaged) {
 		return nil
 	}
 	return err
 }
 
-// isHeld reports whether the last run got no turn in its rollout. That is no failure of the host's.
+// isHeld reports whether the last run got no turn in its rollout, which is not the host's failure. revs may be nil.
 func (revs *revisions) isHeld() bool { return revs != nil && revs.standing.Hold != "" }
 
-// checkHalt returns an error while the rollout that the host knew to be halted still is, or may be.
-// Asking here spares a run at every poll, which would replace the record of the run that failed.
+// checkHalt asks S3 about a rollout that the host last saw halted. It returns an error if the rollout is still halted
+// or can't be read, and reopened if the halt is gone. Asking here avoids starting cfn-init at every poll, which would
+// overwrite the report of the run that failed.
 func (p *Poller) checkHalt(ctx context.Context, c comparison) (reopened bool, _ error) {
 	revs := c.revisions
-	if revs == nil || c.hook.Fleet == "" || revs.owes || revs.awaitsUndo ||
+	if revs == nil || c.hook.Fleet == "" || revs.mustReport || revs.awaitsUndo ||
 		revs.standing.Halted != fleet.RolloutName(revs.update, revs.wanted) {
 		return false, nil
 	}

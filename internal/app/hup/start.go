@@ -24,7 +24,7 @@ import (
 
 const (
 	program = "cfn-hup"
-	// ServiceProgram is its name as a Windows service.
+	// ServiceProgram is cfn-hup's program name when it runs as a Windows service.
 	ServiceProgram = "winhup"
 )
 
@@ -42,7 +42,8 @@ type starter struct {
 	reloads <-chan os.Signal
 }
 
-// Start polls once, becomes the daemon, or starts one and returns. If the host has one, that is a [lock.HeldError].
+// Start runs cfn-hup. Depending on o and on how the process was started, it polls once, runs as the daemon until ctx
+// ends, or starts a detached daemon and returns. It returns a [lock.HeldError] if another daemon is already running.
 func Start(ctx context.Context, s *session.Session, o Options) error {
 	st := starter{Session: s, Options: o, launch: daemon.Adopt(), reloads: signals.Reloads()}
 	s.Runner.Transcript = logging.NewPlainTranscript(s.LogFile)
@@ -102,8 +103,9 @@ func (s starter) chooseMode(ctx context.Context) Mode {
 	return Detached
 }
 
-// refuse ends a start on a broken configuration. Boots have always
-// survived the faults that AWS's cfn-hup finds only once it has started.
+// refuse ends a start whose configuration is broken. AWS's cfn-hup finds a bad path or interval only after it has
+// started, so those problems don't fail a boot. To match it, they fail neither the launching command nor the unit's
+// start.
 func (s starter) refuse(fatal []initconfig.Diagnostic, mode Mode, detaching bool) error {
 	err := joinProblems(fatal)
 	foundEarly := slices.ContainsFunc(fatal, func(d initconfig.Diagnostic) bool {
@@ -141,7 +143,7 @@ func (s starter) reload(ctx context.Context) (hupconf.Config, error) {
 	return config, err
 }
 
-// readTags fills in the stack of a configuration that leaves it to the instance's tags.
+// readTags takes the stack, and by default the region, from the instance's tags if the configuration names no stack.
 func (s starter) readTags(ctx context.Context, api *hupconf.API) error {
 	if api.Stack != "" {
 		return nil
@@ -155,7 +157,8 @@ func (s starter) readTags(ctx context.Context, api *hupconf.API) error {
 	return nil
 }
 
-// load returns the configuration and its fatal problems. It logs the others, if asked to.
+// load returns the configuration and its fatal problems, and sets the log level. It logs the other problems if
+// logProblems is true.
 func (s starter) load(logProblems bool) (config hupconf.Config, fatal []initconfig.Diagnostic) {
 	config, problems := ReadConfig(s.Dir)
 	for _, d := range problems {

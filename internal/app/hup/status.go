@@ -28,7 +28,7 @@ const (
 	resultFailed    = "failed"
 )
 
-// Status is how cfn-hup is doing. It lives under /var/run, so keeping it current costs no disk write.
+// Status is what cfn-hup --status shows. It is stored under /var/run, so keeping it current costs no disk write.
 type Status struct {
 	Version int  `json:"version"`
 	Healthy bool `json:"healthy"`
@@ -51,13 +51,13 @@ type statusRecord struct {
 	Writer proc.Identity `json:"writer"`
 }
 
-// HookStatus is how one hook is doing.
+// HookStatus is the status of one hook.
 type HookStatus struct {
 	Name       string    `json:"name"`
 	Path       string    `json:"path"`
 	Result     string    `json:"lastResult"`
 	LastAction time.Time `json:"lastAction,omitzero"`
-	// NotBefore is when an action that backoff, spread or a schedule holds back is due.
+	// NotBefore is the earliest time for an action that backoff, spread or a schedule delays. Zero means no delay.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	Failures  int       `json:"failuresInARow"`
 	Error     string    `json:"error,omitempty"`
@@ -65,7 +65,7 @@ type HookStatus struct {
 
 var errInterrupted = errors.New("the action was cut off; it will run again at the next poll")
 
-// InHand reports whether the hook's action is running, or waits only for its share of a spread.
+// InHand reports whether cfn-hup is handling a change: the hook's action is running, or is delayed only by spread.
 func (h *HookStatus) InHand() bool { return h.Result == resultRunning || h.Result == resultDeferred }
 
 func (h *HookStatus) succeed(result string) {
@@ -80,7 +80,8 @@ func (h *HookStatus) fail(err error) {
 	h.Error = err.Error()
 }
 
-// wait shows the failures of an action, which is still due, but not those of an outage that is over.
+// wait marks the hook as waiting. It keeps the failures of an action that is still due, and clears those of a past
+// outage.
 func (h *HookStatus) wait(c comparison) {
 	h.succeed(resultWaiting)
 	if c.unfinished != nil {
@@ -100,8 +101,7 @@ func (h *HookStatus) wait(c comparison) {
 	}
 }
 
-// holdBack shows an action that is due, and waits: after its failure, or for its share of the spread.
-// Without a time, it waits for a new stack update.
+// holdBack marks an action as due but delayed by backoff or spread. A zero until means until the next stack update.
 func (h *HookStatus) holdBack(c comparison, until time.Time) {
 	h.wait(c)
 	h.NotBefore = until
@@ -111,17 +111,17 @@ func (h *HookStatus) holdBack(c comparison, until time.Time) {
 	}
 }
 
-// holdForRollout shows an action that waits for a halted rollout to be reopened.
+// holdForRollout marks an action as waiting for a halted rollout to be reopened.
 func (h *HookStatus) holdForRollout(c comparison, reason error) {
 	h.wait(c)
 	h.Result, h.Failures, h.Error = resultFailed, max(h.Failures, 1), reason.Error()
 }
 
-// nextPoll is the given time, or that at which a held action is due, if that is sooner.
+// nextPoll returns regular, or the time at which a delayed action is due, if that is sooner.
 func (s *Status) nextPoll(regular time.Time) time.Time {
 	next := regular
 	for _, h := range s.Hooks {
-		// A time before the last poll has had its turn, whatever came of that.
+		// The last poll has already handled any time before it, successfully or not.
 		if h.NotBefore.After(s.LastPoll) && h.NotBefore.Before(next) {
 			next = h.NotBefore
 		}
@@ -129,7 +129,7 @@ func (s *Status) nextPoll(regular time.Time) time.Time {
 	return next
 }
 
-// beginPoll lines the hooks up with the configuration, keeping their history.
+// beginPoll makes s.Hooks match the configuration, keeping each hook's history, and sets LastPoll.
 func (s *Status) beginPoll(config hupconf.Config) {
 	hooks := make([]HookStatus, len(config.Hooks))
 	for i, h := range config.Hooks {
@@ -144,7 +144,7 @@ func (s *Status) beginPoll(config hupconf.Config) {
 	s.LastPoll = time.Now()
 }
 
-// statusFile returns the record that any user may read. Only writing it takes a stage.
+// statusFile returns the status file, which any user may read. stage may be nil if the file is only read.
 func statusFile(vars paths.Var, stage *atomicfile.Stage) stored.File[statusRecord] {
 	store := stored.Store{Dir: vars.Run(""), Stage: stage, Perm: 0o644}
 	return stored.NewFile[statusRecord](store, "cfn-hup.status.json", statusVersion)
@@ -155,7 +155,7 @@ func (p *Poller) saveStatus() {
 	status.Version = statusVersion
 	if status.Mode == "" {
 		status.Mode = Once
-		// A single poll beside a daemon must not hide what the daemon has said of itself.
+		// A --no-daemon poll must not overwrite the fields that describe a running daemon.
 		if _, running := lock.Holder(pidFile(p.vars)); running {
 			daemon := ReadStatus(p.vars)
 			status.Mode = daemon.Mode
@@ -181,7 +181,8 @@ func readStatus(vars paths.Var) (Status, error) {
 	return record.Status, nil
 }
 
-// ReadStatus returns the status, for a process other than the daemon.
+// ReadStatus returns cfn-hup's stored status, with Running, PID and Healthy computed afresh. It is for processes other
+// than the daemon. If the status can't be read, the reason is in the Error field.
 func ReadStatus(vars paths.Var) Status {
 	s, err := readStatus(vars)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -194,7 +195,7 @@ func ReadStatus(vars paths.Var) Status {
 		s.NextPoll = time.Time{}
 	}
 	failing := slices.ContainsFunc(s.Hooks, func(h HookStatus) bool { return h.Failures > 0 })
-	// Where single polls are the way, no daemon is missed.
+	// If the host polls with --no-daemon, as from cron, a stopped daemon is not an error.
 	s.Healthy = (s.Running || s.Mode == Once) && s.ConfigError == "" && s.Error == "" && !failing
 	return s
 }

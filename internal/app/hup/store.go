@@ -21,21 +21,24 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// store is a JSON object of values by "hook|path", in the format of AWS's cfn-hup. Keys that aren't ours are kept.
-// Each change goes to the disk at once: a poll's first in the file, and the others in pending until [store.flush].
+// store is a file in the format of AWS's cfn-hup: a JSON object whose keys are "hook|path". Unknown keys are kept.
+//
+// Each change is saved at once. A poll's first change rewrites the file. Later changes go to pending, until
+// [store.flush] merges them into the file.
 type store struct {
 	path    string
 	stage   *atomicfile.Stage
 	pending stored.Table[pendingChange]
 	log     logrus.FieldLogger
 
-	// values is what holds now, and inFile what the file has.
+	// values holds the current values, and inFile the values that are in the file.
 	values, inFile map[string]jsonText
 	// decoded holds the values that have been read since the last flush.
 	decoded map[jsonText]*document.Node
-	// changed tells that this poll has changed a value, and hasPending that a change waits for the flush.
+	// changed is true if this poll has changed a value. hasPending is true if a change is waiting for the flush.
 	changed, hasPending bool
-	// unsaved tells that values is ahead of the disk. A full disk must not make every poll run the hooks again.
+	// unsaved is true if the last save failed. load then keeps values as it is, so that a full disk doesn't make every
+	// poll run the hooks again.
 	unsaved bool
 }
 
@@ -47,7 +50,7 @@ func newStore(records stored.Store, name string, log logrus.FieldLogger) store {
 	}
 }
 
-// load begins a poll. It reads the disk again, since a single poll may have run in between.
+// load rereads the store at the start of a poll, because cfn-hup --no-daemon may have changed it.
 func (s *store) load() (err error) {
 	s.changed = false
 	if s.unsaved {
@@ -135,11 +138,11 @@ func (s *store) save() {
 	}
 	s.unsaved, s.hasPending = err != nil, false
 	if err != nil {
-		s.log.Warnf("the state is kept in memory only: %v", err)
+		s.log.Warnf("cannot save the hooks' state, so it is kept in memory only: %v", err)
 	}
 }
 
-// objectOf returns the JSON of an object as Python spaces it, with the keys in order.
+// objectOf encodes values as a JSON object, with sorted keys and Python's spacing.
 func objectOf(values map[string]jsonText) []byte {
 	size := len("{}")
 	for key, value := range values {
@@ -158,13 +161,13 @@ func text(s string) *document.Node { return &document.Node{Kind: document.String
 
 const timeMarker = "_datetime: special_serialization: not_regular_json_"
 
-// timeValue is a time as AWS's cfn-hup stores one, quotes and all.
+// timeValue encodes a time as AWS's cfn-hup stores it, including the inner quotes.
 func timeValue(t time.Time) *document.Node {
 	field := document.Field{Key: timeMarker, Value: text(t.Format(`"2006-01-02T15:04:05.000000"`))}
 	return &document.Node{Kind: document.Object, Fields: []document.Field{field}}
 }
 
-// variableText is a value as an action gets it.
+// variableText formats a value for an action's environment variable.
 func variableText(value *document.Node) string {
 	if t := value.Get(timeMarker); t != nil {
 		return strings.TrimSuffix(strings.Trim(t.Text, `"`), ".000000")

@@ -23,7 +23,8 @@ import (
 
 const stopWait = 5 * time.Minute
 
-// systemctl only warns: a service's trouble must not leave an installation half done.
+// systemctl runs systemctl if systemd is running. A failure is only a warning, because a problem with a service must
+// not leave the installation half done.
 func (in *Installer) systemctl(ctx context.Context, args ...string) {
 	if !systemd.Booted() {
 		return
@@ -35,7 +36,8 @@ func (in *Installer) systemctl(ctx context.Context, args ...string) {
 	}
 }
 
-// unitOf returns the service that supervises the daemon. Templates name theirs as they like.
+// unitOf returns the unit that supervises the daemon, or cfn-hup.service if none does. Templates choose their own
+// names.
 func (in *Installer) unitOf(ctx context.Context, daemon hup.Status) string {
 	unit := systemd.ServiceOf(ctx, daemon.PID)
 	if unit != "" && (daemon.Mode == hup.Supervised || in.hasProperty(ctx, unit, "MainPID", daemon.PID)) {
@@ -56,7 +58,8 @@ func (in *Installer) restartHup(ctx context.Context) error {
 	unit := in.unitOf(ctx, before)
 	in.systemctl(ctx, "daemon-reload")
 	if hup.UnderHook(vars) {
-		// The restart waits for this hook, and any other way of killing would take the hook along.
+		// Don't block, because the restart waits for this hook. Any KillMode other than process would kill the hook
+		// too.
 		if before.Mode == hup.Supervised && in.hasProperty(ctx, unit, "KillMode", "process") {
 			in.systemctl(ctx, "try-restart", "--no-block", unit)
 		} else if before.Running {
@@ -80,7 +83,8 @@ func (in *Installer) restartHup(ctx context.Context) error {
 	return in.Runner.Run(ctx, again)
 }
 
-// commandOf returns a command that runs program as a detached daemon was run. If that has gone, the defaults will do.
+// commandOf returns a command that runs program with the arguments and environment of the detached daemon pid. If that
+// process has exited, the command uses the defaults.
 func commandOf(pid int, program string) proc.Command {
 	c := proc.Command{Name: "cfn-hup", Args: []string{program}}
 	process, err := procfs.NewProc(pid)

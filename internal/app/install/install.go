@@ -1,5 +1,6 @@
-// Package install puts the running program and its files in place, or removes them. It also restarts or stops a
-// running cfn-hup. The deb and the rpm call it too, for what a package's file list can't do.
+// Package install implements cfn-bootstrap install and uninstall. It puts the running program and its files in place or
+// removes them, and restarts or stops a running cfn-hup. The deb's and the rpm's scripts use it too, for the work that
+// a package's file list can't do.
 package install
 
 import (
@@ -20,14 +21,14 @@ import (
 	"example.com/cfn-bootstrap/packaging"
 )
 
-// asideSuffix marks what was at one of our paths before we were.
+// asideSuffix is appended to the name of an existing file that Install moves aside, and that Uninstall restores.
 const asideSuffix = ".before-cfn-bootstrap"
 
 // Installer installs the running program.
 type Installer struct {
-	// Root is "/", or the top of a system that isn't running.
+	// Root is "/", or the root directory of a system that isn't running. Prefix is the parent of bin, lib and share.
 	Root, Prefix string
-	// Packaged tells that a package manager owns the files, leaving us only what it can't do.
+	// Packaged is true if a package manager owns the files. The Installer then does only what the package can't.
 	Packaged bool
 	Manuals  []*options.Program
 	Runner   *proc.Runner
@@ -35,7 +36,8 @@ type Installer struct {
 
 func (in *Installer) live() bool { return in.Root == "/" }
 
-// private reports whether the prefix is outside the system's own directories, which are then left alone.
+// private reports whether this is a live install to a prefix other than /usr and /usr/local. Such an install changes
+// nothing outside its prefix.
 func (in *Installer) private() bool {
 	return in.live() && in.Prefix != "/usr" && in.Prefix != "/usr/local"
 }
@@ -54,18 +56,21 @@ func (in *Installer) check() (err error) {
 	return nil
 }
 
-// files returns what must be in place, and the extras, which yield to whatever is there.
+// files returns the files that must be installed, and the extras, which are installed only where nothing exists yet.
 func (in *Installer) files(binary []byte) (required, extras []packaging.File) {
 	required = packaging.Files(in.Prefix, binary, in.Manuals)
 	if in.private() {
 		outside := func(f packaging.File) bool { return !strings.HasPrefix(f.Path, in.Prefix+"/") }
 		return slices.DeleteFunc(required, outside), nil
 	}
-	// No package of ours lists this link: rpm can't put one where a directory is.
+	// Our packages don't list this link, because rpm can't replace a directory with a link.
 	apiTools := packaging.File{Path: packaging.APIToolsPath, Target: packaging.SharedDir(in.Prefix)}
 	if in.Packaged {
-		// The scripts of AWS's rpm may take our links and our unit with them as it goes.
-		required = slices.DeleteFunc(required, func(f packaging.File) bool { return f.Target == "" && f.Path != packaging.UnitPath })
+		// When AWS's rpm is removed, its scripts may delete our links and our unit, so treat those as extras to
+		// restore.
+		required = slices.DeleteFunc(required, func(f packaging.File) bool {
+			return f.Target == "" && f.Path != packaging.UnitPath
+		})
 		return []packaging.File{apiTools}, slices.Concat(required, in.extras())
 	}
 	return append(required, apiTools), in.extras()
@@ -73,14 +78,17 @@ func (in *Installer) files(binary []byte) (required, extras []packaging.File) {
 
 func (in *Installer) extras() []packaging.File {
 	script := packaging.SharedInitScript(in.Prefix)
-	extras := []packaging.File{{Path: packaging.InitScriptPath, Target: script}, {Path: packaging.RedHatInitScriptPath, Target: script}}
+	extras := []packaging.File{
+		{Path: packaging.InitScriptPath, Target: script}, {Path: packaging.RedHatInitScriptPath, Target: script},
+	}
 	if in.Prefix != "/usr/local" { // where pip puts AWS's helpers, and so where templates look
 		extras = append(extras, packaging.Links("/usr/local/bin", in.Prefix)...)
 	}
 	return extras
 }
 
-// Install installs or upgrades, and restarts a cfn-hup that is running.
+// Install installs or upgrades the helpers, and restarts a running cfn-hup. Files that are in the way are renamed, for
+// [Installer.Uninstall] to restore.
 func (in *Installer) Install(ctx context.Context) error {
 	if err := in.check(); err != nil {
 		return err
@@ -101,7 +109,8 @@ func (in *Installer) Install(ctx context.Context) error {
 		}
 	}
 	for _, f := range extras {
-		if f.Path == packaging.InitScriptPath && !in.wantsInitScript() || f.Path == packaging.RedHatInitScriptPath && !before.script {
+		if f.Path == packaging.InitScriptPath && !in.wantsInitScript() ||
+			f.Path == packaging.RedHatInitScriptPath && !before.script {
 			continue
 		}
 		if _, err := os.Lstat(filepath.Join(in.Root, f.Path)); err != nil {
@@ -115,7 +124,8 @@ func (in *Installer) Install(ctx context.Context) error {
 	return in.takeOver(ctx, before)
 }
 
-// binary returns this program, unless a package has brought it: an image is often built in a chroot without /proc.
+// binary returns the content of the running executable. For a package it returns nothing: the package has installed the
+// file, and images are often built in a chroot without /proc, where it can't be found.
 func (in *Installer) binary() ([]byte, error) {
 	if in.Packaged {
 		return []byte{}, nil
@@ -128,17 +138,17 @@ func (in *Installer) binary() ([]byte, error) {
 }
 
 func (in *Installer) wantsInitScript() bool {
-	// Templates for systemd hosts make this link themselves, and fail if it is there.
-	// Those for Amazon Linux count on the package to bring it.
+	// Templates for systemd hosts make this link themselves, and fail if it exists. Templates for Amazon Linux expect
+	// the package to provide it.
 	if in.live() && systemd.Booted() && (!in.Packaged || !in.isAmazonLinux()) {
 		return false
 	}
-	// The directory is not ours to make: on RHEL 9 and later, chkconfig's package can't be installed over one.
+	// Never create the directory: on RHEL 9 and later, the chkconfig package can't be installed if it exists.
 	info, err := os.Stat(filepath.Join(in.Root, filepath.Dir(packaging.InitScriptPath)))
 	return err == nil && info.IsDir()
 }
 
-// resolve returns where path is below the root, following no link out of it.
+// resolve returns the real location of path below the root. It returns an error if a symlink leads out of the root.
 func (in *Installer) resolve(path string) (string, error) {
 	dir, rest := filepath.Join(in.Root, filepath.Dir(path)), filepath.Base(path)
 	for dir != in.Root {
@@ -156,7 +166,8 @@ func (in *Installer) resolve(path string) (string, error) {
 
 func (in *Installer) isOurLink(f packaging.File) bool {
 	target, err := os.Readlink(filepath.Join(in.Root, f.Path))
-	ours := filepath.Base(target) == packaging.ProgramName || strings.HasSuffix(target, packaging.ProgramName+"/init.d/cfn-hup")
+	ours := filepath.Base(target) == packaging.ProgramName ||
+		strings.HasSuffix(target, packaging.ProgramName+"/init.d/cfn-hup")
 	return err == nil && f.Target != "" && ours
 }
 
@@ -171,7 +182,7 @@ func (in *Installer) put(stage *atomicfile.Stage, f packaging.File, upgrade bool
 	_, err = os.Lstat(path)
 	exists := err == nil
 	switch {
-	case exists && upgrade && f.Path == packaging.UnitPath && !isSigned(path):
+	case exists && upgrade && f.Path == packaging.UnitPath && !hasOurSignature(path):
 		return nil // a template has written its own
 	case exists && !in.isOurLink(f) && (f.Target != "" || !upgrade):
 		if err := os.Rename(path, path+asideSuffix); err != nil {
@@ -197,7 +208,7 @@ func (in *Installer) put(stage *atomicfile.Stage, f packaging.File, upgrade bool
 	return atomicfile.WrapPathError(path, err)
 }
 
-// makeDirs is os.MkdirAll whatever the umask, which hardened images set to 077.
+// makeDirs is os.MkdirAll with mode 0755 regardless of the umask, which hardened images set to 077.
 func makeDirs(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -211,12 +222,13 @@ func makeDirs(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-func isSigned(path string) bool {
+// hasOurSignature reports whether a file contains the text that marks it as ours.
+func hasOurSignature(path string) bool {
 	content, _ := os.ReadFile(path) // what can't be read isn't ours
 	return bytes.Contains(content, []byte(packaging.Signature))
 }
 
-// Uninstall stops cfn-hup, removes what [Installer.Install] added, and puts back what that moved aside.
+// Uninstall stops cfn-hup, removes what [Installer.Install] added, and restores the files that Install moved aside.
 func (in *Installer) Uninstall(ctx context.Context) error {
 	if err := in.check(); err != nil {
 		return err
@@ -235,7 +247,7 @@ func (in *Installer) Uninstall(ctx context.Context) error {
 		in.removeBootLinks()
 	}
 	var errs []error
-	// The binary goes last, so that this can be run again.
+	// Remove the binary last, so that an interrupted uninstall can be run again.
 	for _, f := range slices.Backward(slices.Concat(required, extras)) {
 		errs = append(errs, in.remove(f))
 	}
@@ -250,7 +262,7 @@ func (in *Installer) remove(f packaging.File) error {
 	if err != nil {
 		return nil //nolint:nilerr // nothing was installed there
 	}
-	if f.Target != "" && !in.isOurLink(f) || f.Path == packaging.UnitPath && !isSigned(path) {
+	if f.Target != "" && !in.isOurLink(f) || f.Path == packaging.UnitPath && !hasOurSignature(path) {
 		return nil
 	}
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -259,7 +271,7 @@ func (in *Installer) remove(f packaging.File) error {
 	if err := os.Rename(path+asideSuffix, path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// Only directories that are plainly ours go, and only if they are empty.
+	// Remove only directories that are clearly ours, and only if they are empty.
 	isOurs := func(dir string) bool {
 		dir = strings.TrimPrefix(dir, in.Root)
 		return strings.Contains(dir, "share/"+packaging.ProgramName) || strings.Contains(dir, "opt/aws")
@@ -270,7 +282,7 @@ func (in *Installer) remove(f packaging.File) error {
 	return nil
 }
 
-// removeBootLinks removes what enabling cfn-hup made, which would be left dangling.
+// removeBootLinks removes the links that start cfn-hup at boot, which would otherwise dangle.
 func (in *Installer) removeBootLinks() {
 	patterns := []string{packaging.WantedLinks}
 	if in.isOurLink(in.extras()[0]) {

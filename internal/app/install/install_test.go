@@ -32,10 +32,10 @@ func TestTheInitScriptsDirectoryIsNeverMade(t *testing.T) {
 		t.Fatalf("/etc/init.d: %v", err)
 	}
 
-	// As chkconfig's package has it.
+	// This is the layout of the chkconfig package.
 	must(t, os.MkdirAll(in.Root+"/etc/rc.d/init.d", 0o755), os.Symlink("rc.d/init.d", in.Root+"/etc/init.d"))
 	must(t, in.Install(t.Context()))
-	if !isSigned(in.Root + "/etc/rc.d/init.d/cfn-hup") {
+	if !hasOurSignature(in.Root + "/etc/rc.d/init.d/cfn-hup") {
 		t.Error("there is no init script")
 	}
 }

@@ -13,16 +13,17 @@ import (
 	"example.com/cfn-bootstrap/packaging"
 )
 
-// replaced is how cfn-hup was set up before we came.
+// replaced describes the cfn-hup that was installed before ours: whether it had an init script, was enabled at boot,
+// and was running.
 type replaced struct{ script, enabled, active bool }
 
 func (in *Installer) findReplaced() replaced {
 	if !in.Packaged {
-		// Our unit is about to hide the init script, and with it the links that start that.
+		// Our unit will override the init script, so the script's boot links will stop having any effect.
 		_, err := os.Lstat(filepath.Join(in.Root, packaging.UnitPath))
 		return replaced{enabled: err != nil && len(in.glob(packaging.StartLinks)) > 0}
 	}
-	text, _ := os.ReadFile(filepath.Join(in.Root, packaging.NotesPath)) // an upgrade leaves none
+	text, _ := os.ReadFile(filepath.Join(in.Root, packaging.NotesPath)) // an upgrade writes no notes
 	noted := func(word string) bool { return slices.Contains(strings.Fields(string(text)), word) }
 	return replaced{script: noted("script"), enabled: noted("enabled"), active: noted("active")}
 }
@@ -32,13 +33,13 @@ func (in *Installer) glob(pattern string) []string {
 	return found
 }
 
-// isAmazonLinux reports whether the system is one on which aws-cfn-bootstrap brings an init script.
+// isAmazonLinux reports whether the system is Amazon Linux, where aws-cfn-bootstrap provides an init script.
 func (in *Installer) isAmazonLinux() bool {
-	release, _ := os.ReadFile(filepath.Join(in.Root, "etc/os-release")) // then it is another
+	release, _ := os.ReadFile(filepath.Join(in.Root, "etc/os-release")) // without the file, it is not Amazon Linux
 	return regexp.MustCompile(`(?m)^ID="?amzn"?$`).Match(release)
 }
 
-// takeOver has our unit start wherever the cfn-hup before it did.
+// takeOver enables and starts our unit if the previous cfn-hup was enabled or running, and restarts a running daemon.
 func (in *Installer) takeOver(ctx context.Context, before replaced) error {
 	if in.private() {
 		return nil
@@ -59,7 +60,7 @@ func (in *Installer) takeOver(ctx context.Context, before replaced) error {
 	if !in.live() {
 		return nil
 	}
-	// A link to a unit that went with AWS's package would hide ours.
+	// A dangling link to the unit of AWS's removed package would hide our unit.
 	const override = "/etc/systemd/system/cfn-hup.service"
 	if target, _ := os.Readlink(override); strings.Contains(target, "/opt/aws/") {
 		if _, err := os.Stat(override); errors.Is(err, fs.ErrNotExist) {
@@ -68,7 +69,7 @@ func (in *Installer) takeOver(ctx context.Context, before replaced) error {
 	}
 	err := in.restartHup(ctx)
 	if before.active {
-		in.systemctl(ctx, "start", "--no-block", "cfn-hup.service") // this may be one of its hooks
+		in.systemctl(ctx, "start", "--no-block", "cfn-hup.service") // we may be running under a hook
 	}
 	return err
 }

@@ -10,15 +10,16 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/presigned"
 )
 
-// Gate is the wait condition that a resource's Metadata names. The zero Gate is none.
+// Gate is the wait condition that a resource's Metadata names, for --gate to signal. The zero Gate means no gate.
 type Gate struct {
 	// Handle is the URL of its wait handle, and Resource its logical id. One of them is set.
 	Handle, Resource string
-	// Digest tells it from other gates. Unlike Handle, it lets nobody signal.
+	// Digest identifies the gate. Unlike Handle, it can't be used to send a signal, so it is safe to store.
 	Digest string
 }
 
-// GateOf reads cfn-bootstrap.gate. With an error, it still returns the digest.
+// GateOf returns the gate in the Metadata's cfn-bootstrap.gate, or the zero Gate if there is none. If the value is
+// malformed, it returns an error and a Gate with only Digest set.
 func GateOf(root *document.Node) (Gate, error) {
 	node := root.Get("cfn-bootstrap").Get("gate")
 	if !pyvalue.Truthy(node) {

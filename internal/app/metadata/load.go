@@ -1,4 +1,5 @@
-// Package metadata gets a resource's Metadata: from its stack, a file, or a template.
+// Package metadata loads a resource's Metadata from its stack, a file or a template. It also selects the configs that a
+// run applies, and computes their revision.
 package metadata
 
 import (
@@ -33,9 +34,9 @@ type Source struct {
 // Metadata is a resource's Metadata, and where it came from.
 type Metadata struct {
 	Root *document.Node
-	// Text is what it was parsed from.
+	// Text is the source that Root was parsed from.
 	Text journal.Metadata
-	// Origin is set if it came from a stack.
+	// Origin identifies the stack and the resource. It is nil for Metadata from a file or a template.
 	Origin *state.Origin
 
 	name     string
@@ -45,7 +46,7 @@ type Metadata struct {
 // Path returns the file that holds the Metadata, or "" if the stack does.
 func (s Source) Path() string { return cmp.Or(s.Template, s.File) }
 
-// Load gets the Metadata.
+// Load reads and parses the Metadata that source names. A resource without Metadata is an error.
 func Load(ctx context.Context, s *session.Session, source Source) (Metadata, error) {
 	if source.Path() == "" {
 		return loadResource(ctx, s, source)
@@ -57,7 +58,7 @@ func Load(ctx context.Context, s *session.Session, source Source) (Metadata, err
 	return extract(s, source, root, journal.Metadata{File: root.Pos.File, Data: data})
 }
 
-// Reload returns the Metadata that [Load] once did, whatever has become of its source.
+// Reload rebuilds the result of an earlier [Load] from its Text, without reading the source again.
 func Reload(s *session.Session, source Source, text journal.Metadata) (Metadata, error) {
 	root, err := document.Parse(text.File, text.Data)
 	if err != nil {
@@ -90,7 +91,7 @@ func UpdateOf(r cfn.Resource) revision.Update {
 	return revision.Update{Time: r.LastUpdated, Status: r.Status}
 }
 
-// extract finds the Metadata in the document that a source has given.
+// extract returns the Metadata in root, the document that was read from source.
 func extract(s *session.Session, source Source, root *document.Node, text journal.Metadata) (Metadata, error) {
 	m := Metadata{Root: root, Text: text, name: root.Pos.File}
 	switch {
@@ -106,7 +107,7 @@ func extract(s *session.Session, source Source, root *document.Node, text journa
 	return m, nil
 }
 
-// inTemplate takes m for a whole template, and returns the Metadata of one of its resources.
+// inTemplate treats m.Root as a whole template, and returns the Metadata of the resource that source chooses.
 func (m Metadata) inTemplate(s *session.Session, source Source) (Metadata, error) {
 	t, err := NewTemplate(m.Root, s.AWS, source.Parameters)
 	if err != nil {

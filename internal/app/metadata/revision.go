@@ -18,7 +18,8 @@ func RevisionOf(root *document.Node, sets []string) revision.Revision {
 	return RevisionOn(platform.Target, root, sets)
 }
 
-// RevisionOn is [RevisionOf] for a host of any system. What is an error differs between them.
+// RevisionOn is [RevisionOf] for a host with the given operating system. The system matters because it decides what
+// counts as an error in the Metadata.
 func RevisionOn(target initconfig.Target, root *document.Node, sets []string) revision.Revision {
 	in := initconfig.ParseFor(target, root)
 	if in == nil {
@@ -28,10 +29,10 @@ func RevisionOn(target initconfig.Target, root *document.Node, sets []string) re
 	return revisionOf(root, configs, problems)
 }
 
-// revisionOf digests the selected configs, in their order, and the credentials for their downloads.
-// While the Init block has errors, any change to it may be the one that mends them, so all of it counts.
+// revisionOf digests the selected configs, in their order, and the credentials for their downloads. If the Init block
+// has errors, it digests the whole block, because any change to the block may be the fix.
 //
-// Hosts compare these digests with stored ones, and with each other's: a change here makes every fleet run again.
+// Hosts compare these digests with stored ones and with each other's, so a change here makes every fleet run again.
 func revisionOf(root *document.Node, configs []*initconfig.Config, problems []initconfig.Diagnostic) revision.Revision {
 	block := root.Get(initconfig.InitKey)
 	text := appendCanonical(nil, root.Get(initconfig.AuthenticationKey))
@@ -53,8 +54,8 @@ func digest(text []byte) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// appendCanonical spells a value in one way, whatever the order of its keys.
-// Numbers and booleans are text, as they are when CloudFormation serves them.
+// appendCanonical appends an encoding of n that doesn't depend on the order of its keys. Numbers and booleans are
+// encoded as strings, because CloudFormation serves them as strings.
 func appendCanonical(b []byte, n *document.Node) []byte {
 	switch {
 	case n == nil || n.Kind == document.Null:
@@ -69,7 +70,7 @@ func appendCanonical(b []byte, n *document.Node) []byte {
 		b = append(b, '{')
 		byKey := func(x, y document.Field) int { return cmp.Compare(x.Key, y.Key) }
 		fields := slices.Clone(n.Fields)
-		slices.SortFunc(fields, byKey) // no key is there twice
+		slices.SortFunc(fields, byKey) // keys are unique, so the sort need not be stable
 		for _, f := range fields {
 			b = appendCanonical(appendText(b, f.Key), f.Value)
 		}

@@ -25,7 +25,7 @@ func idOf(t *testing.T, text string) string {
 	return RevisionOf(root, []string{"default"}).ID
 }
 
-// Hosts have revisions on record, so a release that spelt them otherwise would have every host run again.
+// Hosts store revisions, so a release that computed them differently would make every host run again.
 func TestARevisionNeverChanges(t *testing.T) {
 	if got, want := idOf(t, sample), "b8bee9950be8"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -15,7 +15,7 @@ import (
 // Selection is what a run is to apply. It is empty if the Metadata has no Init block.
 type Selection struct {
 	Configs []*initconfig.Config
-	// Declared also has those that weren't selected.
+	// Declared holds all of the Metadata's configs, including those that weren't selected.
 	Declared       []*initconfig.Config
 	Authentication []initconfig.Authentication
 	// Revision is set even if the Metadata is not valid.
@@ -24,7 +24,8 @@ type Selection struct {
 	Text []byte
 }
 
-// Select expands configSets. It logs the Metadata's warnings, and fails with all of its errors.
+// Select expands configSets into the configs to apply, and logs the Metadata's warnings. If the Metadata is not valid,
+// the error lists every problem.
 func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, error) {
 	selected := Selection{Text: m.Text.Data}
 	var problems []initconfig.Diagnostic
@@ -50,7 +51,7 @@ func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, erro
 			log.Warn(d.Text())
 		case d.Code != initconfig.CodeUnresolved:
 			errs = append(errs, d.Text())
-		case !initconfig.HasErrors(m.problems): // what a fault leaves unknown is no news
+		case !initconfig.HasErrors(m.problems): // a template error already explains why values are unknown
 			errs = append(errs, d.Text()+"; "+howToSupply(d.Message))
 		}
 	}
@@ -61,7 +62,7 @@ func (m Metadata) Select(log logrus.FieldLogger, sets []string) (Selection, erro
 	return selected, nil
 }
 
-// howToSupply names the flag that gives the unknown input which a message mentions.
+// howToSupply returns a hint that names the flag for the unknown input that message mentions.
 func howToSupply(message string) string {
 	mentions := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(message, name) })

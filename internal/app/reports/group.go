@@ -8,23 +8,24 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// Group is the failures at one step that have one cause.
+// Group is a set of failures at the same step with the same cause.
 type Group struct {
 	Step string `json:"step"`
-	// Cause is the newest one's error, and the last line of its output.
+	// Cause is the newest report's error, followed by the last line of its output.
 	Cause string `json:"cause"`
-	// Instances counts those that failed, since one may have several reports.
+	// Instances counts the distinct instances, since an instance may have several reports.
 	Instances int `json:"instances"`
 	// Reports has the newest first.
 	Reports []Report `json:"reports"`
 }
 
-// incidental matches what differs between hosts that fail in one way. Exit statuses and HTTP's don't match.
+// incidental matches the parts of an error that differ between hosts with the same failure. It doesn't match exit
+// statuses or HTTP statuses.
 const incidental = `\b(i-[0-9a-f]+|ip(-\d+){4}|\d+(\.\d+){3})\b` + // hosts
 	`|\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d([.,]\d+)?|\b(\d+(\.\d+)? ?(ms|h|m|s))+\b` + // times
 	`|\b[0-9a-f]{8}[-0-9a-f]*\b|\d{4,}|\bpid \d+|\[\d+\]` // ids, ports and processes
 
-// group keeps the order of the reports, in the groups and among them.
+// group groups reports by step and cause. It keeps their order, both within and among the groups.
 func group(reports []Report) []Group {
 	type key struct{ step, cause string }
 	varying := regexp.MustCompile(incidental)

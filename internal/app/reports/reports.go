@@ -1,4 +1,5 @@
-// Package reports reads the reports that a fleet's failures have left, and groups them.
+// Package reports implements cfn-bootstrap reports: it reads the failure reports that --report-to has uploaded, and
+// groups them by step and cause.
 package reports
 
 import (
@@ -17,7 +18,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
-// TimeLayout is that of the last part of a report's name.
+// TimeLayout is the format of the time that names a report's folder.
 const TimeLayout = "20060102T150405Z"
 
 // RecoveredName is the file that a host adds to its last report, once a later run has succeeded.
@@ -29,9 +30,9 @@ const parallel = 16
 type Query struct {
 	// Location is a folder, or s3://bucket/prefix.
 	Location string
-	// Instance, if set, leaves out the reports of all others.
+	// Instance limits the query to one instance's reports. Empty means all instances.
 	Instance string
-	// Limit is how many to read, from the newest on.
+	// Limit is the most reports to read, starting with the newest.
 	Limit int
 }
 
@@ -40,11 +41,11 @@ type Summary struct {
 	// Found counts the reports, and Read those that are in Groups or Recovered.
 	Found int `json:"found"`
 	Read  int `json:"read"`
-	// Unreadable says why others within the limit are not.
+	// Unreadable holds an error message for each report within the limit that could not be read.
 	Unreadable []string `json:"unreadable,omitempty"`
-	// Groups has the one with the newest report first.
+	// Groups is sorted so that the group with the newest report comes first.
 	Groups []Group `json:"groups"`
-	// Recovered has the reports of failures that a later run has mended. They are in no group.
+	// Recovered holds the reports of hosts on which a later run succeeded. They are not in Groups.
 	Recovered []Report `json:"recovered"`
 	// Newest is the newest report in Groups, or with Query.Instance the newest of all. It is nil if there is none.
 	Newest *Detail `json:"newest,omitempty"`
@@ -68,7 +69,7 @@ type Detail struct {
 	Logs map[string]string `json:"logs"`
 }
 
-// Summarize reads reports. One that is damaged doesn't hide the others.
+// Summarize reads and groups the reports that q selects. A damaged report is listed in Unreadable, and is not an error.
 func Summarize(ctx context.Context, s *session.Session, q Query) (Summary, error) {
 	st, err := open(ctx, s, q.Location)
 	if err != nil {
@@ -93,7 +94,7 @@ func Summarize(ctx context.Context, s *session.Session, q Query) (Summary, error
 	for i, err := range errs {
 		if err != nil {
 			summary.Unreadable = append(summary.Unreadable, err.Error())
-		} else if found[i].run.Status != report.Succeeded { // a folder of copied records may have some
+		} else if found[i].run.Status != report.Succeeded { // a folder of copied records may include successes
 			read = append(read, found[i])
 		}
 	}
@@ -110,7 +111,8 @@ func Summarize(ctx context.Context, s *session.Session, q Query) (Summary, error
 	return summary, nil
 }
 
-// splitRecovered takes reports with the newest first. A mark on one covers its host's earlier reports too.
+// splitRecovered separates the failures that a host has recovered from. reports must be sorted newest first. A
+// [RecoveredName] file in one report also covers the host's earlier reports of the same kind of run.
 func (st store) splitRecovered(reports []Report) (failing, recovered []Report) {
 	marked := map[string]bool{}
 	for _, name := range st.names {
@@ -134,7 +136,7 @@ func (st store) splitRecovered(reports []Report) (failing, recovered []Report) {
 
 func newestFirst(a, b Report) int { return b.Time.Compare(a.Time) }
 
-// find returns the reports, newest first, as far as their names tell.
+// find lists the reports, sorted newest first by the times in their names. It reads no file.
 func (st store) find(instance string) []Report {
 	var found []Report
 	for _, name := range st.names {
@@ -143,7 +145,7 @@ func (st store) find(instance string) []Report {
 		}
 		r := Report{folder: path.Dir(name)}
 		r.Location = strings.TrimSuffix(st.location+"/"+r.folder, "/.")
-		r.Time, _ = time.Parse(TimeLayout, path.Base(r.Location)) // a renamed one gets its record's time
+		r.Time, _ = time.Parse(TimeLayout, path.Base(r.Location)) // for a renamed report, readRecord sets the time
 		if instance == "" || slices.Contains(strings.Split(r.Location, "/"), instance) {
 			found = append(found, r)
 		}

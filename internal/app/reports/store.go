@@ -14,7 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// store is the files under a folder or a prefix.
+// store gives access to the files below a local folder or an S3 prefix.
 type store struct {
 	location string
 	// names are relative to location, with slashes.
@@ -49,7 +49,7 @@ func openFolder(dir string) (store, error) {
 }
 
 func openBucket(ctx context.Context, s *session.Session, folder s3.Object) (store, error) {
-	signer, err := s.PersonsSigner(ctx)
+	signer, err := s.OperatorSigner(ctx)
 	if err != nil {
 		return store{}, err
 	}

@@ -10,22 +10,23 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// attempt tells cfn-hup what a run does with a resource's Metadata: through the revision record, which --watch
-// compares the stack with, and through the stored Metadata, from which a hand-written hook starts.
+// attempt records, for cfn-hup, what a run does with a resource's Metadata. It writes the revision record, which a
+// --watch hook compares with the stack, and the stored Metadata, which is a hand-written hook's first baseline.
 //
-// Until begin, and for Metadata from a file, it records nothing. It is safe for concurrent use,
-// since a step that has been given up may still be running when the run ends.
+// It records nothing before begin is called, or if the Metadata comes from a file. It is safe for concurrent use,
+// because a stuck step may still be running when the run ends.
 type attempt struct {
 	*host
 	mu sync.Mutex
 
-	// origin is set if the Metadata is stored as attempted.
+	// origin is non-nil if this run has stored its Metadata as attempted.
 	origin *state.Origin
 
-	// hasRecord tells that the fields below are set.
+	// hasRecord is true if this run writes the revision record. The fields below are valid only then.
 	hasRecord bool
 	revision  revision.Revision
-	// before is the record as the run found it, begun the record until its first change, and changed the one after.
+	// before is the record as the run found it. begun is the record to store until the run first changes the host, and
+	// changed is the record to store from then on.
 	before, begun, changed revision.Record
 	hasChanged             bool
 }
@@ -35,7 +36,7 @@ func (h *host) checkRejected(o Options, m metadata.Metadata, id string) error {
 	if m.Origin == nil {
 		return nil
 	}
-	record, _ := h.state.Revision(h.key(o), m.Origin.StackID) // beginning the attempt reports an error
+	record, _ := h.state.Revision(h.key(o), m.Origin.StackID) // attempt.begin reports a record that can't be read
 	return record.Rejection(id, m.Text.Update)
 }
 
@@ -44,7 +45,8 @@ func isRejection(err error) bool {
 	return rejected
 }
 
-// begin records the Metadata that the run is about to apply, and returns the record that it found.
+// begin records the Metadata that the run is about to apply, and returns the previous revision record. It returns nil
+// if this run writes no record. The Metadata itself is stored only if valid is true.
 func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, valid bool) *revision.Record {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -57,7 +59,7 @@ func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, v
 	key := a.key(o)
 	before, err := a.state.Revision(key, m.Origin.StackID)
 	a.WarnState(err)
-	if a.turn.IsGuest() && before.Process.Alive() { // that run has started this one, and its end is what counts
+	if a.turn.IsGuest() && before.Process.Alive() { // the run that started this one owns the record
 		return nil
 	}
 	a.hasRecord = true
@@ -65,7 +67,7 @@ func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, v
 	a.before = before
 	a.begun = before.Begin(rev.ID, m.Text.Update)
 	a.changed = a.begun
-	if o.Resume == nil { // or its first boot has counted the try
+	if o.Resume == nil { // a resumed run counted its try before the reboot
 		a.changed = a.begun.Change()
 	}
 	a.WarnState(a.state.RevisionFile(key).SaveUnsynced(a.begun))
@@ -73,9 +75,9 @@ func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, v
 }
 
 func (a *attempt) storeMetadata(origin state.Origin, metadataJSON []byte) {
-	if a.hasCompany() {
+	if a.hasOtherRun() {
 		if history, _ := a.state.History(origin); history.Running {
-			return // the end of that run is what counts
+			return // the other run will record its own result
 		}
 	}
 	err := a.state.BeginAttempt(origin, metadataJSON)
@@ -85,8 +87,9 @@ func (a *attempt) storeMetadata(origin state.Origin, metadataJSON []byte) {
 	}
 }
 
-// beforeChange records durably that the host is no longer at the applied revision.
-// It does so again if a run that went ahead in between has recorded its own result.
+// beforeChange records durably that the host is leaving the applied revision. It writes the record on the first call,
+// and again if another run has overwritten the record since. It also marks as overtaken the records of the resource's
+// other configSets that have another version of one of this run's configs.
 func (a *attempt) beforeChange() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -95,7 +98,7 @@ func (a *attempt) beforeChange() {
 	}
 	a.hasChanged = true
 	a.WarnState(a.state.RevisionFile(a.changed.Key).Save(a.changed))
-	others, _ := a.state.Revisions() // the run that needs a record will say what is wrong with it
+	others, _ := a.state.Revisions() // a bad record is reported by the run that uses it
 	for _, other := range others {
 		if !a.changed.IsSibling(other.Key) {
 			continue
@@ -106,12 +109,13 @@ func (a *attempt) beforeChange() {
 	}
 }
 
+// ownsRecord reports whether the stored revision record is still the one that this process wrote.
 func (a *attempt) ownsRecord() bool {
-	now, _ := a.state.Revision(a.begun.Key, a.begun.StackID) // an unreadable record is nobody's
+	now, _ := a.state.Revision(a.begun.Key, a.begun.StackID) // an unreadable record has no owner
 	return now.Process == proc.Self()
 }
 
-// reject records that the checks have failed. It comes before the rollback, which may be cut short.
+// reject records that the revision failed its health checks. Call it before the rollback, which may be interrupted.
 func (a *attempt) reject() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -120,7 +124,7 @@ func (a *attempt) reject() {
 	}
 }
 
-// end records how the run ended, and whether it had changed the host, even if that has been undone.
+// end records how the run ended. changedHost is true if the run changed the host, even if that was rolled back.
 func (a *attempt) end(kind ending, changedHost, rolledBack bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -128,7 +132,8 @@ func (a *attempt) end(kind ending, changedHost, rolledBack bool) {
 	case a.origin == nil:
 	case kind == succeeded:
 		a.WarnState(a.state.CompleteAttempt(*a.origin))
-	case kind != stopped && kind != stuck && !rolledBack: // those stay unfinished, as a killed run does
+	case kind != stopped && kind != stuck && !rolledBack:
+		// Stopped, stuck and rolled-back runs stay unfinished in the history, as a killed run does.
 		a.WarnState(a.state.FailAttempt(*a.origin))
 	}
 	if !a.hasRecord || !a.ownsRecord() {
@@ -142,12 +147,13 @@ func (a *attempt) end(kind ending, changedHost, rolledBack bool) {
 	a.WarnState(file.Save(a.afterFailure(kind, changedHost)))
 }
 
+// afterFailure returns the revision record to store after a run that did not succeed.
 func (a *attempt) afterFailure(kind ending, changedHost bool) revision.Record {
 	record := a.begun
 	switch {
 	case changedHost:
 		record = a.changed
-	case a.before.IsAt(a.revision.ID): // it still is, so cfn-hup has nothing to mend
+	case a.before.IsAt(a.revision.ID): // the host is still at this revision, so cfn-hup need not retry
 		return a.before
 	}
 	if kind == unhealthy {

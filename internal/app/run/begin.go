@@ -15,16 +15,17 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
+// begin opens the host's state and sets up a run and its report. It does not wait for other runs.
 func begin(s *session.Session, o Options) *run {
 	h, err := openHost(s)
 	s.WarnState(err)
-	if o.Resume == nil { // or that was decided in its first boot
+	if o.Resume == nil { // a resumed run chose its recipients before the reboot
 		o.Notify = h.recipients(o)
 	}
 	o.Resumable = o.Resumable || platform.AlwaysResumes && !o.Refresh
 	r := &run{host: h, Options: o, attempt: &attempt{host: h}, started: time.Now(), environment: proc.Environment()}
-	r.sparesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
-	r.calledToTell = os.Getenv(hup.TellVariable) != ""
+	r.refusesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
+	r.startedToReport = os.Getenv(hup.TellVariable) != ""
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
 	unsetVariables(options.FirstBoot | options.WholeRun)
 	_, _ = os.Unsetenv(hup.SpareRejectedVariable), os.Unsetenv(hup.TellVariable) // they can't fail for valid names
@@ -46,14 +47,15 @@ func begin(s *session.Session, o Options) *run {
 	return r
 }
 
-// recipients leaves out those that only a variable names, unless this is the boot's own run.
+// recipients returns whom the run notifies of its result. Recipients that only a CFN_INIT_* variable asked for are
+// meant for the boot's main run, so they are dropped if this run is under a hook or another run is in progress.
 func (h *host) recipients(o Options) signaling.Recipients {
 	to := o.Notify
-	if o.SignalFromEnv && (h.hasCompany() || hup.UnderHook(h.Paths)) {
+	if o.SignalFromEnv && (h.hasOtherRun() || hup.UnderHook(h.Paths)) {
 		h.ignoreVariables(options.TellsStack)
 		to.Target = signaling.Target{}
 	}
-	if o.GroupFromEnv != (signaling.Group{}) && (h.hasCompany() || hup.MayBeUnderHook(h.Paths)) {
+	if o.GroupFromEnv != (signaling.Group{}) && (h.hasOtherRun() || hup.MayBeUnderHook(h.Paths)) {
 		h.ignoreVariables(options.TellsGroup)
 		to.Group = to.Group.Without(o.GroupFromEnv)
 	}

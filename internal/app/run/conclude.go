@@ -17,7 +17,7 @@ import (
 func (r *run) keep(ctx context.Context) {
 	if r.Refresh {
 		r.WarnState(r.forgetOldSecrets(ctx))
-		if r.keepsJournal() { // undoing it would bring the old secret back
+		if r.keepsJournal() { // undoing a refresh would restore the old secret
 			r.WarnState(r.journal.Remove())
 			r.journal = nil
 		}
@@ -28,16 +28,16 @@ func (r *run) keep(ctx context.Context) {
 		r.forgetRefresh()
 	}
 	r.attempt.end(succeeded, r.changedHost(), false)
-	if r.Rollback && undo.HasWork(r.journal) { // a rollback by hand must mean this run, and not one that it has started
+	if r.Rollback && undo.HasWork(r.journal) { // a manual rollback must undo this run, not a nested run that it started
 		r.WarnState(r.supersede(r.journal, r.name()))
 	}
-	r.WarnState(r.supersedeNeeded(r.work.configs))
+	r.WarnState(r.supersedeReliedOn(r.work.configs))
 	if r.keepsJournal() {
 		r.WarnState(r.journal.End())
 	}
 }
 
-// fail undoes a run that has failed, if it is to be undone, and records that. It returns nil without a rollback.
+// fail records that the run failed, and with --rollback undoes its changes. It returns nil if there was no rollback.
 func (r *run) fail(ctx context.Context, kind ending, cause error) (rollback *report.Rollback) {
 	if kind == unhealthy && r.changedHost() {
 		r.attempt.reject()
@@ -80,7 +80,8 @@ func (r *run) reportRollback(rollback *report.Rollback) {
 	}
 }
 
-// finish tells the record, the log, the console and the stack how the run went.
+// finish completes the run's report, logs the result, and sends it to the recipients and the gate. delivered is false
+// if any signal could not be sent.
 func (r *run) finish(ctx context.Context, cause error) (record *report.Run, delivered bool) {
 	record = r.recorder.Finish(cause)
 	if cause != nil {
@@ -90,7 +91,7 @@ func (r *run) finish(ctx context.Context, cause error) (record *report.Run, deli
 	}
 	began := time.Now()
 	to := r.Notify
-	if isHold(cause) { // the host is sound, so its group must not replace it, and there is no failure to report on
+	if isHold(cause) { // a hold is not the host's fault, so skip its group and the failure report
 		to = signaling.Recipients{Target: to.Target}
 	}
 	to.Reason = reasonFor(cause)
@@ -107,7 +108,7 @@ func (r *run) finish(ctx context.Context, cause error) (record *report.Run, deli
 	return record, err == nil && leftErr == nil
 }
 
-// noteUndelivered fails a run whose success could not be told.
+// noteUndelivered logs an error from sending a signal, and marks a successful run as failed. It ignores a nil err.
 func (r *run) noteUndelivered(record *report.Run, began time.Time, err error) {
 	r.LogError(err)
 	if err != nil && record.Status == report.Succeeded {
@@ -116,7 +117,7 @@ func (r *run) noteUndelivered(record *report.Run, began time.Time, err error) {
 	}
 }
 
-// failLeftSignals sends FAILURE for the signals that were left with a run which will never be resumed.
+// failLeftSignals sends FAILURE for each cfn-signal call that was saved in the journal of a run that will never resume.
 func (h *host) failLeftSignals(ctx context.Context, j *journal.Journal, cause string) {
 	record := report.Start()
 	record.Stack, record.Resource = j.Header.Source.Stack, j.Header.Source.Resource
@@ -124,7 +125,8 @@ func (h *host) failLeftSignals(ctx context.Context, j *journal.Journal, cause st
 	h.LogError(signaling.SendLeft(ctx, h.Session, j, record, signaling.Recipients{}))
 }
 
-// leave lets go of the journal. If the shutdown has kept the signal from being sent, the next boot sends it.
+// leave releases the run's journal. It keeps a resumable run's journal if a shutdown prevented the signal from being
+// sent, so that the next boot sends it.
 func (r *run) leave(ctx context.Context, rollback *report.Rollback, delivered bool) {
 	if r.journal != nil && (delivered || !r.Resumable || !platform.ShuttingDown(ctx)) {
 		r.release(r.journal, rollback)

@@ -9,30 +9,30 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
-// ending is how a run's work has ended. All that happens afterwards follows from it.
+// ending classifies how a run's work ended. It decides what [Apply] does next.
 type ending int
 
 const (
-	// refused is a run that got no turn or no journal, and so has done nothing.
+	// refused means that the run could not start, for example without its turn or its journal. It changed nothing.
 	refused ending = iota
-	// held is a run that its rollout has kept back. It has done nothing either, and the host is not at fault.
+	// held means that the rollout gave the host no turn. The run changed nothing, and the host is not at fault.
 	held
 	succeeded
-	// failed is a run whose Metadata could not be had, whose step failed, or that reached its deadline.
+	// failed means that the Metadata could not be read, a step failed, or the run reached its deadline.
 	failed
-	// unhealthy is a run whose steps succeeded, but whose services or checks then failed.
+	// unhealthy means that the steps succeeded, but a service or a health check then failed.
 	unhealthy
-	// stopped is a run that a signal has ended, on a host that stays up.
+	// stopped means that a signal such as SIGTERM ended the run while the host stays up.
 	stopped
-	// stuck is a run whose step did not stop when it was told to. Neither the journal nor the host may be touched.
+	// stuck means that a step kept running after it was cancelled. Neither the journal nor the host may be touched.
 	stuck
-	// awaitsReboot and shuttingDown are resumable runs that go on after the next boot:
-	// one because a command has asked for that, the other because the shutdown has cut it off.
+	// awaitsReboot and shuttingDown mean that a resumable run continues after the next boot. With awaitsReboot a
+	// command asked for the reboot. With shuttingDown a shutdown interrupted the run.
 	awaitsReboot
 	shuttingDown
 )
 
-// endingOf returns the ending of a started run that has returned err. An error of no special kind gives fallback.
+// endingOf classifies err, the result of a run that has started. It returns fallback for an ordinary error.
 func (r *run) endingOf(ctx context.Context, err error, fallback ending) ending {
 	_, signalled := errors.AsType[signals.ReceivedError](err)
 	switch {

@@ -19,7 +19,7 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// baseEngine returns an engine that downloads nothing, and whose steps go on no record.
+// baseEngine returns an engine that has no transport for downloads, and that saves no report of its steps.
 func (h *host) baseEngine() *engine.Engine {
 	return &engine.Engine{
 		Log: h.Log, Runner: h.Runner, Fetch: &fetch.Client{Log: h.Log}, Secrets: h.Secrets, State: h.state,
@@ -57,11 +57,12 @@ func (h *host) sourceKey(o Options) manifest.Key {
 	return key
 }
 
+// newJob returns the engine's job for the selected configs, including the --watch config and what pruning needs.
 func (h *host) newJob(o Options, selected metadata.Selection) (engine.Job, error) {
 	setup, err := h.watchConfig(o, selected.Configs)
 	job := engine.Job{Configs: selected.Configs, Setup: setup, Declared: selected.Declared, Resource: o.Source.Resource}
 	job.NoBak = o.NoBak
-	if err != nil || o.Source.Path() == "-" { // nothing tells one standard input from another
+	if err != nil || o.Source.Path() == "-" { // standard input has no identity, so it has no manifest
 		return job, err
 	}
 	key := h.sourceKey(o)
@@ -69,7 +70,8 @@ func (h *host) newJob(o Options, selected metadata.Selection) (engine.Job, error
 	if err != nil {
 		h.Log.Warnf("cannot tell which files earlier runs created, so none of them will be pruned: %v", err)
 	}
-	// Updates must not stop because a run by hand has left out --watch, or the Metadata its own set-up of cfn-hup.
+	// Never prune cfn-hup's files. Updates must keep arriving even if a manual run omits --watch, or the Metadata drops
+	// its own setup of cfn-hup.
 	maps.DeleteFunc(created.Files, func(path string, file manifest.File) bool {
 		return file.Config == watch.ConfigName || setup != nil && watch.Needs(path)
 	})

@@ -11,7 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/revision"
 )
 
-// findGate reads the Metadata for a run that has failed before it came to that, so that the stack still hears.
+// findGate reads the Metadata for a run that failed before reading it, so that the gate can still be sent FAILURE.
 func (r *run) findGate(ctx context.Context) {
 	if !r.Gate || r.target.Load() != nil {
 		return
@@ -25,7 +25,8 @@ func (r *run) findGate(ctx context.Context) {
 	}
 }
 
-// answerGate is --gate. It takes the run's error as cause, and returns that of the signal.
+// answerGate implements --gate: it signals the run's result to the wait condition that the Metadata names. cause is the
+// run's error. It returns an error if the signal could not be sent.
 func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) error {
 	t := r.target.Load()
 	switch {
@@ -34,9 +35,9 @@ func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) e
 	case t.gate.Digest == "":
 		r.Log.Warn("--gate has nobody to tell, as the Metadata has no cfn-bootstrap.gate")
 		return nil
-	case isHold(cause) && !holdsForGood(cause):
+	case isHold(cause) && !isLastingHold(cause):
 		return nil
-	case (isHold(cause) || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // there is no news
+	case (isHold(cause) || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // already answered
 		return nil
 	}
 	failed := record.Status != report.Succeeded
@@ -50,19 +51,19 @@ func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) e
 	}
 	if r.standing != nil {
 		r.standing.Gate, r.standing.GateFailed = t.gate.Digest, failed
-		r.standing.GateWatched = r.standing.GateWatched || r.Watch.Interval != 0 || r.calledToTell
+		r.standing.GateWatched = r.standing.GateWatched || r.Watch.Interval != 0 || r.startedToReport
 	}
 	return nil
 }
 
-// otherGatedRun returns other configSets of the resource whose hook has yet to pass the gate, if there are any.
-// A gate counts hosts, so a host sends SUCCESS only with the last of its runs.
+// otherGatedRun looks for other configSets of the same resource whose hook has not passed the gate yet, and returns
+// their key. A gate counts hosts, so a host sends SUCCESS only from the last of its runs.
 func (r *run) otherGatedRun(gate metadata.Gate) (revision.Key, bool) {
 	if r.standing == nil {
 		return revision.Key{}, false
 	}
 	own := r.standing
-	all, _ := r.state.Standings() // the run that needs one says what is wrong with it
+	all, _ := r.state.Standings() // a bad standing is reported by the run that uses it
 	for _, other := range all {
 		isSibling := other.Instance == own.Instance && own.IsSibling(other.Key)
 		if isSibling && other.GateWatched && (other.OwesGate(gate.Digest) || other.GateFailed) {
@@ -72,12 +73,12 @@ func (r *run) otherGatedRun(gate metadata.Gate) (revision.Key, bool) {
 	return revision.Key{}, false
 }
 
-// holdsForGood reports whether a hold lasts until a person acts. The stack would then wait for this host in vain.
-// After any other hold the host tries again, and one host's bad minute must not roll the stack back.
-func holdsForGood(cause error) bool { return haltIn(cause) != nil || fleet.IsLasting(cause) }
+// isLastingHold reports whether a hold lasts until a person intervenes, so that the stack would wait for this host in
+// vain. After any other hold the host tries again, and a brief problem on one host must not roll the stack back.
+func isLastingHold(cause error) bool { return haltIn(cause) != nil || fleet.IsLasting(cause) }
 
-// reasonFor returns what the stack is told, where that is not the step that failed.
-// These errors quote neither the Metadata nor a command.
+// reasonFor returns the reason to signal for a hold or a rejection. For any other error it returns "", and the signal
+// names the step that failed. Holds and rejections are safe to send, as they quote neither the Metadata nor a command.
 func reasonFor(cause error) string {
 	if isHold(cause) || isRejection(cause) {
 		return "Not updated: " + cause.Error() + "."

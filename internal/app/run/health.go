@@ -16,10 +16,10 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// quickCheck is how long the checks have after a rollback that started nothing, and so has nothing to wait for.
-const quickCheck = 5 * time.Second
+// quickCheckTimeout limits the health checks after a rollback that started no service, as nothing has to come up.
+const quickCheckTimeout = 5 * time.Second
 
-// waitForHealth waits for the run's checks. With --rollback, the services that it has started must also stay up.
+// waitForHealth waits for the run's health checks to pass. With --rollback, the started services must also stay up.
 func (r *run) waitForHealth(ctx context.Context, started []initconfig.Service) error {
 	if !r.Rollback {
 		started = nil
@@ -53,7 +53,7 @@ func (r *run) watchServices(ctx context.Context, g *errgroup.Group, all []initco
 	}
 }
 
-// yieldTo lets other runs go ahead, since what the checks wait for may run cfn-init.
+// yieldTo lets other runs go ahead during the checks, because a unit that the checks wait for may itself run cfn-init.
 func (h *host) yieldTo(checks health.Checks) {
 	for _, unit := range checks.Units() {
 		h.turn.NoteService(unit)
@@ -61,14 +61,14 @@ func (h *host) yieldTo(checks health.Checks) {
 	h.turn.Yield()
 }
 
-// checkHealth runs the checks of a journal's run on the host as a rollback has left it.
+// checkHealth repeats the health checks of a journal's run after its rollback, and stores the verdict in result.
 func (h *host) checkHealth(ctx context.Context, j *journal.Journal, result *undo.Result) {
 	checks := health.Checks{List: j.Header.Checks, Timeout: j.Header.CheckTimeout, Settle: j.Header.CheckSettle}
 	if len(checks.List) == 0 || ctx.Err() != nil || result.Health == report.Unhealthy {
 		return
 	}
-	if !result.Started && (checks.Timeout <= 0 || checks.Timeout > quickCheck) {
-		checks.Timeout = quickCheck
+	if !result.Started && (checks.Timeout <= 0 || checks.Timeout > quickCheckTimeout) {
+		checks.Timeout = quickCheckTimeout
 	}
 	h.yieldTo(checks)
 	switch err := checks.Wait(ctx, h.Session); {

@@ -17,13 +17,14 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// host is what a run and a rollback by hand both work with. No other package takes or gives up the turn.
-// It is the [engine.Owner] of the work that is not a run's own steps.
+// host is the session and the state that runs and manual rollbacks share. It is the [engine.Owner] of any engine work
+// other than a run's own steps.
 type host struct {
 	engine.NoOwner
 	*session.Session
 	state *state.Dir
-	// turn is a placeholder, which other runs don't see, until takeTurn has returned.
+	// turn is this process's permission to change the host, for which concurrent runs queue. No other package takes or
+	// releases it. Until takeTurn returns, it is a placeholder that other runs don't see.
 	turn *turn.Turn
 }
 
@@ -31,7 +32,8 @@ func newHost(s *session.Session, dir *state.Dir) *host {
 	return &host{Session: s, state: dir, turn: new(turn.Turn)}
 }
 
-// openHost opens the state, and has commands' output logged. With an error, the state can't be written.
+// openHost opens the state directory, and sends the output of commands to the command log. An error means that the
+// state can't be written. The host is usable even then.
 func openHost(s *session.Session) (*host, error) {
 	dir, err := state.Open(s.Paths)
 	s.RecallSecrets()
@@ -40,7 +42,8 @@ func openHost(s *session.Session) (*host, error) {
 	return newHost(s, dir), err
 }
 
-// takeTurn waits for the other runs. If giveUp is set, it is asked during the wait, and its error ends that.
+// takeTurn waits until other runs let this one go ahead. alone asks that no other run work at the same time. giveUp,
+// which may be nil, is called repeatedly while other runs exist, and an error from it ends the wait.
 func (h *host) takeTurn(ctx context.Context, alone bool, giveUp func() error) error {
 	isGuestOf := func(other turn.Run) (bool, error) {
 		if giveUp != nil {
@@ -62,9 +65,9 @@ func (h *host) useTurn(t *turn.Turn) {
 	h.Runner.OnStart = t.NoteGroup
 }
 
-// isGuestOf reports whether this process does part of another run's work: that run has started it through a command,
-// or through a service that it or one of its commands waits for.
-// cfn-hup is no such service, since a hook's work is its own.
+// isGuestOf reports whether this process is a guest of the other run, that is, does part of its work. It is if the
+// other run started it through a command, or through a service that the other run or one of its commands waits for.
+// cfn-hup doesn't count as such a service, because a hook's action is independent work.
 func (h *host) isGuestOf(ctx context.Context, other turn.Run) (bool, error) {
 	if other.IsAncestor() {
 		return true, nil
@@ -77,34 +80,34 @@ func (h *host) isGuestOf(ctx context.Context, other turn.Run) (bool, error) {
 	if own == "" {
 		return false, nil
 	}
-	holdsUp := h.holdsUpAny(ctx, awaited)
+	blocks := h.blocksAnyService(ctx, awaited)
 	if !hup.MayBeUnderHook(h.Paths) {
 		isOwn := func(name string) bool {
 			return services.Same(name, own) || name == systemd.TransientPrefix && strings.HasPrefix(own, name)
 		}
-		return holdsUp || slices.ContainsFunc(awaited, isOwn), nil
+		return blocks || slices.ContainsFunc(awaited, isOwn), nil
 	}
-	if holdsUp && other.Alone { // cfn-hup lets its action finish before it stops, so neither would ever go on
+	if blocks && other.Alone { // cfn-hup finishes its action before it stops, so the runs would deadlock
 		return false, fmt.Errorf("another run, %s, is waiting to restart cfn-hup, so this one gives way", other)
 	}
 	return false, nil
 }
 
-// holdsUpAny reports whether the job of one of the services is waiting for the unit that this process runs in.
-func (h *host) holdsUpAny(ctx context.Context, names []string) bool {
+// blocksAnyService reports whether any of the named services has a systemd job that is waiting for this process's unit.
+func (h *host) blocksAnyService(ctx context.Context, names []string) bool {
 	manager, err := services.New(ctx, "systemd", h.Runner)
 	if err != nil {
 		return false
 	}
 	defer manager.Close()
 	return slices.ContainsFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool {
-		status, _ := manager.Status(ctx, name) // without an answer, waiting on is right
+		status, _ := manager.Status(ctx, name) // if the status is unknown, it is safe to keep waiting
 		return status.Queued
 	})
 }
 
-// hasCompany reports whether another run is under way.
-func (h *host) hasCompany() bool {
+// hasOtherRun reports whether another run is under way.
+func (h *host) hasOtherRun() bool {
 	return slices.ContainsFunc(h.state.Queue().Runs(), func(other turn.Run) bool { return other.PID != os.Getpid() })
 }
 

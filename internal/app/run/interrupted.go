@@ -17,27 +17,29 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// ErrNothingToResume means that no run has been cut short.
+// ErrNothingToResume means that no interrupted run is waiting to be resumed.
 var ErrNothingToResume = errors.New("there is nothing to resume")
 
-// Interrupted is a resumable run that has yet to end.
+// Interrupted is a resumable run that has not ended, usually because of a reboot.
 type Interrupted struct {
 	// Args is its command line, without the program's name.
 	Args []string
-	// Name tells it from every other.
+	// Name is the name of its journal, which is unique to the run.
 	Name    string
 	parent  string
 	journal *journal.Journal
 	turn    *turn.Turn
 }
 
-// Resume takes over the interrupted run that is next in turn, and gives this process its environment, directory and
-// umask. The caller reads its command line, and passes it to [Apply] in [Options]. The runs in done are left out.
+// Resume claims the next interrupted run, and restores that run's environment, working directory and umask in this
+// process. The caller parses the run's Args, and passes the run to [Apply] as [Options.Resume].
+//
+// Runs whose Name is in done are skipped. If no run is left, Resume returns [ErrNothingToResume].
 func Resume(ctx context.Context, s *session.Session, done []string) (*Interrupted, error) {
-	dir, _ := state.Open(s.Paths) // the run will say if it can't be written
+	dir, _ := state.Open(s.Paths) // the run itself warns if the state can't be written
 	h := newHost(s, dir)
 	defer h.state.Close()
-	// The turn comes before the journal, so that a new run which has the turn can finish the earlier one first.
+	// Take the turn before opening the journal, so that a new run that has the turn can finish the earlier run first.
 	next, err := h.awaitTurnToResume(ctx, done)
 	if errors.Is(err, ErrNothingToResume) {
 		h.disableResume()
@@ -46,7 +48,7 @@ func Resume(ctx context.Context, s *session.Session, done []string) (*Interrupte
 	return next, err
 }
 
-// waitingToResume returns the journals of the resumable runs that no process is at work on, oldest first.
+// waitingToResume returns the journals of the resumable runs that no process has open, oldest first.
 func (h *host) waitingToResume(done []string) []journal.Entry {
 	var waiting []journal.Entry
 	for _, entry := range slices.Backward(h.state.Journals().List()) {
@@ -89,7 +91,7 @@ func (h *host) awaitTurnToResume(ctx context.Context, done []string) (*Interrupt
 func (h *host) openNext(waiting []journal.Entry) (*Interrupted, error) {
 	var next *Interrupted
 	var invocation journal.Invocation
-	// The oldest comes first, but after the runs that its command had started.
+	// Pick the oldest run, unless one of its commands started a nested run. The nested run must be resumed first.
 	for _, entry := range waiting {
 		candidate, started, err := openInterrupted(entry)
 		switch {
@@ -132,7 +134,7 @@ func (h *host) adopt(invocation journal.Invocation) {
 	os.Clearenv()
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
-		_ = os.Setenv(name, value) // this fails only for cmd.exe's own, whose names start with "="
+		_ = os.Setenv(name, value) // this fails only for cmd.exe's own variables, whose names start with "="
 	}
 	proc.SetUmask(int(invocation.Umask))
 	if err := os.Chdir(invocation.Dir); err != nil {
@@ -153,7 +155,8 @@ func (h *host) findParent() string {
 	return ""
 }
 
-// failParent stands in for the exit status that the run's caller, which the reboot has ended, would have seen.
+// failParent records this resumed run's failure in the journal of the run that started it. Without the reboot, the
+// parent would have learned of the failure from the exit status.
 func (r *run) failParent(cause string) error {
 	for _, entry := range r.state.Journals().List() {
 		if entry.Name() != r.Resume.parent || entry.Ended {

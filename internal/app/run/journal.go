@@ -12,20 +12,20 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// recoveryStep names the settling of an earlier run's journal.
+// recoveryStep is the name of the step that undoes an earlier, interrupted run.
 const recoveryStep = "recovering from a run that was cut short"
 
 // keepsJournal reports whether the run has a journal, once it has started.
 func (o Options) keepsJournal() bool { return o.Rollback || o.Resumable }
 
-// start waits for the run's turn, and settles what earlier runs left unfinished.
-// The turn comes first, so that the Metadata is never older than that of the run before.
+// start waits for the run's turn on the host, and then resumes, undoes or closes the runs that were left unfinished.
+// The turn is taken before the Metadata is read, so that a run never applies older Metadata than the previous run.
 func (r *run) start(ctx context.Context) error {
 	alone := r.Rollback || r.Prune
 	if err := r.takeTurn(ctx, alone, nil); err != nil {
 		return err
 	}
-	if !alone && !r.turn.IsGuest() && r.hasRunToUndo() { // undoing that is a rollback too
+	if !alone && !r.turn.IsGuest() && r.hasRunToUndo() { // a rollback must run alone
 		r.turn.Close()
 		if err := r.takeTurn(ctx, true, nil); err != nil {
 			return err
@@ -65,7 +65,9 @@ func (r *run) createJournal() (err error) {
 	return err
 }
 
-// recoverFrom only warns of its trouble, since the run that follows may be what mends the host.
+// recoverFrom deals with an earlier run's unfinished journal. It resumes a resumable run from an earlier boot, and
+// undoes any other run that had --rollback. Errors are only warnings, because the current run may be what fixes the
+// host.
 func (r *run) recoverFrom(ctx context.Context, entry journal.Entry) {
 	j, err := entry.Open()
 	switch {
@@ -85,7 +87,7 @@ func (r *run) recoverFrom(ctx context.Context, entry journal.Entry) {
 	var outcome *report.Rollback
 	if !entry.Ended && j.Header.Rollback && j.Changed() {
 		r.Log.Warn("an earlier run was cut short, and is undone first")
-		_ = r.step(recoveryStep, func() error { // the outcome says more
+		_ = r.step(recoveryStep, func() error { // the outcome reports any failure
 			outcome = new(r.undo(ctx, j, r.secretsOf(j)).Rollback)
 			return nil
 		})
@@ -96,13 +98,13 @@ func (r *run) recoverFrom(ctx context.Context, entry journal.Entry) {
 	r.release(j, outcome)
 }
 
-// release is the last that is done with a journal. It stays if a rollback by hand would have work to do.
+// release closes a journal, and deletes it unless a manual rollback would still have work to do.
 func (h *host) release(j *journal.Journal, rollback *report.Rollback) {
 	if j.Header.Resumable {
 		h.WarnState(j.EndResuming())
 		h.disableResume()
 	}
-	keep := undo.HasWork(j) && j.Ended() // or the next run would take this one for killed, and undo it
+	keep := undo.HasWork(j) && j.Ended() // the next run would undo an unended journal as if its run were killed
 	if rollback != nil {
 		keep = rollback.Outcome != report.RolledBack
 	}

@@ -17,7 +17,8 @@ import (
 // groupLookupLimit is short, since a record is of use without its group.
 const groupLookupLimit = 3 * time.Second
 
-// tellFleet writes the host's record. It only warns of its trouble, which cfn-hup makes up for later.
+// tellFleet writes the host's record to the fleet's folder in S3. A failure is only a warning, because cfn-hup has the
+// record written again later.
 func (r *run) tellFleet(ctx context.Context, run *report.Run, cause error) {
 	if r.Fleet == "" || r.standing == nil {
 		return
@@ -27,11 +28,11 @@ func (r *run) tellFleet(ctx context.Context, run *report.Run, cause error) {
 	switch {
 	case !r.Refresh:
 		r.noteOutcome(run, record, cause)
-		if r.target.Load() == nil { // cfn-hup is to correct this, once the Metadata can be read
+		if r.target.Load() == nil { // have cfn-hup report again once the Metadata can be read
 			state = ""
 		}
 	case r.noteRefresh(run):
-		state = r.standing.Reported // the rest of the outcome is no newer than it was
+		state = r.standing.Reported // a refresh doesn't update the rest of the outcome
 	default:
 		return
 	}
@@ -41,12 +42,14 @@ func (r *run) tellFleet(ctx context.Context, run *report.Run, cause error) {
 	}
 	if err := r.sendOutcome(context.WithoutCancel(ctx)); err != nil {
 		r.Log.Warnf("the fleet has not heard of this run: %v", err)
-	} else if r.standing.Turn == "" || r.standing.Turn != r.standing.Outcome.Rollout { // or that end is owed too
+	} else if r.standing.Turn == "" || r.standing.Turn != r.standing.Outcome.Rollout {
+		// While the host's turn in this rollout is still open, Reported stays empty, so that cfn-hup runs again.
 		r.standing.Reported = state
 	}
 }
 
-// noteRefresh reports whether a refresh of secrets has news for the fleet: it has failed, or has mended a failure.
+// noteRefresh records the result of a refresh of secrets in the standing. It reports whether the fleet's record needs
+// an update, because the refresh failed in a new way or cleared an earlier failure.
 func (r *run) noteRefresh(run *report.Run) bool {
 	before := r.standing.RefreshFailure
 	r.standing.RefreshFailure = ""
@@ -56,6 +59,7 @@ func (r *run) noteRefresh(run *report.Run) bool {
 	return r.standing.RefreshFailure != before && r.standing.Outcome.Status != ""
 }
 
+// noteOutcome records the run's result in the standing, in the form that the fleet's record has.
 func (r *run) noteOutcome(run *report.Run, record revision.Record, cause error) {
 	last := r.standing.Outcome
 	outcome := revision.Outcome{
@@ -75,7 +79,7 @@ func (r *run) noteOutcome(run *report.Run, record revision.Record, cause error) 
 	switch didNothing := isHold(cause) || isRejection(cause); {
 	case run.Status == report.Succeeded:
 		outcome.Status = revision.Succeeded
-		if len(r.work.configs) > 0 { // it has written the files with secrets too
+		if len(r.work.configs) > 0 { // a full run also rewrites the files that hold secrets
 			r.standing.RefreshFailure = ""
 		}
 	case didNothing && record.Attempted != "": // the host is still as an earlier run has left it
@@ -94,7 +98,7 @@ func (r *run) noteOutcome(run *report.Run, record revision.Record, cause error) 
 	r.standing.Outcome = outcome
 }
 
-// earlierFailure returns the step and the rollback of the attempt that is on a record, as far as they are known.
+// earlierFailure returns the failed step and the rollback of the record's attempted revision, as far as they are known.
 func (r *run) earlierFailure(record revision.Record) revision.Outcome {
 	if last := r.standing.Outcome; last.Status == revision.Failed && last.Revision == record.Attempted {
 		return last
@@ -135,7 +139,7 @@ func (r *run) findGroup(ctx context.Context) string {
 		member, err = client.Describe(ctx)
 	}
 	if err != nil && !errors.Is(err, autoscaling.ErrNoGroup) {
-		r.Log.Infof("The fleet's record names no group, so it will outlast this instance: %v", err)
+		r.Log.Infof("Cannot find this host's group, so the fleet will list it even after it is terminated: %v", err)
 	}
 	return member.Group
 }

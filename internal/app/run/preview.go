@@ -10,7 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/state"
 )
 
-// Preview returns what a run would do, with diffs if asked. It writes no state and sends no signal.
+// Preview returns the changes that a run would make, with diffs if diff is true. Secrets are masked in the changes and
+// in the error. It writes no state and sends no signal.
 func Preview(ctx context.Context, s *session.Session, o Options, diff bool) ([]engine.Change, error) {
 	ctx, cancel := withTimeout(ctx, time.Now(), o.Timeout)
 	defer cancel()

@@ -14,12 +14,14 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// This file holds the third rule of an update: only the newest change can be undone.
+// This file enforces the rule that only the newest change can be undone. A journal is within reach of a manual rollback
+// until a later run changes the host or relies on the journal's changes. The journal is then superseded, and deleted.
 
 // ErrNothingToUndo means that no journal has changes to take back.
 var ErrNothingToUndo = errors.New("there is nothing to undo")
 
-// supersede removes the journals of the runs that have ended, as the host is about to change. It spares own.
+// supersede removes the journals of all ended runs except own, because the host is about to change. changer describes
+// the cause, for the message of a rollback that is refused later.
 func (h *host) supersede(own *journal.Journal, changer string) error {
 	always := func(*journal.Journal) bool { return true }
 	for _, entry := range h.endedJournals(own) {
@@ -30,9 +32,9 @@ func (h *host) supersede(own *journal.Journal, changer string) error {
 	return nil
 }
 
-// supersedeNeeded is for a successful run that found the host as it wanted it. If that was the work of a run of
-// other Metadata, undoing that run would now take away what this one relies on.
-func (r *run) supersedeNeeded(configs []*initconfig.Config) error {
+// supersedeReliedOn removes the journals of other Metadata's runs whose changes these configs rely on. A successful run
+// may have changed nothing only because such a run had done the work, and undoing that run would break this one.
+func (r *run) supersedeReliedOn(configs []*initconfig.Config) error {
 	affects := func(j *journal.Journal) bool { return undo.Affects(j, configs) }
 	for _, entry := range r.endedJournals(r.journal) {
 		if entry.Header().Source.Equal(r.sourceKey(r.Options)) {
@@ -63,6 +65,7 @@ func (h *host) endedJournals(own *journal.Journal) []journal.Entry {
 	})
 }
 
+// discardIf deletes a journal if applies returns true for it, and records reason as why its run can't be undone.
 func (h *host) discardIf(entry journal.Entry, applies func(*journal.Journal) bool, reason string) error {
 	j, err := entry.Open()
 	if err != nil {
@@ -83,7 +86,7 @@ func (h *host) discardIf(entry journal.Entry, applies func(*journal.Journal) boo
 	return nil
 }
 
-// lastUndoable takes over the journal of the newest change, or says why there is none.
+// lastUndoable opens the journal of the newest change. It returns an error if that change can't be undone.
 func (h *host) lastUndoable() (*journal.Journal, error) {
 	for _, entry := range h.state.Journals().List() {
 		j, err := entry.Open()
@@ -115,8 +118,8 @@ func cannotUndo(started time.Time, reason string) error {
 		ErrNothingToUndo, started.Local().Format(time.DateTime), reason)
 }
 
-// changedSince finds a later change by the release that wrote version 1 of the journal, whose runs without
-// --rollback left earlier journals in place.
+// changedSince reports whether a later run has changed the host since a journal of format version 1 ended. In the
+// release that wrote that format, runs without --rollback did not remove earlier journals.
 func (h *host) changedSince(j *journal.Journal) bool {
 	last, err := h.state.LastRun()
 	if err != nil || j.Header.Version != 1 || !j.Ended() || !last.Started.After(j.Header.Started) {

@@ -18,9 +18,11 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// This file is --refresh-secrets: a run of the files with secrets, from the Metadata that the host has applied.
+// This file implements --refresh-secrets, which rewrites only the files that hold secrets. It works from the Metadata
+// that the host last applied.
 
-// OnlyApplied returns the key of the one stack, resource and choice of configSets that the host has applied.
+// OnlyApplied returns the stack, resource and configSets that the host has applied. It returns an error unless there is
+// exactly one such combination.
 func OnlyApplied(vars paths.Var) (revision.Key, error) {
 	records, err := appliedRecords(state.OpenReadOnly(vars))
 	switch {
@@ -71,7 +73,7 @@ func (h *host) refreshJob(o Options) (metadata.Selection, engine.Job, error) {
 	return selected, job, err
 }
 
-// appliedSource returns the host's applied revision, and what that was made from.
+// appliedSource returns the id of the host's applied revision, and the stored Metadata of that revision.
 func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 	key := h.key(o)
 	record, err := h.state.Revision(key, "")
@@ -79,7 +81,7 @@ func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 		return "", state.Source{}, err
 	}
 	if record.Applied == "" || record.IsOvertaken() {
-		records, _ := appliedRecords(h.state) // they are only a hint
+		records, _ := appliedRecords(h.state) // the records only add a hint to the error
 		return "", state.Source{}, fmt.Errorf("there is nothing to refresh, as no such run has succeeded here "+
 			"or other configSets have replaced its work; %s", describeApplied(records))
 	}
@@ -87,7 +89,8 @@ func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 	if source, kept := sources.ByRevision[record.Applied]; kept {
 		return record.Applied, source, nil
 	}
-	// The copy is not flushed to the disk, and cfn-hup's is often of the same revision.
+	// keepSource doesn't sync its copy, so a power cut can lose it. The copy kept for cfn-hup often has the same
+	// revision.
 	history, historyErr := h.state.History(state.Origin{Stack: key.Stack, Resource: key.Resource})
 	if history.Applied != nil && metadata.RevisionOf(history.Applied, key.ConfigSets).ID == record.Applied {
 		return record.Applied, state.Source{Metadata: []byte(pyvalue.JSON(history.Applied))}, nil
@@ -96,11 +99,12 @@ func (h *host) appliedSource(o Options) (id string, _ state.Source, _ error) {
 	return "", state.Source{}, errors.Join(lost, err, historyErr)
 }
 
-// keepSource stores what a successful run has applied. It keeps the revision before too, for a rollback by hand.
+// keepSource stores the Metadata that a successful run applied, for later refreshes. It also keeps the previous
+// revision's Metadata, which a manual rollback would return to.
 func (r *run) keepSource() {
 	id, before := r.attempt.revision.ID, r.attempt.before.Applied
 	file := r.state.Sources(r.key(r.Options))
-	old, _ := file.LoadOrZero() // a damaged one is replaced, and a newer release's is refused below
+	old, _ := file.LoadOrZero() // a damaged file is replaced; saving refuses to overwrite a newer release's
 	var source state.Source
 	if slices.ContainsFunc(r.work.configs, hasSecretFile) {
 		source = state.Source{Metadata: r.work.source, Altered: r.work.Altered}
@@ -119,7 +123,7 @@ func hasSecretFile(c *initconfig.Config) bool {
 	return slices.ContainsFunc(c.Files, func(f initconfig.File) bool { return f.HasSecrets })
 }
 
-// forgetRefresh takes the last refresh off the record, if this successful run has done that one's work.
+// forgetRefresh deletes the report of the last refresh, if this successful run has rewritten the same files.
 func (r *run) forgetRefresh() {
 	last, err := r.state.LastRefresh()
 	if err != nil {
@@ -131,7 +135,8 @@ func (r *run) forgetRefresh() {
 	}
 }
 
-// checkRefreshable keeps a refresh from taking the place of a run that a reboot has yet to resume, as a new run would.
+// checkRefreshable returns an error if this run is a refresh and an interrupted run is waiting to be resumed. Like any
+// new run, the refresh would otherwise replace the interrupted run.
 func (r *run) checkRefreshable() error {
 	if r.Refresh && r.state.Journals().AwaitsResume() {
 		return errors.New("secrets are not refreshed while a resumable run has yet to end")
@@ -139,14 +144,14 @@ func (r *run) checkRefreshable() error {
 	return nil
 }
 
-// forgetOldSecrets ends the reach of the rollbacks that would bring back a secret which the refresh has found replaced.
-// That is left to do if an update had written the new value before the refresh came to it.
+// forgetOldSecrets deletes the journals whose rollback would restore an old value of a refreshed secret. Such a journal
+// remains if an update wrote the new value first, so that the refresh had nothing to change.
 func (r *run) forgetOldSecrets(ctx context.Context) error {
 	files, _ := r.state.SecretFiles() // the engine has reported the records that can't be read
 	restoresOld := func(j *journal.Journal) bool {
 		return slices.ContainsFunc(r.work.configs[0].Files, func(f initconfig.File) bool {
 			old, replaced := undo.OldContent(j, f.Name)
-			current, _ := r.Secrets.Values(ctx, f.Secrets()) // the run has read them
+			current, _ := r.Secrets.Values(ctx, f.Secrets()) // the run has already read these secrets
 			return replaced && files.HasOtherValue(f.Name, old, current)
 		})
 	}

@@ -22,18 +22,18 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
-// maxIdleResumes is how many boots in a row may get a run no further.
+// maxIdleResumes is how many boots in a row may resume a run without progress before the run fails.
 const maxIdleResumes = 5
 
 // rebootStep names, in a run's record, the wait for a reboot.
 const rebootStep = "waiting for the reboot"
 
-// shutdownPause is the pause between looks for the shutdown.
+// shutdownPause is the interval between checks for a shutdown.
 const shutdownPause = 500 * time.Millisecond
 
-// becomeResumable stores how the run was started, and has the next boot take it up.
+// becomeResumable stores how the run was started, and arranges for the next boot to resume it.
 func (r *run) becomeResumable() error {
-	dir, _ := os.Getwd() // a run can do without one
+	dir, _ := os.Getwd() // a run can be resumed without its working directory
 	invocation := journal.Invocation{
 		Args: r.Args, Env: r.environment, Dir: dir, Umask: atomicfile.Umask(),
 		Secrets: r.GivenSecrets(), Parent: r.findParent(),
@@ -52,19 +52,19 @@ func (r *run) becomeResumable() error {
 	return nil
 }
 
-// disableResume leaves the next boot alone, unless some run still needs it.
+// disableResume turns off cfn-init --resume at boot, unless a run is still waiting to be resumed.
 func (h *host) disableResume() {
 	if h.Paths.IsSystem() && !h.state.Journals().AwaitsResume() {
 		h.WarnState(boottask.Disable())
 	}
 }
 
-// takeUp goes on with an interrupted run. It returns an error if that has failed or can't be resumed,
-// and done if only its signal is left to send.
-func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
+// prepareResume restores an interrupted run's state, and records that it is being resumed. It returns an error if the
+// run had already failed or can't be resumed. done is true if the run had ended, and only has its signal left to send.
+func (r *run) prepareResume(ctx context.Context) (done bool, _ error) {
 	r.Log.Info(startBanner)
 	j := r.journal
-	invocation, _ := j.Invocation().Load() // it has just been read for the command line
+	invocation, _ := j.Invocation().Load() // Resume has just read it without an error
 	r.MaskGiven(invocation.Secrets)
 	if earlier, err := r.state.LastRun(); err == nil && earlier.Started.Equal(r.started) {
 		r.recorder.Update(func(record *report.Run) { record.Continue(earlier, j.Failure() != "") })
@@ -88,7 +88,8 @@ func (r *run) takeUp(ctx context.Context) (done bool, _ error) {
 	})
 }
 
-// loadMetadata keeps a resumable run's Metadata for its later boots, by which time the source may have changed.
+// loadMetadata returns the Metadata to apply. A resumable run saves it in the journal and uses that copy after a
+// reboot, because the source may have changed by then.
 func (r *run) loadMetadata(ctx context.Context) (metadata.Metadata, error) {
 	if !r.Resumable {
 		return r.readMetadata(ctx)
@@ -117,7 +118,7 @@ func (r *run) readMetadata(ctx context.Context) (metadata.Metadata, error) {
 	return metadata.Load(ctx, r.Session, r.Source)
 }
 
-// resumeEarlierRun finishes, ahead of this run, one that a reboot interrupted, since that may owe the stack a signal.
+// resumeEarlierRun first finishes a run that a reboot interrupted, because the stack may be waiting for its signal.
 func (r *run) resumeEarlierRun(ctx context.Context) {
 	r.Log.Warn("a run from before the reboot is finished first")
 	args, err := boottask.Command()
@@ -129,13 +130,15 @@ func (r *run) resumeEarlierRun(ctx context.Context) {
 	}
 }
 
-// awaitShutdown returns [engine.ErrAwaitsReboot] when the shutdown comes, and an error of its own at the deadline.
+// awaitShutdown waits for the host to shut down, and then returns [engine.ErrAwaitsReboot]. It returns another error if
+// the run's deadline comes first.
 func (r *run) awaitShutdown(ctx context.Context) error {
 	r.Log.Warn("waiting for the reboot, after which the run goes on")
 	r.recorder.Update(func(record *report.Run) { record.Suspended = true })
 	r.recorder.Begin(report.StepID{Name: rebootStep})
 	r.turn.Yield()
-	// A stop of cfn-hup's unit sends its action no signal, and the shutdown would wait for this run for minutes.
+	// Under a hook, poll for the shutdown. Stopping cfn-hup's unit sends no signal to its action, so the shutdown would
+	// wait minutes for this run.
 	for underHook := hup.UnderHook(r.Paths); retry.Sleep(ctx, shutdownPause) == nil; {
 		if underHook && platform.ShuttingDown(ctx) {
 			return engine.ErrAwaitsReboot

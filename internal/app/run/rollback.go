@@ -14,7 +14,7 @@ import (
 
 var errUnderWay = errors.New("a run is under way; stop it, or wait until it has ended")
 
-// rollBack undoes the run after a failure, and returns nil if that had changed nothing.
+// rollBack undoes the run after a failure. It returns nil if the run had changed nothing.
 func (r *run) rollBack(ctx context.Context) *report.Rollback {
 	if !r.journal.Changed() {
 		r.Log.Warn("nothing had been changed, so nothing is rolled back")
@@ -30,10 +30,10 @@ func (r *run) rollBack(ctx context.Context) *report.Rollback {
 	return &result.Rollback
 }
 
-// undo takes back what a journal holds. It can't be cancelled, as half a rollback is the worst of all.
+// undo reverts the changes in a journal. It ignores cancellation, because half a rollback is the worst outcome.
 func (h *host) undo(ctx context.Context, j *journal.Journal, secrets *secret.Resolver) undo.Result {
 	ctx = context.WithoutCancel(ctx)
-	_ = h.turn.Reclaim(ctx) // a guest may still be at work; only the end of ctx would be an error
+	_ = h.turn.Reclaim(ctx) // wait for runs that went ahead; this can't fail, as ctx never ends
 	h.WarnState(h.supersede(j, "a rollback"))
 	h.reloadSecrets(ctx, j, secrets)
 	e := h.baseEngine()
@@ -46,14 +46,18 @@ func (h *host) undo(ctx context.Context, j *journal.Journal, secrets *secret.Res
 	return result
 }
 
-// Undo rolls back the host's newest change, if a run with --rollback made it, whether that finished or was killed.
+// Undo implements cfn-bootstrap rollback. It undoes the host's newest change, provided that a run with --rollback made
+// it. That run may have finished or been killed. With dryRun, Undo only lists what it would do.
+//
+// It returns an error that wraps [ErrNothingToUndo] if there is no such change, and fails without waiting if a run is
+// under way. An incomplete rollback is not an error, and is described in the result.
 func Undo(ctx context.Context, s *session.Session, dryRun bool) (undo.Result, error) {
 	h, err := openHost(s)
 	if err != nil {
 		return undo.Result{}, err
 	}
 	defer h.state.Close()
-	// After a wait, the newest change would not be the one that the person means.
+	// Don't wait for another run: afterwards, the newest change would not be the one that the user meant.
 	if err := h.takeTurn(ctx, true, func() error { return errUnderWay }); err != nil {
 		return undo.Result{}, err
 	}
@@ -69,7 +73,8 @@ func Undo(ctx context.Context, s *session.Session, dryRun bool) (undo.Result, er
 		e.DryRun = true
 		return e.Rollback(ctx), nil
 	}
-	// If this is cut short in its turn, the next run must finish it, and no boot may resume the run.
+	// Record the rollback before it starts. If it is interrupted, the next run must finish it, and no boot may resume
+	// the run that is being undone.
 	h.rejectRevision(j)
 	h.WarnState(j.Reopen())
 	h.WarnState(j.Append(journal.Record{Failure: "it was rolled back by hand"}))
@@ -83,7 +88,7 @@ func Undo(ctx context.Context, s *session.Session, dryRun bool) (undo.Result, er
 	return result, nil
 }
 
-// rejectRevision keeps cfn-hup from deploying again what a person is rolling back.
+// rejectRevision marks the revision that is being rolled back by hand as rejected, so that cfn-hup doesn't reapply it.
 func (h *host) rejectRevision(j *journal.Journal) {
 	before := j.Revision()
 	if before == nil {
@@ -93,7 +98,7 @@ func (h *host) rejectRevision(j *journal.Journal) {
 	h.WarnState(errors.Join(err, h.state.RevisionFile(before.Key).Save(now.Undo(*before))))
 }
 
-// noteRollback puts a rollback by hand on the last run's record, which would otherwise describe another host.
+// noteRollback adds a manual rollback to the last run's report, which would otherwise describe changes that are gone.
 func (h *host) noteRollback(rollback report.Rollback) {
 	record, err := h.state.LastRun()
 	if err != nil {

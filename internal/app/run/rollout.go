@@ -16,15 +16,16 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
-// This file is a run's part in a rollout: --fleet.
+// This file implements --fleet: a run waits for its turn in the rollout, and ends that turn afterwards. A turn in the
+// rollout is among hosts, and is separate from the run's turn on its own host.
 
 const (
 	rolloutStep = "waiting for a turn in the rollout"
-	// settlePause is the pause between looks at a resource whose update is in progress.
+	// settlePause is the longest interval between checks of a resource whose update is in progress.
 	settlePause = 10 * time.Second
 )
 
-// holdError is why a host has got no turn.
+// holdError wraps the reason that a host got no turn in the rollout. Such a host "holds": it changes nothing.
 type holdError struct{ error }
 
 func (e holdError) Unwrap() error { return e.error }
@@ -36,8 +37,8 @@ func isHold(err error) bool {
 
 func (t *target) rollout() string { return fleet.RolloutName(t.update, t.revision) }
 
-// awaitRollout holds the run back until the host may move to the stack's revision. It changes no record of that,
-// so a hold is no attempt. The Metadata that it leaves in r.admitted is what the run must apply.
+// awaitRollout waits until the rollout lets the host move to the stack's revision. It doesn't touch the revision
+// record, so a hold doesn't count as an attempt. The run must then apply the Metadata that is left in r.admitted.
 func (r *run) awaitRollout(ctx context.Context) error {
 	if r.Fleet == "" || r.Refresh || r.isFirstBoot() {
 		return nil
@@ -67,7 +68,7 @@ func (r *run) awaitRollout(ctx context.Context) error {
 	}
 }
 
-// isFirstBoot reports whether the host has no earlier revision to leave.
+// isFirstBoot reports whether this instance has never applied the resource's Metadata.
 func (r *run) isFirstBoot() bool {
 	if r.isClone {
 		return true
@@ -82,10 +83,10 @@ func (r *run) isFirstBoot() bool {
 func (r *run) readForRollout(ctx context.Context) error {
 	ctx, cancel := withTimeout(ctx, time.Now(), r.Timeout)
 	defer cancel()
-	r.target.Store(nil) // it may be that of an update which has been superseded
+	r.target.Store(nil) // the old target may belong to a superseded update
 	m, err := metadata.Load(ctx, r.Session, r.Source)
 	if err == nil {
-		_ = r.noteTarget(m) // the run fails on that, in its turn
+		_ = r.noteTarget(m) // load reports this error, once the host has its turn
 		r.admitted = &m
 	}
 	return err
@@ -99,7 +100,7 @@ func (r *run) needsTurn() bool {
 		return false
 	case r.turn.IsGuest() && record.Process.Alive(): // the run that has started this one has the turn
 		return false
-	case r.sparesRejected && record.Rejection(t.revision, t.update) != nil: // the run is about to refuse it
+	case r.refusesRejected && record.Rejection(t.revision, t.update) != nil: // the run is about to refuse it
 		return false
 	case r.standing.Turn == t.rollout(), r.standing.Halted == t.rollout():
 		return true
@@ -115,7 +116,7 @@ func (r *run) needsTurn() bool {
 
 func (r *run) takeRolloutTurn(ctx context.Context) (err error) {
 	t := r.target.Load()
-	if t.update.InProgress() { // its end has another time, and so would be a second rollout
+	if t.update.InProgress() { // the update's time changes when it ends, which would start a second rollout
 		return r.awaitEndOfUpdate(ctx)
 	}
 	folder, err := r.openFleet(ctx)
@@ -162,6 +163,7 @@ func (r *run) awaitEndOfUpdate(ctx context.Context) error {
 	}
 }
 
+// checkStack returns [fleet.ErrSuperseded] if the stack's update or revision has changed since the run read it.
 func (r *run) checkStack(ctx context.Context) error {
 	m, err := metadata.Load(ctx, r.Session, r.Source)
 	if err != nil {
@@ -175,12 +177,13 @@ func (r *run) checkStack(ctx context.Context) error {
 	return nil
 }
 
-// checkHost keeps a waiting run from holding up a shutdown, or from taking a turn that the shutdown would cut off.
+// checkHost returns an error if the host or cfn-hup is stopping. A waiting run must not delay a shutdown, or take a
+// turn that the shutdown would interrupt.
 func (r *run) checkHost(ctx context.Context) error {
 	switch {
 	case platform.ShuttingDown(ctx):
 		return errors.New("the host is shutting down")
-	case hup.UnderHook(r.Paths) && r.holdsUpAny(ctx, []string{"cfn-hup"}):
+	case hup.UnderHook(r.Paths) && r.blocksAnyService(ctx, []string{"cfn-hup"}):
 		return errors.New("cfn-hup is stopping")
 	}
 	return nil
@@ -204,7 +207,7 @@ func (r *run) asFleetHost() fleet.Host {
 	return fleet.Host{Instance: r.standing.Instance, MayReboot: r.Resumable, Step: step}
 }
 
-// rejoinRollout takes up a turn that an earlier process has left open: it rebooted, was killed, or could not reach S3.
+// rejoinRollout resumes a turn that an earlier process left open because of a reboot, a kill or an S3 outage.
 func (r *run) rejoinRollout(ctx context.Context) {
 	t := r.target.Load()
 	if r.Fleet == "" || r.standing == nil || r.rolloutTurn != nil || t == nil || r.standing.Turn != t.rollout() ||
@@ -213,14 +216,15 @@ func (r *run) rejoinRollout(ctx context.Context) {
 	}
 	folder, err := r.openFleet(ctx)
 	if err != nil {
-		r.Log.Warnf("the rollout will take this host for silent: %v", err)
+		r.Log.Warnf("cannot renew this host's turn, so the rollout will count the host as silent: %v", err)
 		return
 	}
 	r.rolloutTurn = folder.Rejoin(ctx, t.rollout(), r.asFleetHost())
 }
 
-// endRolloutTurn tells the rollout how the run's work has ended. That happens in the background, so that a halt
-// doesn't wait for the rollback, nor the rollback for S3. The run must not use its standing until wait has returned.
+// endRolloutTurn reports the run's result to the rollout, or suspends the turn for a reboot. It reports in the
+// background, so that a halt doesn't wait for the rollback, and the rollback doesn't wait for S3. The caller must not
+// use r.standing until wait has returned.
 func (r *run) endRolloutTurn(ctx context.Context, kind ending, cause error) (wait func()) {
 	if kind != held {
 		r.rejoinRollout(ctx)
@@ -245,7 +249,7 @@ func (r *run) endRolloutTurn(ctx context.Context, kind ending, cause error) (wai
 
 func (r *run) noteTurnEnded(err error) {
 	if err != nil {
-		r.Log.Warnf("the rollout will take this host for silent, and halt: %v", err)
+		r.Log.Warnf("cannot end this host's turn, so the rollout will count the host as silent, and halt: %v", err)
 		return
 	}
 	r.standing.Turn = ""

@@ -1,4 +1,8 @@
-// Package run is cfn-init: it applies a resource's Metadata, or shows what that would do.
+// Package run implements cfn-init: it applies a resource's Metadata to the host, or previews the changes. It also
+// resumes runs after a reboot, and rolls them back. The steps themselves are the work of package engine.
+//
+// Start reading at [Apply], which is one run from start to finish. [Preview], [Resume] and [Undo] are the other main
+// entry points.
 package run
 
 import (
@@ -30,42 +34,46 @@ type Options struct {
 	Strict bool
 	// Timeout limits the run up to its health checks, and CommandTimeout each command. Zero is no limit.
 	Timeout, CommandTimeout time.Duration
-	// Rollback undoes a run that fails, Prune removes the files that were dropped, and Resumable outlasts reboots.
+	// Rollback undoes the run if it fails. Prune removes files that the Metadata has dropped. Resumable lets the run
+	// continue after a reboot.
 	Rollback, Prune, Resumable bool
-	// NoBak keeps the backup of every file in the state, and none beside the file.
+	// NoBak keeps backups in the state directory, instead of in a .bak file beside each file.
 	NoBak bool
-	// Args is the command line, for a resumable run to keep. Resume is set when it is read again.
+	// Args is the command line, which a resumable run stores. Resume is the run to continue, or nil for a new run.
 	Args   []string
 	Resume *Interrupted
 
 	Health health.Checks
 	Notify signaling.Recipients
-	// SignalFromEnv tells that only CFN_INIT_SIGNAL asked for the signal, which is meant for the boot's own run.
+	// SignalFromEnv is true if only CFN_INIT_SIGNAL asked for the signal, and no flag did. Such a signal is meant for
+	// the boot's main run, so nested runs and runs under a hook don't send it.
 	SignalFromEnv bool
-	// GroupFromEnv is the part of Notify.Group that only variables asked for, and that is meant for that run too.
+	// GroupFromEnv is the part of Notify.Group that only environment variables asked for. The same rule applies.
 	GroupFromEnv signaling.Group
 
-	// Gate has the wait condition that the Metadata names hear of the result.
+	// Gate sends the result to the wait condition that the Metadata names.
 	Gate bool
-	// Fleet, if set, is the prefix in S3 through which an update takes its turn, and the host reports.
+	// Fleet is the S3 prefix where hosts take turns at an update and report their results. Empty means no rollout.
 	Fleet string
-	// Refresh has the run only bring the secrets of the applied revision up to date.
+	// Refresh limits the run to updating the secrets in the applied revision's files.
 	Refresh bool
 
-	// Watch, if it has an interval, sets cfn-hup up to repeat the run.
+	// Watch sets up cfn-hup to repeat the run. A zero Watch.Interval means no setup.
 	Watch watch.Options
 }
 
-// Result is how a run ended, or stopped for a reboot. The log, the report and the signal all derive from its record.
+// Result is how a run ended, or that it stopped for a reboot. The log, the report and the signal all derive from
+// Record.
 type Result struct {
 	Record *report.Run
 	ending ending
 }
 
-// Failed reports whether the caller must not go on as if the host were ready.
+// Failed reports whether the run did not succeed. Stopping for a reboot that a command asked for is not a failure.
 func (r Result) Failed() bool { return r.Record.Status != report.Succeeded && r.ending != awaitsReboot }
 
-// MustExit reports whether the process must not begin another run: the boot is ending, or a step is still at work.
+// MustExit reports whether the process must exit without starting another run, because the host is about to reboot or a
+// stuck step is still running.
 func (r Result) MustExit() bool {
 	return r.ending == awaitsReboot || r.ending == shuttingDown || r.ending == stuck
 }
@@ -84,26 +92,30 @@ type run struct {
 	started  time.Time
 	// environment is the one that the run is to be resumed with.
 	environment []string
-	// sparesRejected tells that cfn-hup has started the run, and doesn't want a rejected revision tried again.
-	sparesRejected bool
-	// journal is set if the run keeps one, and has started.
+	// refusesRejected is true if cfn-hup started the run and asked it not to retry a rejected revision.
+	refusesRejected bool
+	// journal is nil until the run has started, and stays nil without --rollback or --resumable.
 	journal *journal.Journal
-	// work is set once the steps have ended, and so never for a run that is stuck.
+	// work is set when the steps have ended. It stays zero if the run is stuck.
 	work work
 	// halted is set when the run is given up as stuck.
 	halted atomic.Bool
 	deployment
 }
 
-// work is what came of a run's steps.
+// work is the result of a run's steps.
 type work struct {
 	engine.Result
 	configs []*initconfig.Config
-	// source is the text of the Metadata that they are from. It is nil if the run has had only to tell.
+	// source is the text of the Metadata that the configs came from. It is nil if the run only reports to its gate or
+	// its fleet, and applies no config.
 	source []byte
 }
 
-// Apply does a whole run.
+// Apply performs one run. It waits for its turn, applies the Metadata, waits for the health checks, rolls back a
+// failure if asked to, and sends the signals. Errors are logged and put in the result's Record.
+//
+// It removes from the process's environment the variables that a nested cfn-init must not inherit.
 func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	r := begin(s, o)
 	defer r.state.Close()
@@ -119,7 +131,7 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	switch kind {
 	case awaitsReboot, shuttingDown: // the journal and the turn stay until the process ends
 		return Result{r.suspend(kind, err), kind}
-	case stuck: // here too, since the step may still be changing the host
+	case stuck: // they stay here too, as the step may still be changing the host
 		r.LogError(err)
 		r.abandon()
 	case refused, held:
@@ -164,7 +176,7 @@ func (r *run) execute(ctx context.Context) (ending, error) {
 	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
 	defer cancel()
 	if r.Resume != nil {
-		if done, err := r.takeUp(limited); done || err != nil {
+		if done, err := r.prepareResume(limited); done || err != nil {
 			return r.endingOf(ctx, err, failed), err
 		}
 	}
@@ -183,8 +195,8 @@ func (r *run) execute(ctx context.Context) (ending, error) {
 	return r.endingOf(ctx, err, unhealthy), err
 }
 
-// prepare is all that a new run does before its first change: it waits for its turn on the host and then in the
-// rollout, and starts its journal.
+// prepare does everything that precedes a new run's first change. It waits for the run's turn on the host, then for the
+// host's turn in the rollout, and creates the journal.
 func (r *run) prepare(ctx context.Context) error {
 	limited, cancel := withTimeout(ctx, r.started, r.Timeout)
 	defer cancel()
@@ -218,13 +230,13 @@ func (r *run) BeforeChange() error {
 // Halted implements [engine.Owner].
 func (r *run) Halted() error {
 	if r.halted.Load() {
-		return errors.New("the run has been given up")
+		return errors.New("the run was abandoned, as a step did not stop")
 	}
 	return nil
 }
 
-// Reject ends a run that can't begin, such as one with a bad command line.
-// It goes on record only if someone is to hear of it, so that a slip at a terminal doesn't hide the last real run.
+// Reject logs err for a run that can't begin, such as one with a bad command line, and signals the failure. It saves a
+// report only if there is a recipient or a gate, so that a typo at a terminal doesn't hide the last real run.
 func Reject(ctx context.Context, s *session.Session, o Options, err error) {
 	s.LogError(err)
 	if o.Notify == (signaling.Recipients{}) && !o.Gate {
@@ -237,7 +249,7 @@ func Reject(ctx context.Context, s *session.Session, o Options, err error) {
 	r.finish(ctx, err)
 }
 
-// step records a step that isn't part of a config.
+// step calls do, and records it in the report as a step that belongs to no config.
 func (r *run) step(name string, do func() error) error {
 	id := report.StepID{Name: name}
 	r.recorder.Begin(id)

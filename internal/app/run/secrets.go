@@ -14,10 +14,11 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// rollbackSecretsLimit is how long a rollback, which nothing else can cut short, waits for its secrets.
+// rollbackSecretsLimit is how long a rollback waits for its secrets. It needs a limit because it can't be cancelled.
 const rollbackSecretsLimit = time.Minute
 
-// loadSecrets reads all that the run needs, before it changes anything.
+// loadSecrets resolves all of the run's secret references before the run changes anything. With --rollback, it also
+// journals the references, and how to read them again.
 func (r *run) loadSecrets(ctx context.Context, references []string) error {
 	if len(references) == 0 {
 		return nil
@@ -39,10 +40,11 @@ func (r *run) loadSecrets(ctx context.Context, references []string) error {
 	})
 }
 
-// AfterCommand implements [engine.Owner]. A run that the command has started may have put secrets on the host.
+// AfterCommand implements [engine.Owner]. The command may have run a nested cfn-init, whose secrets must be masked too.
 func (r *run) AfterCommand() { r.RecallSecrets() }
 
-// mask masks an error, and the output that comes with it. That may hold a value which was not known at the time.
+// mask hides secrets in an error and in the command output that it carries. The output may contain a secret that was
+// not yet known when the output was captured.
 func (r *run) mask(err error) error {
 	if err == nil {
 		return nil
@@ -56,7 +58,8 @@ func (r *run) mask(err error) error {
 	return r.Redactor.Error(err)
 }
 
-// secretsOf returns a resolver that reads as a journal's run did. Key flags are not journalled, so it has ours.
+// secretsOf returns a resolver with the region and credentials of a journal's run. --access-key and --secret-key are
+// never journalled, so it uses those of this process.
 func (h *host) secretsOf(j *journal.Journal) *secret.Resolver {
 	journalled := j.Secrets()
 	return h.SecretsAs(cfn.Options{
@@ -65,7 +68,8 @@ func (h *host) secretsOf(j *journal.Journal) *secret.Resolver {
 	})
 }
 
-// reloadSecrets reads a journal's secrets if its rollback runs anything, which may print even those it isn't given.
+// reloadSecrets resolves a journal's secrets if the rollback will run any program or check. A program may print even a
+// secret that it isn't given, and a secret must be known to be masked.
 func (h *host) reloadSecrets(ctx context.Context, j *journal.Journal, secrets *secret.Resolver) {
 	runsProgram := func(r journal.Record) bool {
 		return r.Command != nil && r.Command.Undo != nil || r.Service != nil || r.Services != nil || r.Packages != nil

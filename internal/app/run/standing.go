@@ -16,23 +16,25 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// deployment is the part of a run that is for --gate and --fleet.
+// deployment is the state that a run needs for --gate and --fleet.
 type deployment struct {
 	// target is set once the Metadata has been read.
 	target atomic.Pointer[target]
-	// standing is nil until the run has its turn on the host. savedStanding is the one on the disk.
+	// standing is what the host has reported to its gate and its fleet so far, and its place in the rollout. It is nil
+	// without --gate or --fleet, and until the run has its turn on the host. savedStanding is the version on disk.
 	standing      *revision.Standing
 	savedStanding revision.Standing
-	// isClone tells that the host's state came with its image, from another instance.
+	// isClone is true if the state on disk was written by another instance, from whose image this one was launched.
 	isClone bool
-	// calledToTell tells that cfn-hup has started the run for what the host owes its gate or its fleet.
-	calledToTell bool
-	// admitted is the Metadata that the rollout has let the run go on with, and rolloutTurn its turn if it needs one.
+	// startedToReport is true if cfn-hup started the run because a report to the gate or the fleet is outstanding.
+	startedToReport bool
+	// admitted is the Metadata that the rollout has allowed the run to apply. rolloutTurn is the host's turn in the
+	// rollout, or nil if it has none.
 	admitted    *metadata.Metadata
 	rolloutTurn *fleet.Turn
 }
 
-// target is what the stack wants of the host, as far as a gate and a fleet care.
+// target is the stack's current revision, update and gate, which the run is to bring the host to.
 type target struct {
 	stackID, revision string
 	update            revision.Update
@@ -44,10 +46,11 @@ func (h *host) key(o Options) revision.Key {
 	return revision.Key{Stack: awsname.StackName(h.AWS.Stack), Resource: o.Source.Resource, ConfigSets: o.ConfigSets}
 }
 
-// keepsStanding reports whether the run has a stack or a fleet to keep informed from one run to the next.
+// keepsStanding reports whether the run stores a standing. It does with --gate or --fleet, for a stack's Metadata.
 func (o Options) keepsStanding() bool { return (o.Gate || o.Fleet != "") && o.Source.Path() == "" }
 
-// noteTarget takes in Metadata that has been read. Its error is a fault that --gate finds in that.
+// noteTarget sets r.target from the Metadata. With --gate, it returns an error if the gate is malformed, or if an
+// update has a gate but no Init block.
 func (r *run) noteTarget(m metadata.Metadata) (err error) {
 	if !r.Gate && r.Fleet == "" {
 		return nil
@@ -60,8 +63,8 @@ func (r *run) noteTarget(m metadata.Metadata) (err error) {
 	if err != nil || t.gate.Digest == "" || pyvalue.Truthy(m.Root.Get(initconfig.InitKey)) {
 		return err
 	}
-	// A misspelt key must not pass for an update that every host has taken.
-	if record := r.revisionRecord(); !record.IsAt(t.revision) && (r.calledToTell || record.Applied != "") {
+	// With a misspelt Init key, every host would do nothing and report success.
+	if record := r.revisionRecord(); !record.IsAt(t.revision) && (r.startedToReport || record.Applied != "") {
 		return errors.New("the Metadata has a gate but no " + initconfig.InitKey + ", so the host is left as it is")
 	}
 	return nil
@@ -73,11 +76,11 @@ func (r *run) revisionRecord() revision.Record {
 	if t := r.target.Load(); t != nil {
 		stackID = t.stackID
 	}
-	record, _ := r.state.Revision(r.key(r.Options), stackID) // beginning the attempt reports an error
+	record, _ := r.state.Revision(r.key(r.Options), stackID) // attempt.begin reports a record that can't be read
 	return record
 }
 
-// loadStanding must be called once the run has its turn on the host.
+// loadStanding reads the host's standing from disk. Call it only after the run has its turn on the host.
 func (r *run) loadStanding(ctx context.Context) {
 	if !r.keepsStanding() {
 		return
@@ -88,7 +91,7 @@ func (r *run) loadStanding(ctx context.Context) {
 	if errors.Is(err, imds.ErrNotEC2) {
 		instance, err = os.Hostname()
 	}
-	if err != nil { // whatever needs IMDS will say so
+	if err != nil { // the code that needs IMDS reports the error
 		instance = standing.Instance
 	}
 	if r.isClone = standing.Instance != "" && standing.Instance != instance; r.isClone {
@@ -98,16 +101,16 @@ func (r *run) loadStanding(ctx context.Context) {
 	r.standing, r.savedStanding = new(standing), standing
 }
 
-// resumeDeployment recalls a resumed run's gate and rollout. It must not wait until the steps read the Metadata:
-// the run may have failed or ended before the reboot, and have only its signals left to send.
+// resumeDeployment restores a resumed run's gate and rollout turn. This can't wait until the steps read the Metadata,
+// because a run that failed or ended before the reboot runs no steps, and only sends its signals.
 func (r *run) resumeDeployment(ctx context.Context) {
 	if !r.Gate && r.Fleet == "" {
 		return
 	}
 	r.loadStanding(ctx)
-	if text, err := r.journal.Metadata().Load(); err == nil { // or the run has yet to read it
+	if text, err := r.journal.Metadata().Load(); err == nil { // it is missing if the run had not read it yet
 		if m, err := metadata.Reload(r.Session, r.Source, text); err == nil {
-			_ = r.noteTarget(m) // the run has failed on that, or is about to
+			_ = r.noteTarget(m) // load has reported this error, or is about to
 		}
 	}
 	r.rejoinRollout(ctx)
@@ -120,12 +123,12 @@ func (r *run) saveStanding() {
 	}
 }
 
-// hasOnlyToTell reports whether the host is at the stack's revision, and the run is there only to say so:
-// to a new gate, or to the fleet. Applying the revision again would repeat its commands on every host at once.
-func (r *run) hasOnlyToTell() bool {
+// onlyNeedsToReport reports whether the host is already at the stack's revision, so that the run only has to say so to
+// a new gate or to the fleet. Applying the revision again would repeat its commands on every host at once.
+func (r *run) onlyNeedsToReport() bool {
 	t := r.target.Load()
 	if r.standing == nil || r.isClone || r.Resume != nil || !r.revisionRecord().IsAt(t.revision) {
 		return false
 	}
-	return r.calledToTell || r.standing.OwesGate(t.gate.Digest) || r.Fleet != "" && r.standing.Hold != ""
+	return r.startedToReport || r.standing.OwesGate(t.gate.Digest) || r.Fleet != "" && r.standing.Hold != ""
 }

@@ -40,7 +40,7 @@ func (r *run) applyMetadata(ctx context.Context) (work, error) {
 	return work{result, job.Configs, selected.Text}, err
 }
 
-// load reads the Metadata, puts the attempt at it on record, and returns the job that applies it.
+// load reads the Metadata, records the attempt to apply it, and returns the job for the engine.
 func (r *run) load(ctx context.Context) (metadata.Selection, engine.Job, error) {
 	m, err := r.loadMetadata(ctx)
 	instance := r.instanceID(ctx)
@@ -53,12 +53,12 @@ func (r *run) load(ctx context.Context) (metadata.Selection, engine.Job, error) 
 	selected, err := m.Select(r.Log, r.ConfigSets)
 	err = cmp.Or(err, gateErr)
 	r.recorder.Update(func(record *report.Run) { record.Revision = selected.Revision.ID })
-	if r.sparesRejected {
+	if r.refusesRejected {
 		if err := r.checkRejected(r.Options, m, selected.Revision.ID); err != nil {
 			return selected, engine.Job{}, err
 		}
 	}
-	onlyTells := r.hasOnlyToTell()
+	onlyReports := r.onlyNeedsToReport()
 	before := r.attempt.begin(r.Options, m, selected.Revision, err == nil)
 	if before != nil && r.Rollback && r.journal.Revision() == nil {
 		r.journal.Note(journal.Record{Revision: before})
@@ -67,17 +67,17 @@ func (r *run) load(ctx context.Context) (metadata.Selection, engine.Job, error) 
 		return selected, engine.Job{}, err
 	}
 	job, err := r.newJob(r.Options, selected)
-	if onlyTells {
+	if onlyReports {
 		r.Log.Infof("The host is at revision %s already, so none of its configs is run", selected.Revision.ID)
 		return metadata.Selection{}, engine.Job{Setup: job.Setup}, err
 	}
 	return selected, job, err
 }
 
-// instanceID asks IMDS only if the run has had to anyway.
+// instanceID returns the instance id for the report, or "". It contacts IMDS only if the run needed IMDS anyway.
 func (r *run) instanceID(ctx context.Context) string {
 	if r.Source.Path() == "" && r.AWS.Role != "" && r.AWS.CredentialFile == "" {
-		id, _ := r.IMDS.ID(ctx) // the record can do without
+		id, _ := r.IMDS.ID(ctx) // the id is optional in the report
 		return id
 	}
 	return r.IMDS.Known().InstanceID

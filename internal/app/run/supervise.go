@@ -11,10 +11,10 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// stopGracePeriod is how long a run that was told to stop has to do so, before it is reported without.
+// stopGracePeriod is how long a cancelled step has to stop before the run gives it up as stuck.
 const stopGracePeriod = 10 * time.Second
 
-// errStuck means that a step is still at work, so that neither the journal nor the host may be touched.
+// errStuck means that a cancelled step is still running, so neither the journal nor the host may be touched.
 var errStuck = errors.New("does not stop")
 
 func withTimeout(ctx context.Context, started time.Time, timeout time.Duration) (context.Context, context.CancelFunc) {
@@ -25,9 +25,10 @@ func withTimeout(ctx context.Context, started time.Time, timeout time.Duration) 
 	return context.WithDeadlineCause(ctx, started.Add(timeout), cause)
 }
 
-// supervise returns when do does, even by a panic, or soon after ctx ends if do is stuck in the kernel.
+// supervise calls do and returns its result, with a panic turned into an error. If do is still running stopGracePeriod
+// after ctx ends, as when it is blocked in the kernel, supervise leaves it running and returns errStuck.
 func supervise(ctx context.Context, recorder *report.Recorder, do func(context.Context) (work, error)) (work, error) {
-	result := work{Result: engine.Result{Changed: true}} // after a panic, nothing tells that it has not
+	result := work{Result: engine.Result{Changed: true}} // after a panic, assume that the host has changed
 	done := make(chan error, 1)
 	go func() {
 		done <- guard.Call(func() (err error) {

@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/engine"
 )
 
-// watchConfig returns the config that sets cfn-hup up beside the given ones, or nil without --watch.
+// watchConfig returns the extra config that sets up cfn-hup, given the run's other configs. It is nil without --watch.
 func (h *host) watchConfig(o Options, configs []*initconfig.Config) (config *initconfig.Config, err error) {
 	if o.Watch.Interval != 0 {
 		repeated := watch.Run{Resource: o.Source.Resource, ConfigSets: o.ConfigSets, Configs: configs}
@@ -21,9 +21,9 @@ func (h *host) watchConfig(o Options, configs []*initconfig.Config) (config *ini
 	return config, nil
 }
 
-// keepWatching makes sure that an update can still reach a host whose run has failed. A rollback may have taken away
-// files that the Metadata gave cfn-hup, and a hook that an earlier release wrote knows nothing of rejections.
-// A first run that failed before it came to --watch sets nothing up.
+// keepWatching repeats the --watch setup after a failed run, so that a later update can still reach the host. A
+// rollback may have removed cfn-hup files that came from the Metadata, and a hook written by an earlier release doesn't
+// handle rejected revisions. A first run that failed before it reached the --watch config sets nothing up.
 func (r *run) keepWatching(ctx context.Context, kind ending) {
 	e := r.baseEngine()
 	mayBeStale := e.UnderHook || r.Rollback && r.work.ReachedSetup

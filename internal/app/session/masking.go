@@ -10,32 +10,34 @@ import (
 	"example.com/cfn-bootstrap/internal/state"
 )
 
-// maskCredentials has the secret key and the proxies' passwords masked, in case a command prints them.
+// maskCredentials adds the secret key and the proxies' passwords to the Redactor, in case a command prints them.
 func (s *Session) maskCredentials() {
 	for _, value := range append(s.AWS.Proxies.Passwords(), s.AWS.SecretKey) {
 		s.Redactor.Add(secret.NewValue(value))
 	}
 }
 
-// RecallSecrets has the values masked that other runs have read, and that this process or its commands could print:
-// those in its environment and on its command line, and those in the host's files, also from before a rotation.
+// RecallSecrets masks the secrets that other runs have read, and that this process or its commands could print. It
+// looks for them in this process's environment and command line, and in the host's files, where it also finds values
+// from before a rotation. If it finds any, it makes the logs private.
 func (s *Session) RecallSecrets() {
 	files, _ := state.OpenReadOnly(s.Paths).SecretFiles() // a run reports the records that can't be read
 	s.mask(files.Values())
 	s.MaskGiven(state.ThisBoot(s.Paths).Secrets)
 }
 
-// RecallIn has the values masked that are in text, and that any of the host's files has ever been given.
-// A unit's journal reaches back further than the files do.
+// RecallIn masks the secrets in text that any of the host's files has ever held. It is for text such as a unit's
+// journal, which may quote values that are no longer in any file.
 func (s *Session) RecallIn(text string) {
 	files, _ := state.OpenReadOnly(s.Paths).SecretFiles() // a run reports the records that can't be read
 	s.mask(files.ValuesIn([]byte(text)))
 }
 
-// MaskGiven has the marked values masked that are in this process's environment or on its command line.
+// MaskGiven masks the secrets in this process's environment or command line that marks recognises. A mark is a salted
+// hash that identifies a secret without revealing it.
 func (s *Session) MaskGiven(marks secret.Marks) { s.mask(findGiven(marks)) }
 
-// GivenSecrets returns marks for the secrets that another run has handed this process.
+// GivenSecrets returns marks for the secrets that another run passed in this process's environment or command line.
 func (s *Session) GivenSecrets() secret.Marks {
 	marks, _ := secret.Marks{}.With(findGiven(state.ThisBoot(s.Paths).Secrets))
 	return marks
@@ -54,7 +56,8 @@ func (s *Session) mask(values []secret.Value) {
 	}
 }
 
-// noteSecrets is called with values that have been read, before anything can print them.
+// noteSecrets is called with newly read secrets, before anything can print them. It makes the logs private, and stores
+// marks by which a nested cfn-init can recognise the values.
 func (s *Session) noteSecrets(values []secret.Value) {
 	if s.LogFile == nil { // a dry run writes nothing
 		return
@@ -65,12 +68,12 @@ func (s *Session) noteSecrets(values []secret.Value) {
 	if boot.Secrets, added = boot.Secrets.With(values); !added {
 		return
 	}
-	if err := boot.Save(); err != nil { // as it is for anyone but root, whose output the outer run masks
+	if err := boot.Save(); err != nil { // only root can save; the outer run masks other users' output
 		s.Log.Debugf("A cfn-init that a command starts will not know this run's secrets: %v", err)
 	}
 }
 
-// makeLogsPrivate closes the logs that hold commands' output to other users, since masking can never be complete.
+// makeLogsPrivate stops other users from reading the logs that hold commands' output, since masking can miss a secret.
 func (s *Session) makeLogsPrivate() {
 	if s.LogFile == nil {
 		return

@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// SecretsAs returns a resolver apart from the session's own, which signs as the options say. Its values are masked too.
+// SecretsAs returns a new resolver that uses the credentials and region in o. The session masks its values too.
 func (s *Session) SecretsAs(o cfn.Options) *secret.Resolver {
 	read := func(ctx context.Context, objects []secretref.Object) (map[secretref.Object]secret.Result, error) {
 		return s.readSecretsAs(ctx, o, objects)
@@ -23,8 +23,10 @@ func (s *Session) newResolver(source secret.Source) *secret.Resolver {
 	return resolver
 }
 
-// readSecrets signs as the flags say, and reads in the stack's region.
-func (s *Session) readSecrets(ctx context.Context, objects []secretref.Object) (map[secretref.Object]secret.Result, error) {
+// readSecrets reads secrets in the stack's region, with the credentials that the flags name.
+func (s *Session) readSecrets(
+	ctx context.Context, objects []secretref.Object,
+) (map[secretref.Object]secret.Result, error) {
 	o := s.AWS.Options
 	o.Region = s.Region()
 	return s.readSecretsAs(ctx, o, objects)

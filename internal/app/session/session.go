@@ -1,4 +1,5 @@
-// Package session holds what every use case works with: the logs, the host's paths, and the ways to reach AWS.
+// Package session holds what every command needs: the logs, the host's paths, the AWS clients and the masking of
+// secrets.
 package session
 
 import (
@@ -37,13 +38,13 @@ type AWS struct {
 // Options describe a session.
 type Options struct {
 	Program string
-	// LogName is the file to log to. Without one, only warnings and errors are shown, on stderr.
+	// LogName is the name of the log file. If it is empty, only warnings and errors are shown, on stderr.
 	LogName string
 	Verbose bool
 	AWS     AWS
 }
 
-// Session is one program's surroundings. Making one talks to nothing.
+// Session holds the logs, paths and clients of one invocation of a program.
 type Session struct {
 	AWS      AWS
 	Paths    paths.Var
@@ -52,9 +53,10 @@ type Session struct {
 	Progress *progress.Monitor
 	Runner   *proc.Runner
 	IMDS     *imds.Client
-	// HTTP uses the environment's proxies, and not those of AWS.
+	// HTTP uses the proxies in the environment, and not those in AWS.Proxies.
 	HTTP *transport.Transport
-	// Secrets reads values when asked. From then on Redactor masks them, also in Log and in Runner's output.
+	// Secrets resolves secret references on demand. Redactor then masks their values, including in Log and in Runner's
+	// output.
 	Secrets  *secret.Resolver
 	Redactor *secret.Redactor
 
@@ -62,7 +64,7 @@ type Session struct {
 	warned sync.Map
 }
 
-// New returns a session.
+// New returns a session. It makes no network request, and writes nothing unless o.LogName is set.
 func New(o Options) *Session {
 	s := &Session{
 		AWS: o.AWS, Paths: paths.FromEnvironment(), HTTP: transport.FromEnvironment(),
@@ -81,7 +83,7 @@ func New(o Options) *Session {
 	return s
 }
 
-// As returns a session with the same logs and secrets, which reaches AWS as another command line has said.
+// As returns a session that shares s's logs and secrets, but has other AWS settings.
 func (s *Session) As(aws AWS) *Session {
 	other := &Session{
 		AWS: aws, Paths: s.Paths, Log: s.Log, LogFile: s.LogFile, Progress: s.Progress, Runner: s.Runner,
@@ -91,7 +93,8 @@ func (s *Session) As(aws AWS) *Session {
 	return other
 }
 
-// CloudFormation returns the client for the stack, the same one each time.
+// CloudFormation returns the client for the stack. It creates the client on first use, and is not safe for concurrent
+// use until then.
 func (s *Session) CloudFormation() (*cfn.Client, error) {
 	if s.stack != nil {
 		return s.stack, nil
@@ -108,7 +111,7 @@ func (s *Session) CloudFormation() (*cfn.Client, error) {
 	return client, nil
 }
 
-// AutoScaling returns a client that signs as the flags say, or else with the instance's role.
+// AutoScaling returns a client that uses the credentials that the flags name, or else the instance's role.
 func (s *Session) AutoScaling() (*autoscaling.Client, error) {
 	rt, err := s.HTTP.Via(s.AWS.Proxies)
 	if err != nil {
@@ -124,7 +127,7 @@ func (s *Session) AutoScaling() (*autoscaling.Client, error) {
 	return &autoscaling.Client{Instance: s.IMDS, Credentials: credentials, Transport: rt, Log: s.Log}, nil
 }
 
-// Region returns the stack's region, as far as it is known without asking.
+// Region returns the stack's region if it is known without a request, and otherwise "".
 func (s *Session) Region() string {
 	if s.stack == nil {
 		return s.AWS.Region
@@ -132,14 +135,14 @@ func (s *Session) Region() string {
 	return s.stack.Region()
 }
 
-// LogError logs an error, if there is one, with the last output of the command behind it.
+// LogError logs err, with the last output of the command that caused it. A nil err does nothing.
 func (s *Session) LogError(err error) {
 	if err != nil {
 		s.Log.Error(proc.Describe(err))
 	}
 }
 
-// WarnState warns of state that can't be read or written, once for each error.
+// WarnState warns that state can't be read or written, once for each distinct error. A nil err does nothing.
 func (s *Session) WarnState(err error) {
 	if err != nil {
 		s.WarnOnce("going on without saving state: %v", err)

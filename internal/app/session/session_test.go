@@ -38,7 +38,7 @@ func TestEachStateErrorIsLoggedOnce(t *testing.T) {
 	}
 }
 
-func TestTheClientIsSharedAndTellsTheRegion(t *testing.T) {
+func TestTheClientIsSharedAndSetsTheRegion(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://127.0.0.1:9")
 	s := session.New(session.Options{AWS: session.AWS{Options: cfn.Options{
 		Stack: "arn:aws:cloudformation:eu-west-1:123456789012:stack/demo/id",

@@ -43,7 +43,8 @@ func collectLogs(ctx context.Context, s *session.Session, to Recipients, run *re
 	return files
 }
 
-// journals returns this boot's last entries for the units that are under suspicion.
+// journals returns this boot's last systemd journal entries for the units that may have caused the failure, by file
+// name.
 func journals(ctx context.Context, s *session.Session, run *report.Run) map[string][]byte {
 	files := map[string][]byte{}
 	if !systemd.Booted() {
@@ -51,7 +52,7 @@ func journals(ctx context.Context, s *session.Session, run *report.Run) map[stri
 	}
 	ctx, cancel := context.WithTimeout(ctx, journalTimeout)
 	defer cancel()
-	// A report does without whatever these can't tell.
+	// Errors are ignored, because the report is still useful without journals.
 	failed, _ := s.Runner.Query(ctx, "systemctl", "list-units", "--state=failed", "--plain", "--no-legend", "--full")
 	_, _ = s.Runner.Query(ctx, "journalctl", "--sync")
 	for _, unit := range suspects(run, failed) {
@@ -64,7 +65,8 @@ func journals(ctx context.Context, s *session.Session, run *report.Run) map[stri
 	return files
 }
 
-// suspects returns the unit that a run failed at or waited for in vain, and then those in systemd's list.
+// suspects returns up to maxJournals units: those that the run failed at or waited for, and then those in failedUnits,
+// which is systemctl's list.
 func suspects(run *report.Run, failedUnits string) []string {
 	var units []string
 	add := func(name string) {

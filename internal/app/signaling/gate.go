@@ -10,9 +10,9 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// AnswerGate tells a wait condition how a run went. An empty reason stands for the step that failed.
+// AnswerGate signals a run's result to a wait condition. If reason is empty, a FAILURE names the step that failed.
 //
-// The Metadata can name a wait condition before the stack has created it, so this waits about 2 minutes for that.
+// The Metadata can name a wait condition that the stack has not created yet, so AnswerGate retries for about 2 minutes.
 func AnswerGate(ctx context.Context, s *session.Session, gate Target, reason string, run *report.Run) error {
 	policy := retry.Policy{Tries: 12, First: time.Second, Notify: retry.Log(s.Log, "the gate")}
 	ctx, cancel := withGracePeriod(ctx)

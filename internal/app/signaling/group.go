@@ -18,26 +18,26 @@ import (
 const (
 	// heartbeatInterval is below the shortest timeout that a hook can have, which is 30 s.
 	heartbeatInterval = 20 * time.Second
-	// A quick boot can finish before the group has started its hooks.
+	// hookStartTimeout is how long to wait for the group to start its launch hooks, as a quick boot can finish first.
 	hookStartTimeout = 2 * time.Minute
 	hookStartPause   = 2 * time.Second
 	// stateLag is how long the group may go on showing an instance as waiting after its hook has been answered.
 	stateLag = 6 * time.Second
-	// groupTimeout keeps throttling from holding up the stack's signal for ever.
+	// groupTimeout limits the calls to Auto Scaling, so that throttling can't delay the stack's signal for ever.
 	groupTimeout = 5 * time.Minute
 )
 
 var errOtherHook = errors.New("another hook is waiting, and this one is not; check its name and its timeout")
 
-// Group says what the instance's Auto Scaling group is to hear. The zero Group is nothing.
+// Group says what to report to the instance's Auto Scaling group. The zero Group reports nothing.
 type Group struct {
 	// LifecycleHook is the launch hook to complete.
 	LifecycleHook string `json:"lifecycleHook,omitempty"`
-	// MarkUnhealthy has the instance replaced after a failure.
+	// MarkUnhealthy asks the group to replace the instance after a failure.
 	MarkUnhealthy bool `json:"markUnhealthy,omitempty"`
 }
 
-// Without returns g less the parts that other has.
+// Without returns g with every field cleared that is set in other.
 func (g Group) Without(other Group) Group {
 	if other.LifecycleHook != "" {
 		g.LifecycleHook = ""
@@ -54,7 +54,7 @@ func (g Group) SendHeartbeats(ctx context.Context, s *session.Session) (stop fun
 	ctx, cancel := context.WithCancel(ctx)
 	var sending sync.WaitGroup
 	sending.Go(func() {
-		if client, err := s.AutoScaling(); err == nil { // or else the result will meet that error too
+		if client, err := s.AutoScaling(); err == nil { // the error is reported when the result is sent
 			g.sendHeartbeats(ctx, client)
 		}
 	})
@@ -89,7 +89,7 @@ func (g Group) sendHeartbeats(ctx context.Context, client *autoscaling.Client) {
 	}
 }
 
-// awaitHooks returns the instance's membership, once the group has had time to start its launch hooks.
+// awaitHooks waits up to hookStartTimeout for the group to start its launch hooks, and returns the instance's state.
 func awaitHooks(ctx context.Context, client *autoscaling.Client) (autoscaling.Membership, error) {
 	deadline := time.Now().Add(hookStartTimeout)
 	for {
@@ -107,8 +107,8 @@ func nobodyListens(err error) bool {
 	return errors.Is(err, autoscaling.ErrNoGroup) || errors.Is(err, autoscaling.ErrNotWaiting)
 }
 
-// tell gives the group a run's result. That nobody is listening is only a warning, as it is for a signal.
-func (g Group) tell(ctx context.Context, s *session.Session, failed bool) error {
+// sendResult reports a run's result to the group. As with a signal, it is only a warning if nothing is waiting for it.
+func (g Group) sendResult(ctx context.Context, s *session.Session, failed bool) error {
 	marks := failed && g.MarkUnhealthy
 	if g.LifecycleHook == "" && !marks {
 		return nil
@@ -128,7 +128,7 @@ func (g Group) tell(ctx context.Context, s *session.Session, failed bool) error 
 	switch boot := state.ThisBoot(s.Paths); {
 	case err == nil:
 		boot.CompletedHooks = append(boot.CompletedHooks, g.LifecycleHook)
-		_ = boot.Save() // only root can; without it, a second answer may count as a wrong name
+		_ = boot.Save() // only root can save; unsaved, a repeated call may report errOtherHook
 	case nobodyListens(err), errors.Is(err, errOtherHook) && slices.Contains(boot.CompletedHooks, g.LifecycleHook):
 		s.Log.Warn(err)
 		return nil
@@ -136,7 +136,8 @@ func (g Group) tell(ctx context.Context, s *session.Session, failed bool) error 
 	return err
 }
 
-// reject has the group get rid of the instance. Either way of asking will do.
+// reject asks the group to terminate the instance, by abandoning the hook or by marking the instance unhealthy. It
+// succeeds if either request does.
 func (g Group) reject(ctx context.Context, client *autoscaling.Client) error {
 	var outcomes []error
 	if g.LifecycleHook != "" {
@@ -183,7 +184,7 @@ func (g Group) complete(ctx context.Context, client *autoscaling.Client, result 
 	return nil
 }
 
-// checkAtHooks returns the reason why no launch hook can take a result, if there is one.
+// checkAtHooks returns an error unless the instance is waiting at its launch hooks.
 func checkAtHooks(member autoscaling.Membership, result autoscaling.Result) error {
 	switch {
 	case member.AtHooks():
@@ -196,8 +197,8 @@ func checkAtHooks(member autoscaling.Membership, result autoscaling.Result) erro
 	return fmt.Errorf("%w, as the instance is %s", autoscaling.ErrNotWaiting, member.State)
 }
 
-// whyNotWaiting tells a hook that has just been answered, perhaps by a request whose reply was lost,
-// from a wrong name. With a wrong name the instance goes on waiting, until the real hook times out.
+// whyNotWaiting explains why the group says that the hook is not waiting. If the instance soon moves on, the hook had
+// been completed, perhaps by a request whose reply was lost. If it keeps waiting, the hook's name is probably wrong.
 func whyNotWaiting(ctx context.Context, client *autoscaling.Client, result autoscaling.Result) error {
 	for deadline := time.Now().Add(stateLag); time.Now().Before(deadline); {
 		if err := retry.Sleep(ctx, hookStartPause); err != nil {
@@ -214,7 +215,7 @@ func whyNotWaiting(ctx context.Context, client *autoscaling.Client, result autos
 func markUnhealthy(ctx context.Context, client *autoscaling.Client) error {
 	err := client.MarkUnhealthy(ctx)
 	if err != nil {
-		// Asking only now spares the role a permission.
+		// Describe the instance only after a failure, so that the role doesn't normally need that permission.
 		if _, describeErr := client.Describe(ctx); errors.Is(describeErr, autoscaling.ErrNoGroup) {
 			err = describeErr
 		}

@@ -19,7 +19,8 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// slowGroup is a group, in memory, whose hook starts to wait after a while. It notes when each other call comes.
+// slowGroup is an in-memory Auto Scaling group whose hook starts after a delay. It records the time of each call other
+// than a describe.
 type slowGroup struct {
 	launched time.Time
 	pending  time.Duration
@@ -42,7 +43,7 @@ func (g *slowGroup) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply.Result(), nil
 }
 
-// inGroup runs a test in a bubble of time.
+// inGroup runs a test against a slowGroup, in synctest's simulated time.
 func inGroup(t *testing.T, pending time.Duration, run func(*testing.T, *autoscaling.Client, *slowGroup)) {
 	t.Helper()
 	server, err := fakeaws.Start()

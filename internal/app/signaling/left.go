@@ -19,8 +19,8 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// leftSignal is a call of cfn-signal that came while a run was waiting for a reboot. That run makes it at its end.
-// It is stored as JSON, in the run's journal.
+// leftSignal is a cfn-signal call that was made while a run was waiting for a reboot. The call is "left" with the run:
+// it is stored as JSON in the run's journal, and the run sends the signal when it ends.
 type leftSignal struct {
 	Stack          string `json:"stack,omitempty"`
 	Region         string `json:"region,omitempty"`
@@ -47,8 +47,8 @@ func leftSignals(journal stored.Store) stored.Table[leftSignal] {
 	return stored.NewTable[leftSignal](journal, "signals", 1)
 }
 
-// leaveWithRun hands a request to the run that is waiting for a reboot, and reports whether there is one to take it.
-// A failure is the caller's own and can't wait, unless the shutdown may be its cause.
+// leaveWithRun stores a request with the run that is waiting for a reboot, and reports whether it found such a run. A
+// request to send FAILURE is not stored but sent at once, unless the host is shutting down, which may be its cause.
 func leaveWithRun(ctx context.Context, s *session.Session, r Request) (left bool, _ error) {
 	run, err := state.OpenReadOnly(s.Paths).LastRun()
 	if err != nil || !run.Suspended || r.Failed && !platform.ShuttingDown(ctx) {
@@ -60,10 +60,10 @@ func leaveWithRun(ctx context.Context, s *session.Session, r Request) (left bool
 		if !entry.Resumable || !entry.Header().Started.Equal(run.Started) {
 			continue
 		}
-		// A call that is repeated takes the place of the first.
+		// A repeated call has the same key, and so replaces the earlier one.
 		key := []string{s.AWS.Stack, r.Target.Resource, r.Target.Handle, r.ID, r.Group.LifecycleHook}
 		if err := leftSignals(entry.Beside()).At(key...).Save(newLeftSignal(s.AWS, r)); err != nil {
-			return true, fmt.Errorf("cfn-init has yet to finish after a reboot, and can't be left this signal: %w", err)
+			return true, fmt.Errorf("cannot save this signal for the cfn-init that resumes after the reboot: %w", err)
 		}
 		s.Log.Warn("cfn-init has yet to finish after a reboot, and will send this signal with its result")
 		return true, nil
@@ -94,14 +94,15 @@ func (l leftSignal) aws() session.AWS {
 	}
 }
 
-// WithLeftChecks adds to a run's health checks those of the signals that were left with its journal.
+// WithLeftChecks returns checks plus the health checks of the cfn-signal calls that are stored in the run's journal. It
+// uses the longest timeout and settle period among them.
 func WithLeftChecks(checks health.Checks, j *journal.Journal) health.Checks {
-	signals, _ := leftSignals(j.Beside()).All() // sending them reports an error
+	signals, _ := leftSignals(j.Beside()).All() // SendLeft reports the error
 	for _, signal := range signals {
 		if len(signal.Checks) == 0 {
 			continue
 		}
-		if len(checks.List) == 0 { // its times are only defaults
+		if len(checks.List) == 0 { // without checks of its own, the run's times are only defaults
 			checks = health.Checks{}
 		}
 		checks = health.Checks{
@@ -112,8 +113,9 @@ func WithLeftChecks(checks health.Checks, j *journal.Journal) health.Checks {
 	return checks
 }
 
-// SendLeft sends the signals that were left with a journal's run, with the run's result.
-// It leaves out the recipients that the run has told itself.
+// SendLeft sends the run's result for each cfn-signal call that was stored in its journal while it waited for a reboot.
+// It skips the recipients in told, which the run has notified already. Each call is then deleted, unless sending it
+// failed during a shutdown.
 func SendLeft(ctx context.Context, s *session.Session, j *journal.Journal, run *report.Run, told Recipients) error {
 	var errs []error
 	for _, file := range leftSignals(j.Beside()).Files() {
@@ -121,7 +123,7 @@ func SendLeft(ctx context.Context, s *session.Session, j *journal.Journal, run *
 		if err == nil {
 			err = signal.send(ctx, s, run, told)
 		}
-		if err == nil || !platform.ShuttingDown(ctx) { // or else the next boot tries again
+		if err == nil || !platform.ShuttingDown(ctx) { // otherwise keep it for the next boot
 			s.WarnState(file.Remove())
 		}
 		errs = append(errs, err)
@@ -132,7 +134,7 @@ func SendLeft(ctx context.Context, s *session.Session, j *journal.Journal, run *
 func (l leftSignal) send(ctx context.Context, s *session.Session, run *report.Run, told Recipients) error {
 	to := l.To
 	to.ID, to.Data = l.ID, l.Data
-	if run.Status == report.Succeeded { // a failure's reason is its step, of which the caller knew nothing
+	if run.Status == report.Succeeded { // a failure names its step instead, which the caller couldn't know
 		to.Reason = l.Reason
 	}
 	_, err := Notify(ctx, s.As(l.aws()), to.without(told), run)

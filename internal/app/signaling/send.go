@@ -1,4 +1,5 @@
-// Package signaling tells the stack, the Auto Scaling group and whoever reads reports, how a host's setup ended.
+// Package signaling reports the result of a host's setup. It signals the stack or a wait handle, answers the Auto
+// Scaling group, and uploads failure reports. [Notify] does all three, and [Signal] implements cfn-signal.
 package signaling
 
 import (
@@ -20,25 +21,27 @@ import (
 // signalGracePeriod is how long a signal may still take after SIGTERM.
 const signalGracePeriod = 30 * time.Second
 
-// Target is a resource of the session's stack, or a wait handle's URL. The zero Target is nobody.
+// Target is where a signal goes: a resource of the session's stack, or a wait handle's URL. The zero Target gets no
+// signal.
 type Target struct {
 	Resource string `json:"resource,omitempty"`
 	Handle   string `json:"handle,omitempty"`
 }
 
-// Recipients says who is to hear of a result.
+// Recipients says where a result is sent.
 type Recipients struct {
 	Target Target `json:"target,omitzero"`
-	// ID is the sender's, and by default the instance's. Reason is by default the step that failed.
+	// ID is the signal's unique id, and defaults to the instance id. A failure's Reason defaults to the step that
+	// failed.
 	ID     string `json:"-"`
 	Reason string `json:"-"`
 	Data   string `json:"-"`
 	Group  Group  `json:"group,omitzero"`
-	// ReportTo, if set, is where a failure's report goes.
+	// ReportTo is the s3:// or logs:// destination of failure reports. Empty means no reports.
 	ReportTo string `json:"reportTo,omitempty"`
 }
 
-// Delivery is what became of a signal.
+// Delivery is the outcome of sending a signal.
 type Delivery struct {
 	// Status is SUCCESS or FAILURE.
 	Status string
@@ -46,20 +49,22 @@ type Delivery struct {
 	Accepted bool
 }
 
-// hookStep names, in a run's record, the failure to let a sound instance into service.
+// hookStep is the step that is recorded as failed if a successful run's lifecycle hook can't be completed.
 const hookStep = "completing the lifecycle hook"
 
-// Notify tells the recipients how a run went. It goes on even if ctx has ended: that is when they most need to hear.
+// Notify sends a run's result to the recipients. It carries on for a grace period after ctx ends, because a run that
+// was stopped must still report its failure. It is not an error if nothing is waiting for the signal, or if the report
+// can't be uploaded.
 //
-// The group hears of a success first, since an instance that its hook goes on holding is no success for the stack.
-// It hears of a failure last, since it then terminates the instance.
+// After a success, the group is notified first, and the stack gets FAILURE if the lifecycle hook can't be completed.
+// After a failure, the group is notified last, because it then terminates the instance.
 func Notify(ctx context.Context, s *session.Session, to Recipients, run *report.Run) (Delivery, error) {
 	if run.Status != report.Succeeded {
 		delivery, err := reportAndSignal(ctx, s, to, run)
-		return delivery, errors.Join(err, to.Group.tell(ctx, s, true))
+		return delivery, errors.Join(err, to.Group.sendResult(ctx, s, true))
 	}
 	began := time.Now()
-	hookErr := to.Group.tell(ctx, s, false)
+	hookErr := to.Group.sendResult(ctx, s, false)
 	if hookErr != nil {
 		failed := *run
 		failed.Steps = slices.Clone(run.Steps)
@@ -109,7 +114,7 @@ func reportAndSignal(ctx context.Context, s *session.Session, to Recipients, run
 	return delivery, nil
 }
 
-// withGracePeriod returns a context that ends some time after ctx does.
+// withGracePeriod returns a context that ends signalGracePeriod after ctx does.
 func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	extended, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
@@ -124,7 +129,7 @@ func withGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) 
 func signalResource(ctx context.Context, s *session.Session, resource string, signal presigned.Signal) error {
 	client, err := s.CloudFormation()
 	if err == nil {
-		err = client.Prepare(ctx) // first, since the identity has the instance id in it
+		err = client.Prepare(ctx) // this fetches the identity, in which uniqueID finds the instance id
 	}
 	if err != nil {
 		return fmt.Errorf("cannot signal: %w", err)
@@ -133,13 +138,13 @@ func signalResource(ctx context.Context, s *session.Session, resource string, si
 	s.Log.Infof("Signaling resource %s in stack %s with unique ID %s and status %s",
 		resource, s.AWS.Stack, id, signal.Status)
 	if signal.Reason != "" || signal.Data != "" {
-		s.Log.Infof("A resource's signal has no place for these: reason %q, data %q", signal.Reason, signal.Data)
+		s.Log.Infof("Not sending reason %q and data %q, as only a wait handle takes them", signal.Reason, signal.Data)
 	}
 	return client.Signal(ctx, resource, id, signal.Status == "SUCCESS")
 }
 
 func signalHandle(ctx context.Context, s *session.Session, handle string, signal presigned.Signal) error {
-	s.HTTP.PreloadRoots() // while IMDS is asked
+	s.HTTP.PreloadRoots() // load the CA certificates while uniqueID waits for IMDS
 	signal.UniqueID = uniqueID(ctx, s, signal.UniqueID)
 	body, err := signal.Body()
 	if err != nil {

@@ -14,18 +14,21 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// callerStep names, in a run's record, a failure that cfn-signal was only told about.
+// callerStep is the step that is recorded as failed when cfn-signal's caller asks for FAILURE.
 const callerStep = "the script that called cfn-signal"
 
 // Request is one call of cfn-signal.
 type Request struct {
 	Recipients
 	Health health.Checks
-	// Failed tells that the caller reports a failure, which doesn't wait for the checks.
+	// Failed is true if the caller reports a failure. The health checks are then skipped.
 	Failed bool
 }
 
-// Signal is cfn-signal. It logs its errors, and also returns them: a failed check's, or an undelivered signal's.
+// Signal implements cfn-signal. It waits for the health checks, sends the result, and updates the last run's record to
+// match. If a run is waiting for a reboot, it may instead store the request for that run to send.
+//
+// It returns an error, which it has already logged, if a check failed or the signal was not delivered.
 func Signal(ctx context.Context, s *session.Session, r Request) (Delivery, error) {
 	s.RecallSecrets()
 	if left, err := leaveWithRun(ctx, s, r); left {
@@ -48,7 +51,7 @@ func Signal(ctx context.Context, s *session.Session, r Request) (Delivery, error
 		recordFailure(s, run, callerStep, began, errors.New("cfn-signal was told to send FAILURE"))
 	default:
 		reconcileSuccess(s, run, r.Health)
-		if run.Status != report.Succeeded { // the signal says nothing about that run, and mends no failure of it
+		if run.Status != report.Succeeded { // send a fresh record, so that the run's failure isn't marked as recovered
 			run = report.Start()
 			run.Status = report.Succeeded
 		}
@@ -69,7 +72,8 @@ func (r Request) waitForHealth(ctx context.Context, s *session.Session) error {
 	return r.Health.Wait(ctx, s)
 }
 
-// thisBootsRun returns cfn-init's last record. One from before the boot, as an image may have, says nothing now.
+// thisBootsRun returns cfn-init's last record if it is from this boot, and otherwise a blank, successful record. An
+// older record, such as one that came with the image, is irrelevant.
 func thisBootsRun(s *session.Session) *report.Run {
 	run, err := state.OpenReadOnly(s.Paths).LastRun()
 	if err == nil && run.InThisBoot() {
@@ -92,7 +96,7 @@ func initReason(run *report.Run) string {
 	return run.Reason()
 }
 
-// recordFailure makes the record agree with a FAILURE. If cfn-init failed, it does already.
+// recordFailure marks run as failed at step, to match the FAILURE being sent. It keeps a failure of cfn-init itself.
 func recordFailure(s *session.Session, run *report.Run, step string, began time.Time, err error) {
 	if run.Status == report.Failed && (!run.FailedInSignal || step == callerStep) {
 		return
@@ -101,12 +105,13 @@ func recordFailure(s *session.Session, run *report.Run, step string, began time.
 	run.ClearSignalFailure()
 	run.FailAt(step, began, err)
 	run.FailedInSignal = true
-	if !running { // or it is that run's to write
+	if !running { // a cfn-init that is still running owns the record
 		saveRun(s, run)
 	}
 }
 
-// reconcileSuccess takes an earlier cfn-signal's failure off the record, and warns of one that still stands.
+// reconcileSuccess clears a failure that an earlier cfn-signal recorded, before SUCCESS is sent. It only warns if the
+// failure is cfn-init's own, or is that of a health check and this call has run no checks.
 func reconcileSuccess(s *session.Session, run *report.Run, passed health.Checks) {
 	if run.Status != report.Failed {
 		return

@@ -44,7 +44,7 @@ func TestOnlyARunThatSucceededIsASuccess(t *testing.T) {
 		t.Run(string(status), func(t *testing.T) {
 			server, s := setUp(t)
 			ctx, cancel := context.WithCancel(t.Context())
-			cancel() // a run that was stopped must still be heard of
+			cancel() // a run that was stopped must still send its signal
 			delivery, err := signaling.Notify(ctx, s, toWeb(), &report.Run{Status: status})
 			if err != nil || delivery.Status != want || !delivery.Accepted {
 				t.Errorf("%+v, %v", delivery, err)

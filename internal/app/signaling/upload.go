@@ -43,9 +43,9 @@ func parseDestination(text string) (destination, error) {
 	return destination{}, errors.New("must look like s3://bucket/prefix/ or logs://group")
 }
 
-// uploadReport uploads a failed run's report, or marks the last one as over if the run has mended that failure.
-// It only warns of its own trouble, as a report never stands in the way of a boot.
-// It checks the destination even after a success, so that a mistake shows before it matters.
+// uploadReport uploads a failed run's report. After a success, it marks the last report as recovered instead. Errors
+// are only warnings, because a report must never fail a boot. The destination is validated even after a success, so
+// that a mistake shows before it matters.
 func uploadReport(ctx context.Context, s *session.Session, to Recipients, run *report.Run) {
 	if to.ReportTo == "" {
 		return
@@ -59,7 +59,7 @@ func uploadReport(ctx context.Context, s *session.Session, to Recipients, run *r
 	defer cancel()
 	u := uploader{Session: s, to: where, run: *run}
 	if run.Status == report.Succeeded {
-		if err := guard.Call(func() error { return u.markMended(ctx) }); err != nil {
+		if err := guard.Call(func() error { return u.markAllRecovered(ctx) }); err != nil {
 			s.Log.Warnf("the last failure's report will not show that this host has recovered: %v", err)
 		}
 		return
@@ -69,7 +69,7 @@ func uploadReport(ctx context.Context, s *session.Session, to Recipients, run *r
 	}
 }
 
-// uploader stores what there is to say about one run, signed with the instance's role.
+// uploader uploads one run's report, with the credentials of the instance's role.
 type uploader struct {
 	*session.Session
 	to  destination
@@ -100,9 +100,9 @@ func (u uploader) upload(ctx context.Context, files map[string][]byte) error {
 	return nil
 }
 
-// markMended marks the failures that a successful run has mended. A whole run does a refresh's work too,
-// and has then taken the last refresh off the host's record.
-func (u uploader) markMended(ctx context.Context) error {
+// markAllRecovered marks the reports of the failures that a successful run has fixed. That includes a failed refresh of
+// secrets if the host's record of it is gone, which means that a full run has rewritten those files.
+func (u uploader) markAllRecovered(ctx context.Context) error {
 	err := u.markRecovered(ctx)
 	if _, refreshErr := state.OpenReadOnly(u.Paths).LastRefresh(); errors.Is(refreshErr, fs.ErrNotExist) {
 		u.run.Refresh = true
@@ -111,14 +111,15 @@ func (u uploader) markMended(ctx context.Context) error {
 	return err
 }
 
-// markRecovered adds a mark to the last report of runs like this one. It makes no request unless that lacks the mark.
+// markRecovered adds the "recovered" file to the last report of the same kind of run. It makes no request if there is
+// no such report, or if the report has that file already.
 func (u uploader) markRecovered(ctx context.Context) error {
 	dir := state.OpenReadOnly(u.Paths)
 	last, _ := dir.LastUpload(u.to.folder.Location(), &u.run).Load() // usually there is none
 	if last.Time.IsZero() || last.Recovered {
 		return nil
 	}
-	if id, err := u.IMDS.ID(ctx); err != nil || id != last.Instance { // an image may have been made of that instance
+	if id, err := u.IMDS.ID(ctx); err != nil || id != last.Instance { // the state may have come with an image
 		return err
 	}
 	u.run.Instance = last.Instance
@@ -180,8 +181,8 @@ func (u uploader) putEvents(ctx context.Context, region string, files map[string
 	return nil
 }
 
-// logEvents returns the record as one event, and then each line of the logs after its file's name.
-// Of the steps, the record keeps only the failed one: that fits an event, and a query knows where to find it.
+// logEvents returns the run's record as one event, followed by an event for each log line, prefixed with its file's
+// name. The record keeps only the failed step, so that it fits in an event and a query knows where to find the step.
 func logEvents(run report.Run, files map[string][]byte) []string {
 	step, stopped := run.StoppedAt()
 	run.Steps = []report.Step{}

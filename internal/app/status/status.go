@@ -1,4 +1,5 @@
-// Package status says how cfn-init's last run went, and how cfn-hup is doing.
+// Package status implements cfn-bootstrap status: it gathers the result of cfn-init's last run and the state of
+// cfn-hup.
 package status
 
 import (
@@ -16,18 +17,18 @@ import (
 	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
-// Status is a host's.
+// Status is what cfn-bootstrap status shows about a host.
 type Status struct {
-	// Init is nil if cfn-init has not run, and Hup if this is about another host.
+	// Init is the last run, or nil if cfn-init has not run. Hup is nil if the status comes from a copied record.
 	Init *report.Run `json:"init"`
 	Hup  *hup.Status `json:"hup,omitempty"`
-	// Refresh is the last refresh of secrets, unless a whole run has written them since.
+	// Refresh is the last refresh of secrets. It is nil if there was none, or a full run has rewritten them since.
 	Refresh *report.Run `json:"refresh,omitempty"`
 	// Revisions has one entry for each stack, resource and choice of configSets that has been run.
 	Revisions []Revision `json:"revisions,omitempty"`
-	// Error is why some of those can't be read.
+	// Error describes the revision records that can't be read.
 	Error string `json:"error,omitempty"`
-	// AwaitsUndo tells that a run with --rollback, or a rollback, was cut short.
+	// AwaitsUndo is true if a run with --rollback, or a rollback, was interrupted and has yet to be undone.
 	AwaitsUndo bool `json:"awaitsUndo,omitempty"`
 	// Kept lists what rollbacks and prunes have moved out of the way, and nobody has removed yet.
 	Kept []string `json:"kept,omitempty"`
@@ -50,7 +51,7 @@ func (s Status) Healthy() bool {
 	if s.Refresh != nil && s.Refresh.Status == report.Failed {
 		return false
 	}
-	if s.Hup == nil { // nothing tells whether another host's run ever ended
+	if s.Hup == nil { // a copied record that says "running" may be of a run that never ended
 		return s.Init.Status == report.Succeeded
 	}
 	hupUnused := s.Hup.Mode == "" && s.Hup.Error == ""
@@ -75,7 +76,7 @@ func OfHost(vars paths.Var) (Status, error) {
 		s.Error = err.Error()
 	}
 	for _, r := range records {
-		if dir.IsUnderWay(r) { // a last try is on record as rejected in advance, in case it is killed
+		if dir.IsUnderWay(r) { // a final try is recorded as rejected in advance, in case it is killed
 			r.Rejected, r.Reason = "", ""
 		}
 		s.Revisions = append(s.Revisions, Revision{r.Key, r.Applied, r.Attempted, r.Rejected, r.Reason})

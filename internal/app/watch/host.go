@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// host is what the config depends on besides the run.
+// host holds the facts about this machine that the config depends on.
 type host struct {
 	root fs.FS
 	// bin is the directory of cfn-init and cfn-hup.
@@ -24,7 +24,8 @@ func (h host) read(name string) (text string, exists bool) {
 	return string(data), !errors.Is(err, fs.ErrNotExist)
 }
 
-// programsDir returns this program's directory, if a daemon could be run from there.
+// programsDir returns the running executable's directory. It returns an error if cfn-init or cfn-hup is missing there,
+// or if the path would need shell quoting.
 func programsDir() (string, error) {
 	self, err := os.Executable()
 	if err != nil {

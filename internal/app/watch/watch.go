@@ -1,5 +1,6 @@
-// Package watch is cfn-init --watch: one more config for a run, which sets cfn-hup up to repeat that run.
-// A dry run shows it and drift finds it, but no rollback undoes it, so that an update can still mend the host.
+// Package watch implements cfn-init --watch. It builds an extra config for a run, which sets up cfn-hup to repeat that
+// run. Dry runs and drift treat the config like any other. Rollbacks never undo it, so that a later update can still
+// fix the host.
 package watch
 
 import (
@@ -36,7 +37,7 @@ const (
 	unitPath        = "/etc/systemd/system/cfn-hup.service"
 	initScriptPath  = "/etc/init.d/cfn-hup"
 
-	// marker is in each file that is ours to write again.
+	// marker is in every file that --watch writes. Only files with the marker are ever overwritten.
 	marker = "# Written by cfn-init --watch, which will undo any edit.\n"
 )
 
@@ -46,10 +47,10 @@ type Options struct {
 	AWS      session.AWS
 	// Flags are the arguments of cfn-init for each update.
 	Flags []string
-	// Gate and Fleet repeat what the flags say, for cfn-hup's own use.
+	// Gate and Fleet are the values of --gate and --fleet in Flags, which cfn-hup needs to know too.
 	Gate  bool
 	Fleet string
-	// RefreshEvery, if set, has cfn-init run on that schedule too, with RefreshFlags.
+	// RefreshEvery is the period of a second hook, which runs cfn-init with RefreshFlags. Zero means no such hook.
 	RefreshEvery time.Duration
 	RefreshFlags []string
 }
@@ -61,7 +62,8 @@ type Run struct {
 	Configs    []*initconfig.Config
 }
 
-// Config returns the config to run after the others. It only reads the host.
+// Config returns the config that sets up cfn-hup, to be applied after the run's own. It doesn't change the host. It
+// returns an error if cfn-hup could not run, or if an existing cfn-hup.conf watches another stack.
 func (o Options) Config(log logrus.FieldLogger, run Run) (*initconfig.Config, error) {
 	bin, err := programsDir()
 	if err != nil {
@@ -71,7 +73,7 @@ func (o Options) Config(log logrus.FieldLogger, run Run) (*initconfig.Config, er
 	return builder{o, run, h, log}.build()
 }
 
-// Needs reports whether cfn-hup can't do without the file, whoever wrote it.
+// Needs reports whether file is cfn-hup.conf or cfn-hup's unit or init script, without which cfn-hup can't run.
 func Needs(file string) bool { return file == mainPath || slices.Contains(servicePaths(), file) }
 
 func servicePaths() []string { return append(systemd.UnitPaths(path.Base(unitPath)), initScriptPath) }
@@ -92,7 +94,7 @@ func (b builder) build() (*initconfig.Config, error) {
 		Entry: initconfig.Entry{Name: ConfigName},
 		Files: slices.Concat(mainFile, b.hookFile(), b.environmentFile(), b.serviceFile()),
 	}
-	// On a host with systemd, that manager drives units too.
+	// The sysvinit manager also handles units on a host with systemd.
 	service := initconfig.Service{
 		Entry: initconfig.Entry{Name: "cfn-hup"}, Manager: "sysvinit", Enabled: set(true), EnsureRunning: set(true),
 	}
@@ -109,7 +111,7 @@ func file(name string, mode uint32, content string) []initconfig.File {
 	return []initconfig.File{{Entry: initconfig.Entry{Name: name}, Mode: set(mode), Content: set(content)}}
 }
 
-// mainFile returns cfn-hup.conf, unless someone else has written one. That must then be about our stack.
+// mainFile returns cfn-hup.conf, or nothing if someone else provides it. Their file must be valid and name our stack.
 func (b builder) mainFile() ([]initconfig.File, error) {
 	if text, found := b.foreign(mainPath); found {
 		return nil, b.checkMain(text)
@@ -119,7 +121,7 @@ func (b builder) mainFile() ([]initconfig.File, error) {
 		"role": b.AWS.Role, "credential-file": b.AWS.CredentialFile,
 		"http-proxy": b.AWS.Proxies.HTTP, "https-proxy": b.AWS.Proxies.HTTPS,
 	}
-	if b.AWS.CredentialFile != "" { // as a flag it wins, but as a key it would lose
+	if b.AWS.CredentialFile != "" { // --credential-file wins over --role, but in this file role would win
 		delete(settings, "role")
 	}
 	text := marker + "[main]\n"
@@ -135,7 +137,7 @@ func (b builder) mainFile() ([]initconfig.File, error) {
 }
 
 func (b builder) checkMain(text string) error {
-	if text == "" { // it has yet to be downloaded, or only root may read it
+	if text == "" { // the file has yet to be downloaded, or only root may read it
 		return nil
 	}
 	var r ini.Reader
@@ -193,8 +195,8 @@ func (b builder) configSetsLine() string {
 	return hupconf.ConfigSetsKey + "=" + iniValue(hupconf.FormatConfigSets(b.ConfigSets)) + "\n"
 }
 
-// hookName joins the configSets with dashes. Since "a,b" and "a-b" then look alike,
-// the one that comes second to a host also gets a digest of its configSets.
+// hookName returns the hook's name, which has the configSets joined with dashes. "a,b" and "a-b" would get the same
+// name, so whichever is set up second on a host also gets a digest of its configSets.
 func (b builder) hookName() string {
 	if slices.Equal(b.ConfigSets, []string{"default"}) {
 		return url.QueryEscape("cfn-init-" + b.Resource)
@@ -209,7 +211,8 @@ func (b builder) hookName() string {
 	return plain
 }
 
-// isForOtherConfigSets reads a hook's file. Where an earlier release wrote that, only the action names the configSets.
+// isForOtherConfigSets reports whether the text of a hook's file is for other configSets than this run's. In a file
+// from an earlier release, only the action names the configSets.
 func (b builder) isForOtherConfigSets(text string) bool {
 	if strings.Contains(text, "\n"+hupconf.ConfigSetsKey+"=") {
 		return !strings.Contains(text, "\n"+b.configSetsLine())
@@ -218,7 +221,8 @@ func (b builder) isForOtherConfigSets(text string) bool {
 	return flag != nil && !slices.Equal(hupconf.ParseConfigSets(flag[1]+flag[2]), b.ConfigSets)
 }
 
-// othersDigest returns a comment that changes with the Metadata's own files for cfn-hup, so that it rereads them.
+// othersDigest returns a comment line with a digest of the cfn-hup files that the Metadata itself provides. When they
+// change, the hook's file changes too, which makes cfn-hup reread its configuration.
 func (b builder) othersDigest() string {
 	var all []byte
 	for _, c := range b.Configs {
@@ -234,7 +238,8 @@ func (b builder) othersDigest() string {
 	return fmt.Sprintf("# The Metadata's own files for cfn-hup: %x\n", sha256.Sum256(all))
 }
 
-// environmentFile hands the daemon the variables by which this run reaches AWS, if there are any.
+// environmentFile returns a file that gives the daemon this run's proxy, CA and endpoint variables. It returns nothing
+// if there are none, or if someone else provides the file.
 func (b builder) environmentFile() []initconfig.File {
 	theirs, found := b.foreign(environmentPath)
 	var text string
@@ -279,7 +284,8 @@ func (b builder) serviceFile() []initconfig.File {
 	return ours
 }
 
-// foreign reports whether the Metadata or anyone else but us provides a file, and returns its text if that is known.
+// foreign reports whether a file comes from the Metadata or from anything else but --watch, and returns its text if
+// that is known.
 func (b builder) foreign(name string) (text string, found bool) {
 	for _, c := range slices.Backward(b.Configs) {
 		for _, f := range c.Files {

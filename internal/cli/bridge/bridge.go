@@ -17,7 +17,7 @@ import (
 
 const name = bridge.Name
 
-// command is a command line, with the flags that all of them have.
+// command is the daemon or one of its subcommands, with the flags that they all share.
 type command struct {
 	*options.Program
 	dir     string
@@ -34,10 +34,11 @@ func newCommand(p options.Program, dir string) *command {
 
 func subcommands() []*command { return []*command{invokeCommand(), testCommand(), packageCommand()} }
 
-// word is what selects a subcommand.
+// word returns the argument that selects this subcommand.
 func (c *command) word() string { return c.Name[len(name)+1:] }
 
-// Run returns the exit status.
+// Run runs the subcommand that args names, or else the daemon, and returns the exit status. In Lambda, with no
+// arguments, it serves as the function's runtime.
 func Run(args []string) int {
 	for _, c := range subcommands() {
 		if len(args) > 0 && args[0] == c.word() {
@@ -51,10 +52,10 @@ func Run(args []string) int {
 	return process.Main(c.Program, args, c.run)
 }
 
-// Manual describes the program.
+// Manual returns the program's description and flags, for its man page.
 func Manual() *options.Program { return daemonCommand().Program }
 
-// load reads the configuration, for a command that someone is watching.
+// load reads the configuration for an interactive command, which logs to stderr.
 func (c *command) load() (handler.Set, logrus.FieldLogger, error) {
 	log := logging.NewLogger(nil, os.Stderr, name, c.verbose)
 	handlers, err := bridge.Load(c.dir, log)

@@ -33,7 +33,7 @@ func invokeCommand() *command {
 
 func (c *command) invoke(ctx context.Context) error {
 	if c.NArg() != 1 {
-		return errors.New("give one event's file")
+		return errors.New("give exactly one event file, or - for standard input")
 	}
 	handlers, log, err := c.load()
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package process is what every program does around its own work: it answers --help and --version, handles signals,
+// Package process is the main function that all the programs share. It answers --help and --version, handles signals,
 // prints the error, and chooses the exit status.
 package process
 
@@ -16,7 +16,7 @@ import (
 	"example.com/cfn-bootstrap/internal/version"
 )
 
-// Exit ends a program with a status, when all there is to say has been said.
+// Exit is an error that makes [Main] return this exit status without printing anything.
 type Exit int
 
 func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }

@@ -72,7 +72,7 @@ func printOutcome(name string, o rehearse.Outcome) {
 	}
 }
 
-// say prints a line that may hold the template's or the host's text.
+// say prints a line that may contain text from the template or the host, with control characters made harmless.
 func say(format string, args ...any) {
 	fmt.Println(display.Indented(display.WithoutColour(fmt.Sprintf(format, args...))))
 }

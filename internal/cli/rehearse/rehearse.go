@@ -33,7 +33,8 @@ type command struct {
 	shell, json                        bool
 }
 
-// Run returns the exit status. On a rehearsal's host, this same program is the helpers and the stand-in.
+// Run runs cfn-rehearse, and returns the exit status. Inside a rehearsal's host, the same executable also acts as the
+// helpers and as the stand-in for AWS.
 func Run(argv []string) int {
 	if status, played := guest.Play(argv, cli.Bootstrap); played {
 		return status
@@ -49,7 +50,7 @@ func newCommand() *command {
 		Usage:   []string{"[--image NAME | --root DIR] [options] TEMPLATE|CDK.OUT"},
 		Description: "Checks a template, runs an instance's UserData under systemd, against a stand-in for IMDS,\n" +
 			"CloudFormation, S3 and the secret stores, and says what CloudFormation would have seen.\n\n" +
-			"Exits 0 for SUCCESS over a sound host, or for a clean boot where no signal is expected;\n" +
+			"Exits 0 for SUCCESS from a healthy host, or for a clean boot where no signal is expected;\n" +
 			"2 for a bad command line; and 1 for all else.",
 		Example: "cfn-rehearse stack.yaml\n" +
 			"cfn-rehearse --image rehearsal-al2023 stack.yaml --update new.yaml --shell",
@@ -76,7 +77,7 @@ func newCommand() *command {
 	c.BoolVar(&o.Offline, "offline", false, "give the host no network")
 	c.DurationVar(&o.Timeout, "timeout", time.Hour, "give up on the boot or the update after `DURATION` (default 1h)")
 	c.DurationVar(&o.QuietPeriod, "quiet-period", time.Second,
-		"take a host that has done nothing for `DURATION` as finished (default 1s)")
+		"treat the host as finished once it is idle for `DURATION` (default 1s)")
 	c.BoolVar(&c.shell, "shell", false, "open a shell on the host before it is thrown away")
 	c.BoolVar(&c.json, "json", false, "print the result as JSON, and the progress on standard error")
 	return c
@@ -133,7 +134,7 @@ func (c *command) readOptions() error {
 	)
 }
 
-// readPairs doesn't repeat a bad value, which may be a secret.
+// readPairs parses NAME=VALUE pairs into a map. Its error doesn't quote a bad pair, which may hold a secret.
 func readPairs(into *map[string]string, flag string, pairs []string) error {
 	*into = map[string]string{}
 	for i, pair := range pairs {

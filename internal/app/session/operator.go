@@ -9,8 +9,9 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/cfn"
 )
 
-// PersonsSigner returns the credentials and the region that the AWS CLI would use: the instance's come last.
-func (s *Session) PersonsSigner(ctx context.Context) (cfn.Signer, error) {
+// OperatorSigner returns the credentials and region that the AWS CLI would use, for commands that an operator runs. It
+// tries the environment and the profile first, and then the instance's role unless AWS_PROFILE is set.
+func (s *Session) OperatorSigner(ctx context.Context) (cfn.Signer, error) {
 	signer, err := cfn.ProfileSigner(ctx, s.AWS.Region)
 	if err == nil {
 		return signer, nil
