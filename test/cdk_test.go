@@ -40,7 +40,7 @@ func (p project) sh(script string) string {
 // rehearsal is what cfn-rehearse has printed.
 type rehearsal struct {
 	rehearse.Result
-	// progress has UserData's output, and shell that of the commands which ran on the host at the end.
+	// progress is UserData's output. shell is the output of the script that ran on the host at the end.
 	progress, shell string
 }
 
@@ -83,7 +83,7 @@ func (r rehearsal) expectReason(t *testing.T, step string) {
 	}
 }
 
-// expectFailedInstall checks that the stack has heard of it from the instance, and that no Init was applied.
+// expectFailedInstall checks that the instance signalled the failed install to the stack, and that no Init was applied.
 func (r rehearsal) expectFailedInstall(t *testing.T, message string) {
 	t.Helper()
 	signals := r.Boot.Signals
@@ -142,7 +142,7 @@ func testCDKGroup(p project, checksum string) {
 	p.rehearse("root", "tampered", "").expectFailedInstall(p.T, "doesn't have the checksum "+checksum)
 }
 
-// testCDKInstance has a host with cloud-init, dash and no AWS CLI, as Ubuntu is.
+// testCDKInstance uses a host like Ubuntu's, with cloud-init, dash and no AWS CLI.
 func testCDKInstance(p project) {
 	p.sh(`synth() { RELEASE=$2 npx cdk synth -q --no-lookups -a 'npx tsx instance.ts' -o $1; }
 		synth one first; synth two second; synth three 'its 100% bad'

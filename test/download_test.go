@@ -69,7 +69,7 @@ func TestLargeDownloadsFromNginx(t *testing.T) {
 		w.sh(run + " & " + untilUnderWay + "\n" + nginx + " -s stop; sleep 1; " + nginx + "; wait $!; " + whole)
 		w.sh("grep 'resuming after' /var/log/cfn-init.log")
 
-		// So too, and meanwhile the file is replaced by another of the same size.
+		// Connections are cut again, and meanwhile the file is replaced by another of the same size.
 		from("slow")
 		w.sh("head -c 40M /dev/urandom >/srv/www/new; touch -d 2020-01-01 /srv/www/new")
 		w.sh(run + " & " + untilUnderWay + "\n" + nginx + " -s stop; mv /srv/www/new /srv/www/f; sleep 1; " + nginx +
@@ -84,7 +84,7 @@ func TestLargeDownloadsFromNginx(t *testing.T) {
 	})
 }
 
-// TestLargeDownloadFromMinIO has an S3 that we didn't write check the signatures of ranges.
+// TestLargeDownloadFromMinIO checks our signatures of range requests against an independent S3.
 func TestLargeDownloadFromMinIO(t *testing.T) {
 	if testhost.Unavailable() == nil && !exists(minio) {
 		testhost.Skip(t, errors.New("MinIO is not installed, for want of micromamba"))

@@ -32,7 +32,7 @@ func TestFleetExample(t *testing.T) {
 	p.rehearse("root", stack+" --s3 releases=empty", "").expectFailedInstall(t, "cannot download https://")
 }
 
-// TestCopiesAgree keeps what is there to be copied the same as what the tests run.
+// TestCopiesAgree checks that the snippets that users copy are the same as the code that the tests run.
 func TestCopiesAgree(t *testing.T) {
 	t.Parallel()
 	read := func(name string) string {

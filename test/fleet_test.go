@@ -68,7 +68,8 @@ func terminate(ts *testscript.TestScript, _ bool, args []string) {
 	})
 }
 
-// TestFleetAgainstMoto has another implementation read our requests. It has no lifecycle actions to complete.
+// TestFleetAgainstMoto checks our requests against an independent implementation. moto can't complete lifecycle
+// actions.
 func TestFleetAgainstMoto(t *testing.T) {
 	withMoto(t, func(t *testing.T) {
 		w := newWorld(t)

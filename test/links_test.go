@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// TestAUserWhoKeepsSwappingALinkIn has a user's directory trade places with that user's link to one of root's, again
-// and again, while runs write, prune and roll back below its name. Runs may fail, but root's directory must not change.
+// TestAUserWhoKeepsSwappingALinkIn keeps swapping a user's directory with that user's link to a directory of root's,
+// while runs write, prune and roll back below that path. Runs may fail, but root's directory must not change.
 func TestAUserWhoKeepsSwappingALinkIn(t *testing.T) {
 	onHost(t, false, func(t *testing.T) {
 		const conf = "/home/app/conf"

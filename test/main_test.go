@@ -83,7 +83,7 @@ func onHost(t *testing.T, systemd bool, phases ...func(*testing.T)) {
 	testhost.Run(t, testhost.Options{Systemd: systemd, Shared: shared, CoverDir: os.Getenv(coverVariable)}, phases...)
 }
 
-// world is a stand-in, and an environment that leads programs only there.
+// world is a stand-in for AWS, and an environment that sends the programs' requests only to it.
 type world struct {
 	*fakeaws.Server
 	t   *testing.T
@@ -155,7 +155,7 @@ func (w *world) expect(script, want string) {
 	}
 }
 
-// start runs a script in the background, until the test ends. To signal its program, have it exec that.
+// start runs a script in the background until the test ends. If the test signals the program, the script must exec it.
 func (w *world) start(script string) *exec.Cmd {
 	w.t.Helper()
 	cmd := w.command(script)
@@ -186,7 +186,7 @@ func (w *world) eventually(script string) {
 	})
 }
 
-// setting returns a number from the environment, by which a seeded test runs longer or differently.
+// setting returns the number in the variable CFN_TEST_name, or fallback. Seeded tests use it for their seed and length.
 func setting(name string, fallback int) int {
 	if n, err := strconv.Atoi(os.Getenv("CFN_TEST_" + name)); err == nil {
 		return n

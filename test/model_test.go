@@ -62,12 +62,14 @@ type model struct {
 	good     []version
 	versions int
 	updates  int
-	// rejected tells that the stack's version has failed its checks since the stack's last update.
+	// rejected is true if the stack's version has failed its checks since the stack's last update.
 	rejected bool
 
-	// undoable is the host before its newest change, if a run with --rollback made that and it is not undone.
+	// undoable is the host's state before its newest change. It is nil unless a run with --rollback made that change,
+	// and it has not been undone.
 	undoable *hostState
-	// killed tells that that run was killed, and mayRefuse that another resource may have come to rely on it.
+	// killed is true if that run was killed. mayRefuse is true if a rollback may be refused, as when another resource
+	// has come to rely on the change.
 	killed, mayRefuse bool
 	killedAt          string
 
@@ -210,7 +212,7 @@ func (m *model) afterRun(t *rapid.T, before hostState, keptBefore string, rollsB
 	}
 }
 
-// forgetOverwritten lets go of the lines in the files that the stack's version replaces, as it is meant to.
+// forgetOverwritten stops tracking the lines in files that the stack's version is meant to overwrite.
 func (m *model) forgetOverwritten(keptBefore string) {
 	kept := keptBefore + m.keptText()
 	for line, path := range m.lines {
@@ -335,7 +337,7 @@ func (m *model) poll(t *rapid.T) {
 	}
 }
 
-// checkNoDrift allows for what is no part of a revision: what others have done to the files, and a secret's value.
+// checkNoDrift checks --drift. It ignores what is not part of a revision: others' edits to files, and a secret's value.
 func (m *model) checkNoDrift(t *rapid.T) {
 	said, _ := m.exec(t, "cfn-init --drift --json "+stackFlags)
 	var result struct {
@@ -385,7 +387,7 @@ func (m *model) checkAlways(t *rapid.T) {
 	}
 }
 
-// readLedger learns of the lines that others have written since the last call.
+// readLedger reads the lines that others have written since the last call.
 func (m *model) readLedger() {
 	ledger, _ := os.ReadFile("/run/model/ledger") // wipe has made it
 	for entry := range strings.Lines(string(ledger[m.ledgerRead:])) {

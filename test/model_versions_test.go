@@ -41,7 +41,7 @@ type version struct {
 	Flaw   flaw
 	// These say which files it declares besides the usual ones.
 	Filled, Shared, Unit bool
-	// SiteIsLink tells the kind of one of the archive's members.
+	// SiteIsLink is true if the archive's site.conf is a symbolic link.
 	SiteIsLink bool
 	// These say what else happens to the run's files during the run.
 	ServiceWrites, CommandMoves, OldFileGrows, OwnerChanges bool

@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// TestNetworkFaults has each server go wrong in each way, and expects the boot to come through whole.
-// The trials run at once, since each stall takes its real 60 s.
+// TestNetworkFaults injects each kind of fault into each server, and expects the boot to succeed. The trials run in
+// parallel, since each stall takes a real 60 s.
 func TestNetworkFaults(t *testing.T) {
 	t.Parallel()
 	random := seeded(t)

@@ -231,7 +231,7 @@ func amazonPackages() map[string]amazonPackage {
 		"over-an-init-script": {
 			enable: "ln -s ../init.d/cfn-hup /etc/rc3.d/S80cfn-hup; systemctl daemon-reload; systemctl start cfn-hup",
 		},
-		// Its removal does its worst, even in an upgrade.
+		// Its removal scripts are as destructive as possible, even in an upgrade.
 		"over-a-unit": {enable: byUnit, scriptlets: `%post
 cp /opt/aws/apitools/cfn-init/init/systemd/cfn-hup.service /usr/lib/systemd/system
 %preun

@@ -61,7 +61,7 @@ func TestReboots(t *testing.T) {
 	onHost(t, true, first, second, third)
 }
 
-// TestRebootInARollout has an update of --watch reboot its host in its turn.
+// TestRebootInARollout reboots a host in a --watch update, while the host has its turn in the rollout.
 func TestRebootInARollout(t *testing.T) {
 	release := func(w *world, gate string, commands object) {
 		metadata := initOf(object{"commands": commands})
@@ -88,7 +88,7 @@ func TestRebootInARollout(t *testing.T) {
 		w.eventually("cfn-bootstrap fleet s3://private/fleet/ | grep 'finished; 1 of 1'")
 		w.eventually("cfn-bootstrap status | grep 'Init: unchanged'")
 		w.expect("xargs </var/steps", "a b")
-		// The shutdown did not have to wait for cfn-hup, which did not take the run for a failure.
+		// The shutdown did not have to wait for cfn-hup, and cfn-hup did not count the run as a failure.
 		w.expect("grep -c 'Shutting down cfn-hup' /var/log/cfn-hup.log", "1")
 		w.expect("grep -c ']: the action' /var/log/cfn-hup.log || true", "0")
 		if signals := w.Signals(); len(signals) != 1 || !strings.HasPrefix(signals[0], "Second SUCCESS") {

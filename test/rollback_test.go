@@ -158,7 +158,7 @@ func (c *client) run(t *testing.T, url string) {
 	}
 }
 
-// take returns the answers since the last call, once one more has been the given one.
+// take waits until the client gets the answer last once more, and returns the answers since the previous call.
 func (c *client) take(t *testing.T, last string) (answers map[string]int) {
 	t.Helper()
 	count := func() int {

@@ -64,7 +64,7 @@ func (s *gatedStack) serve(metadata string) {
 	s.Update("Web", func(r *fakeaws.Resource) { r.Metadata, r.Updated = metadata, time.Now() })
 }
 
-// deploy returns the reason why the update failed, or nothing.
+// deploy updates the stack to a release, and returns the reason that the update failed, or "".
 func (s *gatedStack) deploy(release, verify string) (reason string) {
 	metadata := s.show(release, verify)
 	eventually(s.t, "the gate of "+release, func() bool {
@@ -131,7 +131,7 @@ func startMinIO(w *world) {
 		" { cat minio.log; exit 1; }")
 }
 
-// TestRolloutAgainstMinIO has real daemons take their turns through an S3 that we didn't write.
+// TestRolloutAgainstMinIO runs a rollout with real daemons, against an independent S3.
 func TestRolloutAgainstMinIO(t *testing.T) {
 	if testhost.Unavailable() == nil && !exists(minio) {
 		testhost.Skip(t, errors.New("MinIO is not installed, for want of micromamba"))
@@ -153,7 +153,7 @@ func TestRolloutAgainstMinIO(t *testing.T) {
 			t.Errorf("the good release ran %d times", runs)
 		}
 
-		// The first five hosts take the late one, and only the stack's revert undoes it there.
+		// The release "late" succeeds on the first five hosts, where only the stack's revert undoes it.
 		for i, release := range []string{"bad", "late"} {
 			want := []int{1, 6}[i]
 			reason := s.deploy(release, fmt.Sprintf("[ $(grep -c '+ %s' %s/events) -lt %d ]", release, s.dir, want))

@@ -55,10 +55,10 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// scriptCommand is a word of the scripts. It gets whether a ! came before it, and its arguments.
+// scriptCommand is a command for testscript's scripts. negated is true if a ! came before it.
 type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
 
-// scriptCommands are the words beyond testscript's own. A new one is a function in any file, and a line here.
+// scriptCommands returns our additions to testscript's commands. To add one, write a function and list it here.
 func scriptCommands() map[string]scriptCommand {
 	return map[string]scriptCommand{
 		"apply":      apply,
@@ -257,7 +257,7 @@ func show(ts *testscript.TestScript, _ bool, args []string) {
 	for _, location := range slices.Sorted(maps.Keys(stored)) {
 		lines = append(lines, location, string(stored[location]))
 	}
-	stdout := ts.Stdout() // asking for it clears the last command's, even if there is nothing to show
+	stdout := ts.Stdout() // this call clears the last command's output, even if there is nothing to show
 	for _, line := range lines {
 		fmt.Fprintln(stdout, line)
 	}

@@ -28,7 +28,7 @@ func putSecret(ts *testscript.TestScript, _ bool, args []string) {
 	worldOf(ts).PutSecret(name, value)
 }
 
-// [!] leaks TEXT: it is in the last command's output, a log, the state, a signal or an uploaded report.
+// [!] leaks TEXT: checks that TEXT is in the last command's output, a log, the state, a signal or an uploaded report.
 func leaks(ts *testscript.TestScript, negated bool, args []string) {
 	w := worldOf(ts)
 	places := w.Stored("s3://")

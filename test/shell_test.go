@@ -8,8 +8,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// checkCanFail returns an error for a script with a check that `bash -e` would pass over. bash goes on after
-// `! a` and after `a && b` whatever a has done, so these count only as a script's last command, or as a condition.
+// checkCanFail returns an error if a script has a check whose failure `bash -e` would ignore. bash carries on after `!
+// a` and `a && b` whatever a returns, so these are allowed only as a script's last command, or as a condition.
 func checkCanFail(script string) error {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
@@ -21,7 +21,8 @@ func checkCanFail(script string) error {
 	return nil
 }
 
-// idleCheck returns the first statement whose failure would go unnoticed. counts tells that the last one's status does.
+// idleCheck returns the first statement whose failure would go unnoticed. counts is true if the status of the last
+// statement is checked.
 func idleCheck(statements []*syntax.Stmt, counts bool) *syntax.Stmt {
 	for i, s := range statements {
 		isLast := counts && i == len(statements)-1

@@ -18,7 +18,7 @@ export interface AutoScalingGroupInitProps extends InitOptions {
 /**
  * Applies an Init to each instance of a group before it goes into service, and in place whenever the Init changes.
  *
- * One host tries an update first. If a host fails, it rolls itself back, the others hold still, and the deployment
+ * One host tries an update first. If a host fails, it rolls itself back, the others don't update, and the deployment
  * fails with the reason.
  */
 export class AutoScalingGroupInit extends Construct {
@@ -62,7 +62,7 @@ export class AutoScalingGroupInit extends Construct {
   }
 }
 
-/** The hook is part of the group. One that is a resource of its own would come too late for the first instances. */
+/** Declares the launch hook in the group itself. A separate resource would come too late for the first instances. */
 function addLaunchHook(group: CfnAutoScalingGroup, timeout: Duration): void {
   const others = (group.lifecycleHookSpecificationList ??
     []) as CfnAutoScalingGroup.LifecycleHookSpecificationProperty[];
@@ -77,7 +77,7 @@ function addLaunchHook(group: CfnAutoScalingGroup, timeout: Duration): void {
   ];
 }
 
-/** The policy must exist before the group does, so it knows the group by the tags that CloudFormation gives it. */
+/** Allows answering the launch hook. The policy is created before the group, so it matches the group by its tags. */
 function allowLaunchHook(group: CfnAutoScalingGroup): PolicyStatement[] {
   const anyGroup = Stack.of(group).formatArn({
     service: "autoscaling",
@@ -100,8 +100,8 @@ function allowLaunchHook(group: CfnAutoScalingGroup): PolicyStatement[] {
 }
 
 /**
- * Has a new image or new UserData replace the hosts one by one, each only after the last has proved healthy.
- * The user's own choice of policy stays, but a rolling update always waits for signals.
+ * Makes a new image or new UserData replace the hosts one by one, each after the previous one has proved healthy.
+ * The user's own update policy is kept, but a rolling update always waits for signals.
  */
 function replaceSafely(group: Group, timeout: Duration): void {
   const policy = group.resource.cfnOptions.updatePolicy ?? {};

@@ -12,7 +12,7 @@ export interface InitOptions {
   /**
    * The packages, files, commands and services. Every update runs all of its commands again.
    *
-   * It is read at once, so elements that are added later are left out.
+   * It is read when the construct is created, so elements that are added later are left out.
    */
   readonly init: CloudFormationInit;
 
@@ -50,7 +50,7 @@ export interface InitOptions {
   /**
    * The bucket for failure reports and a group's rollouts, which go below `cfn-bootstrap/`.
    *
-   * @default - a new, private bucket, which is retained so that a stack's rollback doesn't delete its explanation
+   * @default - a new, private bucket, which is retained so that a stack's rollback doesn't delete the failure reports
    */
   readonly bucket?: IBucket;
 }

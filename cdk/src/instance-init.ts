@@ -40,7 +40,7 @@ export class InstanceInit extends Construct {
       count: () => 1,
     });
     setup.limits.requireBootWithin(this, Duration.hours(12));
-    // With userDataCausesReplacement, the logical id follows UserData. Replacing a disk is for the user to choose.
+    // With userDataCausesReplacement, the logical id changes with UserData. The user must opt in to losing a disk.
     if (toJson(resource, resource.logicalId) === logicalId) {
       throw refusal(
         this,

@@ -18,7 +18,7 @@ func start(args ...string) *os.Process {
 	return cmd.Process
 }
 
-// hupSoak drives the polls with SIGHUP, so each also reloads the configuration. Its time is that of one poll.
+// hupSoak triggers each poll with SIGHUP, so each also reloads the configuration. It reports the time of one poll.
 func (b bench) hupSoak() result {
 	const polls = 10_000
 	b.hook()

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// growthWorkloads come in pairs, of which the second has ten times the input.
+// growthWorkloads returns pairs of workloads. The second of each pair has ten times the input of the first.
 func growthWorkloads() []workload {
 	return []workload{
 		{"hup-10-hooks", true, hooks(10, 1, 50<<10, true)},
@@ -87,7 +87,7 @@ func instance(id, files, receiver string) string {
 
 func ownResource(id string) string { return "--stack ${AWS::StackName} --resource " + id }
 
-// filesWith returns files whose content is a format for their number.
+// filesWith returns count files. content is a format string that is given each file's number.
 func filesWith(count int, content string) string {
 	return entries(count, func(i int) string { return fmt.Sprintf("/data/%d: {content: "+content+"}", i) })
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// pemKey returns one that is as long as a key for RSA with 2,048 bits.
+// pemKey returns random PEM text that is as long as a 2,048-bit RSA key.
 func pemKey() string {
 	key := make([]byte, 1218)
 	_, _ = rand.Read(key) // it never fails

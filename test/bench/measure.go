@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// bench is a test host, from the inside. Anything that goes wrong ends the program.
+// bench runs workloads from inside a test host. Any error ends the program.
 type bench struct{ *fakeaws.Server }
 
 func must(err error) {
@@ -38,9 +38,9 @@ func number(text string) float64 {
 // timing says how to measure one command.
 type timing struct {
 	before, command string
-	// refusal, if set, is what the command must fail with.
+	// refusal is the message that the command must fail with. Empty means that it must succeed.
 	refusal string
-	// floor, if set, is the bare tool's command for the same work.
+	// floor is a baseline: a command that does the same work with the underlying tool alone. Nil means no baseline.
 	floor []string
 }
 
@@ -71,7 +71,7 @@ func (t timing) measure() result {
 	for runs := 0; runs < 5 || runs < 31 && time.Since(start) < 3*time.Second; runs++ {
 		round()
 	}
-	// By way of time(1), since a child of this process would start out with our own peak.
+	// Use time(1), because a direct child would inherit this process's peak memory.
 	t.once(slices.Concat([]string{"/usr/bin/time", "--quiet", "-f", "%M", "-o", "peak"}, command))
 	peak, err := os.ReadFile("peak")
 	must(err)

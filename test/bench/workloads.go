@@ -122,7 +122,7 @@ func entries(count int, entry func(i int) string) string {
 	return "{" + strings.Join(list, ", ") + "}"
 }
 
-// files are of 200 bytes, in 20 directories, and five commands follow them.
+// files is a workload that writes 200-byte files in 20 directories, and then runs five commands.
 func files(count int, t timing) func(bench) result {
 	return func(b bench) result {
 		b.config(`"files": ` + entries(count, func(i int) string {
@@ -141,7 +141,7 @@ func packages(manager string, t timing) func(bench) result {
 	}
 }
 
-// downloads are of 20 KiB, from a server that takes 50 ms.
+// downloads is a workload that fetches 20 KiB files from a server with 50 ms of latency.
 func downloads(count int) func(bench) result {
 	return func(b bench) result {
 		b.Change(func(w *fakeaws.Config) { w.Latency = 50 * time.Millisecond })
@@ -153,8 +153,8 @@ func downloads(count int) func(bench) result {
 	}
 }
 
-// largeDownload is of 256 MiB, from an S3 that takes 30 ms and gives each connection 20 MB/s.
-// Its floor is s5cmd with as many connections and parts as we use, and then the sync that s5cmd leaves out.
+// largeDownload fetches 256 MiB from an S3 with 30 ms of latency and 20 MB/s for each connection. Its baseline is s5cmd
+// with as many connections and parts as we use, followed by the sync that s5cmd omits.
 func largeDownload(b bench) result {
 	b.Change(func(w *fakeaws.Config) { w.Latency, w.Bandwidth = 30*time.Millisecond, 20e6 })
 	sh("echo 127.0.0.1 public.s3.amazonaws.com >>/etc/hosts")
@@ -169,7 +169,7 @@ func largeDownload(b bench) result {
 	return t.measure()
 }
 
-// archive is copies of the host's Python and Ruby libraries, as a .tar.gz.
+// archive is a workload that unpacks a .tar.gz with copies of the host's Python and Ruby libraries.
 func archive(copies int, t timing) func(bench) result {
 	return func(b bench) result {
 		note := sh(fmt.Sprintf(`for i in $(seq %d); do

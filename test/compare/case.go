@@ -24,7 +24,7 @@ type Case struct {
 	Updates []Update `json:"updates,omitempty"`
 }
 
-// Hook is one of cfn-hup's.
+// Hook is a cfn-hup hook.
 type Hook struct{ Triggers, Path string }
 
 // Update is the resource as one poll finds it.
@@ -36,9 +36,9 @@ type Update struct {
 // Outcome is what a run or a poll has left.
 type Outcome struct {
 	Status int `json:"status"`
-	// Said is the end of its output, and is not compared.
+	// Said is the end of the program's output. It is not compared.
 	Said string `json:"said,omitempty"`
-	// Host has a line for each thing on it.
+	// Host is a snapshot of the host, with a line for each file, account and so on.
 	Host []string `json:"host"`
 }
 
@@ -103,7 +103,7 @@ func withoutOneKey(o object) []object {
 	return all
 }
 
-// shrink returns a case that still fails, and of which no part can go.
+// shrink returns a minimal case that still fails: removing any one part of it makes it pass.
 func shrink(c Case, fails func(Case) bool) Case {
 	for {
 		candidates := c.smaller()

@@ -28,7 +28,7 @@ func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choic
 
 func (g *generator) percent(n int) bool { return g.IntN(100) < n }
 
-// maybe sets a key that often, to one of the values.
+// maybe sets key to one of the values, with a probability of percent.
 func (g *generator) maybe(o object, percent int, key string, values ...any) {
 	if g.percent(percent) {
 		o[key] = pick(g, values...)
@@ -260,7 +260,8 @@ func (g *generator) addService(section, config object) {
 	g.setup = append(g.setup, pick(g, "true", "systemctl start "+name, "systemctl enable --now "+name))
 }
 
-// hupCase has its resource complete at the first poll, and actions that succeed: ours does more in other cases.
+// hupCase returns a case for cfn-hup. Its resource is complete at the first poll and its actions succeed, because in
+// other cases our cfn-hup deliberately does more than AWS's.
 func (g *generator) hupCase(seed uint64) Case {
 	c := Case{Seed: seed}
 	for range 1 + g.IntN(3) {

@@ -58,7 +58,7 @@ func newHost(packages []string) (*host, error) {
 func sh(script string) (output string, status int) {
 	cmd := exec.Command("bash", "-c", "umask 022\n"+script)
 	cmd.Dir = "/"
-	said, _ := cmd.CombinedOutput() // the status tells
+	said, _ := cmd.CombinedOutput() // the exit status shows a failure
 	return string(said), cmd.ProcessState.ExitCode()
 }
 
@@ -86,7 +86,7 @@ func (c Case) command() string {
 
 func (c Case) mentions(text string) bool { return strings.Contains(c.String(), text) }
 
-// begin puts the host in the case's state, and returns what takes back the changes that the next begin would not.
+// begin puts the host in the case's state. end undoes the changes that the next begin would not reset.
 func (h *host) begin(c Case) (end func()) {
 	metadata, _ := json.Marshal(object{"AWS::CloudFormation::Init": c.Init}) // it is plain data
 	script := fmt.Sprintf("%s\nprintf %%s %s >/srv/case.in/metadata.json\ncd /srv/case\n%s\n",

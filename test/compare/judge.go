@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// verdict is how two hosts compare after a case. Only one that is unexplained fails.
+// verdict is how two hosts compare after a case. Only an unexplained difference fails the comparison.
 type verdict struct{ kind, detail string }
 
 const unexplained = "unexplained"
@@ -56,7 +56,7 @@ func all(lines []string, is func(string) bool) bool {
 	return !slices.ContainsFunc(lines, func(line string) bool { return !is(line) })
 }
 
-// count counts the files with some content. Of what the host had at first, ours must keep as much.
+// count counts the files in a snapshot that have the given content.
 func count(host []string, content string) int {
 	return strings.Count(strings.Join(host, "\n")+"\n", fmt.Sprintf(" %q\n", content))
 }

@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// With auto_da_alloc, ext4 would cover for a program that renames what it hasn't flushed.
+// With auto_da_alloc, ext4 would hide the bug of renaming a file that hasn't been flushed.
 const cutArgs = "test=cut selinux=0 rootflags=noauto_da_alloc " +
 	"systemd.mask=cloud-init.target systemd.mask=cfn-hup.service"
 
-// testPowerCuts boots once more than it cuts, as each boot checks what the cut before has left.
+// testPowerCuts boots cuts+1 times, because each boot checks what the previous power cut left.
 func testPowerCuts(dir string, cuts int) error {
 	counts := map[string]int{}
 	var ended bool
@@ -42,8 +42,9 @@ func testPowerCuts(dir string, cuts int) error {
 	return nil
 }
 
-// cutOnce tells the guest whether its last run had ended, and cuts the next after some flush, or as soon as it ends.
-// Only a flush changes the disk. A cut at a random time would nearly always find the run waiting for systemd.
+// cutOnce boots the guest and tells it whether its last run ended. It cuts the power after one of the next run's
+// flushes, or as soon as that run ends. Only a flush changes the disk, and a cut at a random time would nearly always
+// find the run waiting for systemd.
 func cutOnce(dir string, lastEnded bool) (lines []string, ended bool, err error) {
 	m, err := startMachine(dir, fmt.Sprintf("%s ended=%t", cutArgs, lastEnded))
 	if err != nil {

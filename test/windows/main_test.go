@@ -24,7 +24,7 @@ import (
 
 const (
 	installDir = `C:\Program Files\Amazon\cfn-bootstrap`
-	// nextBoot is there once the tests have left a run for after a reboot.
+	// nextBoot is a directory that exists once the tests have left a run to resume after a reboot.
 	nextBoot = `C:\cfn-test-reboot`
 )
 
@@ -97,7 +97,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// world is a stand-in, a directory, and an environment that leads programs only there.
+// world is a stand-in for AWS, a directory, and an environment that sends the programs' requests only to the stand-in.
 type world struct {
 	*fakeaws.Server
 	t   *testing.T
@@ -149,7 +149,7 @@ func (w *world) apply(status int, config object, flags ...string) string {
 	return w.run(status, "cfn-init", append([]string{"--stack", "demo", "--resource", "Web"}, flags...)...)
 }
 
-// command is one that doesn't pause for a reboot.
+// command returns a Metadata command that doesn't pause for a reboot.
 func command(program any) object { return object{"command": program, "waitAfterCompletion": "0"} }
 
 func (w *world) write(name, content string) {

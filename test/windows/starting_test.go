@@ -44,7 +44,7 @@ func (testService) Execute(args []string, requests <-chan svc.ChangeRequest, sta
 			break
 		}
 	}
-	// Each of these is taken only once Windows has been told of the one before.
+	// Each send completes only after Windows has been given the previous status.
 	status <- svc.Status{State: svc.StopPending, CheckPoint: 1}
 	status <- svc.Status{State: svc.StopPending, CheckPoint: 2}
 	hook := exec.Command(installDir+`\cfn-init.exe`, slowServiceDir+`\local.json`)

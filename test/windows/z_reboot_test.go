@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-// TestBeforeReboot comes last, since any later run would take the place of those that it leaves.
-// The outer run is killed in its pause, as by a shutdown, after its command has started a run that asks for one.
+// TestBeforeReboot comes last, since any later run would replace the interrupted runs that it leaves. The outer run is
+// killed in its pause, as by a shutdown, after its command has started a run that asks for a reboot.
 func TestBeforeReboot(t *testing.T) {
 	check(t, os.Mkdir(nextBoot, 0o777))
 	w := newWorldIn(t, nextBoot)

@@ -8,10 +8,10 @@ export function readAsset(asset: Asset): PolicyStatement {
 }
 
 /**
- * Finds the least rights for an Init's downloads.
+ * Finds the minimal permissions for an Init's downloads.
  *
- * CDK would grant every asset in the account, the listing of buckets, and calls to CloudFormation that the instance's
- * identity is enough for. So the Init is given a stand-in for the role, which only records what is asked.
+ * CDK would grant access to every asset in the account, the listing of buckets, and CloudFormation calls that need no
+ * role. So the Init is given a stand-in for the role, which only records the statements that CDK adds.
  */
 export class DownloadGrants {
   public readonly standIn: IRole;

@@ -13,7 +13,7 @@ export interface GateProps {
   readonly content: unknown;
   /** Returns how many hosts must answer. It is called at synthesis, once the group is complete. */
   readonly count: () => number;
-  /** The longest that a host takes to notice an update, and the longest that it takes over one. */
+  /** The longest that a host takes to notice an update, and the longest that it takes to apply one. */
   readonly notice: Duration;
   readonly turn: Duration;
 }
@@ -21,8 +21,8 @@ export interface GateProps {
 /**
  * The wait condition at which a deployment waits for the hosts.
  *
- * One waits only when it is created, and can't be updated. So its logical id has a digest of the content and of its own
- * properties, and any change to those makes a new one, with a new handle.
+ * A wait condition waits only when it is created, and can't be updated. So its logical id includes a digest of the
+ * content and of its own properties, and any change to them creates a new wait condition with a new handle.
  */
 export class Gate extends Construct {
   public constructor(scope: Construct, id: string, props: GateProps) {
@@ -59,8 +59,8 @@ function roundsFor(hosts: number): number {
 }
 
 /**
- * Returns the content, and the definitions of all that it takes a value from. A database that is replaced gives the
- * hosts a new address to apply, though the content still reads the same.
+ * Returns the content, and the definition of everything that it takes a value from. Replacing a database, for example,
+ * gives the hosts a new address to apply, although the content's text is unchanged.
  */
 function describe(resource: CfnResource, content: unknown): string[] {
   const sources = new Set(sourcesOf(resource, content));
@@ -69,7 +69,7 @@ function describe(resource: CfnResource, content: unknown): string[] {
     if (source instanceof CfnMapping) {
       definitions.push(toJson(source, definitionOf(source)));
     } else if (CfnResource.isCfnResource(source) && source !== resource) {
-      // The hosts' own resource is passed over, since its Metadata names the gate, whose name is being computed.
+      // The hosts' own resource is skipped, since its Metadata names the gate, whose name is being computed.
       // An Init that leads back to it is a circular dependency, which CloudFormation reports.
       const definition = definitionOf(source);
       sourcesOf(source, definition).forEach((next) => sources.add(next));
@@ -79,7 +79,7 @@ function describe(resource: CfnResource, content: unknown): string[] {
   return definitions;
 }
 
-/** Leaves out a resource's Metadata, which varies with the flags of `cdk synth`. */
+/** Returns a resource's Properties as JSON. Its Metadata is left out, as that varies with the flags of `cdk synth`. */
 function propertiesOf(resource: CfnResource, definition: unknown): string {
   const resolved = Stack.of(resource).resolve(definition) as { Resources?: Record<string, { Properties?: unknown }> };
   return JSON.stringify(Object.values(resolved.Resources ?? {}).map((r) => r.Properties));

@@ -18,7 +18,7 @@ export interface Target {
   readonly osType: OperatingSystemType;
   readonly role: IRole;
   readonly userData: UserData;
-  /** Anything with the ids of its subnets in it. */
+  /** Any value that contains references to its subnets. */
   readonly subnetIds: unknown;
   /** Empty if they are not known. */
   readonly instanceTypes: string[];
@@ -55,7 +55,7 @@ export class HostSetup {
       `--wait-timeout ${seconds(this.limits.health)} --report-to ${this.storage.urlOf("reports")}`,
       ...(target.flags?.(this.storage) ?? []),
     ];
-    // The subshell keeps our functions and our exit from the user's own commands.
+    // The subshell keeps our functions and our exit from affecting the user's own commands.
     target.userData.addCommands("(", ...installation.lines, `/usr/local/bin/cfn-init ${flags.join(" \\\n  ")}`, ")");
 
     this.policy = new Policy(scope, "Policy", {
@@ -133,7 +133,10 @@ function userDataOf(construct: IConstruct): UserData | undefined {
   }
 }
 
-/** Without a route, a host could neither fetch the program nor tell the stack so. CDK doesn't wait for one itself. */
+/**
+ * Makes the resource depend on its subnets' routes, which CDK doesn't do itself. Without a route, a host could neither
+ * fetch the program nor signal that failure.
+ */
 function awaitRoutes(resource: CfnResource, subnetIds: unknown): void {
   for (const { node } of targetsIn(resource, subnetIds)) {
     if (node.scope instanceof Subnet) {

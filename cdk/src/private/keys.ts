@@ -11,7 +11,7 @@ export function allowKey(key: IKey | IAlias | undefined, action: string, service
   if (!("aliasName" in key)) {
     return [new PolicyStatement({ actions: [action], resources: [key.keyArn], conditions: throughService })];
   }
-  // IAM doesn't take an alias's ARN for its key.
+  // IAM doesn't accept an alias's ARN in place of the key's, so match the key by a condition.
   const anyKey = Stack.of(key).formatArn({ service: "kms", resource: "key", resourceName: "*" });
   const conditions = { ...throughService, "ForAnyValue:StringEquals": { "kms:ResourceAliases": key.aliasName } };
   return [new PolicyStatement({ actions: [action], resources: [anyKey], conditions })];

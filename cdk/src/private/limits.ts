@@ -9,12 +9,12 @@ export const POLL_INTERVAL = Duration.minutes(1);
 const LAUNCH = Duration.minutes(5);
 const UNDO = Duration.minutes(3);
 
-/** The time limits of a host, and those that the stack must then keep to. */
+/** A host's time limits, and the stack's timeouts that follow from them. */
 export class Limits {
   public readonly run: Duration;
   public readonly health: Duration;
   public readonly secretRefresh: Duration;
-  /** The longest that a host takes to tell of a failure: a run, its checks, the rollback, and the checks again. */
+  /** The longest that a host takes to report a failure: a run, its checks, the rollback, and the checks again. */
   public readonly turn: Duration;
   /** The same for a new host, from its launch. */
   public readonly boot: Duration;

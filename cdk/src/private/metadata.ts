@@ -16,13 +16,13 @@ const AUTHENTICATION_KEY = "AWS::CloudFormation::Authentication";
 export interface AttachedInit {
   /** All of the Metadata that the hosts apply. */
   readonly content: unknown;
-  /** Those to run. */
+  /** The names of the configSets to run. */
   readonly configSets: string[];
   /** The rights that the hosts need for it. */
   readonly statements: PolicyStatement[];
 }
 
-/** Puts an Init in a resource's Metadata, and makes it fit to be applied in place. */
+/** Puts an Init in a resource's Metadata, and adapts it for in-place updates. */
 export function attachInit(scope: Construct, options: InitOptions, resource: CfnResource, role: IRole): AttachedInit {
   const downloads = new DownloadGrants(role);
   // The commands that CDK adds to UserData are for AWS's helpers, so they go into one that is thrown away.

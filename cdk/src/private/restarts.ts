@@ -7,12 +7,12 @@ import type { Config, Service } from "./config";
 const TRIGGER = "restart-services";
 
 /**
- * Has each running service without a restart handle restart at the end of every update, and at a secret's rotation.
+ * Makes each running service that has no restart handle restart after every update, and when a secret is rotated.
  *
- * An Init that was written for new instances needs no handles. In place, its service would go on with the old files,
- * and pass the health checks.
+ * An Init that was written for new instances needs no handles. After an in-place update, its service would keep running
+ * with the old files, and still pass the health checks.
  *
- * @param configs those that are run, in order
+ * @param configs the configs that are run, in order
  * @param secretFiles the paths of their files with a secret
  */
 export function restartAtEveryUpdate(configs: Config[], secretFiles: string[]): void {

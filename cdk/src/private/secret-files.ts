@@ -9,7 +9,7 @@ export function secretsIn(scope: Construct, value: unknown): SecretReference[] {
   return tokensIn(scope, value).filter((token) => token instanceof SecretReference);
 }
 
-/** Refuses the secrets of a config that would not work or would leak, and makes the files with the others private. */
+/** Throws if a config has a secret that would not work or would leak. Makes the files that hold secrets private. */
 export function protectSecrets(scope: Construct, name: string, config: Config): void {
   const files = Object.entries(config.files ?? {}).map(([path, file]) => [path, { ...file, content: undefined }]);
   const commands = Object.values(config.commands ?? {}).map((command) => ({ ...command, env: undefined }));

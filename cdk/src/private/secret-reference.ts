@@ -27,7 +27,7 @@ export class SecretReference implements IResolvable {
     return Token.asString(this);
   }
 
-  /** Returns the least that a reader needs. CDK's own grantRead() adds actions that cfn-init never uses. */
+  /** Returns the minimal permissions to read it. CDK's own grantRead() adds actions that cfn-init never uses. */
   public statements(): PolicyStatement[] {
     const { service, action, arn, key } = this.secret;
     const read = new PolicyStatement({ actions: [`${service}:${action}`], resources: [arn] });

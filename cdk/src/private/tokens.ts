@@ -65,7 +65,7 @@ export function toJson(scope: IConstruct, value: unknown): string {
   return JSON.stringify(Stack.of(scope).resolve(value));
 }
 
-/** Returns an element's part of the template, with its tokens. CDK has no public way to that. */
+/** Returns an element's part of the template, with its tokens. CDK has no public API for this. */
 export function definitionOf(element: CfnElement): unknown {
   return element._toCloudFormation();
 }

@@ -31,7 +31,7 @@ const insideVariable = "CFN_TEST_HOST"
 // Inside reports whether this process runs on a test host.
 func Inside() bool { return os.Getenv(insideVariable) != "" }
 
-// Unavailable says why there can be no host, or returns nil.
+// Unavailable returns an error if this machine can't run test hosts.
 func Unavailable() error {
 	if os.Geteuid() != 0 {
 		return errors.New("test hosts need root")
@@ -50,7 +50,7 @@ type Options struct {
 	Root string
 	// Shared lists directories that the host can read, at the same paths.
 	Shared []string
-	// CoverDir, if set, is a directory that the host can write, and the GOCOVERDIR of all that runs there.
+	// CoverDir is a directory that the host can write, and the GOCOVERDIR of all that runs there. Empty means none.
 	CoverDir string
 }
 
@@ -207,7 +207,7 @@ func (h *Host) Reboot() error {
 func (h *Host) stop(signal syscall.Signal) (err error) {
 	if h.nspawn != nil {
 		if signal == syscall.SIGKILL && h.leader != 0 {
-			_ = syscall.Kill(h.leader, signal) // the end of a namespace's first process is the end of all
+			_ = syscall.Kill(h.leader, signal) // when a namespace's first process ends, so do all the others
 		} else {
 			_ = h.nspawn.Process.Signal(signal)
 		}

@@ -11,7 +11,7 @@ import (
 
 const phaseVariable = "CFN_TEST_PHASE"
 
-// Skip skips a test for want of something, except in a full run in CI, where it fails it.
+// Skip skips a test because a prerequisite is missing. In a full run in CI, it fails the test instead.
 func Skip(t *testing.T, reason error) {
 	t.Helper()
 	if os.Getenv("CI") != "" && !testing.Short() {
