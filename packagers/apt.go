@@ -17,7 +17,7 @@ import (
 type apt struct {
 	Host
 	root string
-	// unfinished tells that dpkg was interrupted.
+	// unfinished is true if dpkg was interrupted, and left a package unconfigured.
 	unfinished bool
 }
 
@@ -86,7 +86,8 @@ func (a *apt) Missing(ctx context.Context, packages []initconfig.Package) ([]ini
 	}), nil
 }
 
-// wouldInstall leaves it to apt to say what a virtual name, a pattern, a task or a file means.
+// wouldInstall reports whether a simulated install of spec would install anything, or fails.
+// Only apt can say what a virtual name, a pattern, a task or a file means.
 func (a *apt) wouldInstall(ctx context.Context, spec string) bool {
 	plan, err := a.Runner.Query(ctx,
 		"apt-get", "-s", "-o", "APT::Cmd::Pattern-Only=true", "--no-upgrade", "install", "--", spec)
@@ -97,7 +98,8 @@ func (a *apt) Install(ctx context.Context, missing []initconfig.Package) error {
 	return a.install(ctx, specsOf(missing, aptSpec))
 }
 
-// Installed counts a package that dpkg has not finished with as a version of its own, since it may not work.
+// Installed implements [Reverter].
+// A package that dpkg has not finished with counts as a different version, since it may not work.
 func (a *apt) Installed(ctx context.Context) ([]Installed, error) {
 	debs, err := a.debs(ctx)
 	var installed []Installed
@@ -113,7 +115,8 @@ func (a *apt) Installed(ctx context.Context) ([]Installed, error) {
 	return installed, err
 }
 
-// Revert prefers apt's own copy of a package, since Debian's and Ubuntu's repositories drop superseded versions.
+// Revert implements [Reverter].
+// It prefers the file in apt's cache, since Debian's and Ubuntu's repositories drop superseded versions.
 func (a *apt) Revert(ctx context.Context, changes []Change) error {
 	var specs []string
 	for _, p := range lostVersions(changes) {
@@ -161,7 +164,7 @@ func (a *apt) run(ctx context.Context, args ...string) error {
 }
 
 // finishInterrupted finishes an interrupted dpkg, without which apt refuses to work.
-// If that fails, the install may still bring what it lacks.
+// A failure of dpkg is only a warning, since the install may supply what dpkg was missing.
 func (a *apt) finishInterrupted(ctx context.Context) error {
 	updates, _ := filepath.Glob(filepath.Join(a.root, "var/lib/dpkg/updates/[0-9]*")) // the pattern is valid
 	if len(updates) == 0 && !a.unfinished {
@@ -214,7 +217,8 @@ func (a *apt) withFullVersions(ctx context.Context, specs []string) []string {
 	return full
 }
 
-// completeVersion picks from the output of `apt-cache madison`, which has the newest first.
+// completeVersion completes the version in spec from table, the output of `apt-cache madison`, which lists the newest
+// first. An exact match wins; otherwise the newest version that extends spec's does.
 func completeVersion(spec, table string) string {
 	name, version, pinned := strings.Cut(spec, "=")
 	best := spec

@@ -8,8 +8,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// cacheFile saves a package that came as a file, since no repository could give it back to a rollback.
-// Of the package's other files, only those that are in use stay. Without [Host.Cache], it does nothing.
+// cacheFile saves a copy of a package file, since a rollback could not get it from any repository. It deletes the
+// package's other cached files, except those for which inUse is true. Without [Host.Cache], it does nothing.
 func (h Host) cacheFile(manager, name, source, fileName string, inUse func(fileName string) bool) {
 	if h.Cache == "" {
 		return

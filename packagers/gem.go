@@ -57,7 +57,8 @@ func (g gem) Installed(ctx context.Context) ([]Installed, error) {
 	return installed, err
 }
 
-// Revert removes the versions that were added: they lie beside the earlier ones, but Ruby loads the highest.
+// Revert implements [Reverter] by removing the versions that were added.
+// The earlier versions are still installed, but Ruby loads the highest.
 func (g gem) Revert(ctx context.Context, changes []Change) error {
 	for _, c := range changes {
 		for _, p := range without(c.After, c.Before) {
@@ -70,7 +71,7 @@ func (g gem) Revert(ctx context.Context, changes []Change) error {
 	return nil
 }
 
-// Install takes one gem at a time, since gem goes on past a name that it doesn't know.
+// Install implements [Manager]. It installs one gem at a time, since gem continues past a name that it doesn't know.
 func (g gem) Install(ctx context.Context, missing []initconfig.Package) error {
 	for _, p := range missing {
 		args := []string{"gem", "install", "--no-document", p.Name}

@@ -18,8 +18,8 @@ const lockWait = 10 * time.Minute
 
 var errLocked = errors.New("the package database is locked")
 
-// locks are the files that a family of tools locks. A name that ends in .pid holds
-// the id of its owner; the others are locked through the kernel.
+// locks lists the lock files of a family of tools.
+// A file whose name ends in .pid holds the id of the locking process; the others use kernel locks.
 type locks []string
 
 func (l locks) holder() (holder proc.Info, path string, held bool) {
@@ -33,7 +33,7 @@ func (l locks) holder() (holder proc.Info, path string, held bool) {
 		}
 		text, _ := os.ReadFile(path) // no file, no lock
 		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-		// An image may have been baked with the file in it, and the id since given to anything.
+		// The file may have been baked into an image, and its id since reused by an unrelated process.
 		if holder, alive := proc.Inspect(pid); alive && isPackageTool(holder.Name) {
 			return holder, path, true
 		}
@@ -50,8 +50,8 @@ func isPackageTool(name string) bool {
 	return false
 }
 
-// runLocked runs c once the locks are free, and again if someone else got there first.
-// The tools' own waiting covers only some of their locks, names no holder, or has no end.
+// runLocked waits until the locks are free, and runs c. It tries again if c fails while another process holds a lock.
+// The tools' own waiting is not enough: it covers only some of their locks, names no holder, or never times out.
 func (h Host) runLocked(ctx context.Context, l locks, c proc.Command) error {
 	deadline := time.Now().Add(lockWait)
 	for {

@@ -57,7 +57,7 @@ func (in *installer) Missing(ctx context.Context, packages []initconfig.Package)
 	return keep(packages, func(p initconfig.Package) bool { return len(in.files[p.Name]) > 0 }), nil
 }
 
-// obtain returns the path of a package, which it saves under name if it is a download.
+// obtain returns the local path of the package at location. A download is saved in in.dir, under name.
 func (in *installer) obtain(ctx context.Context, location, name string) (string, error) {
 	if !isDownload(location) {
 		if _, err := os.Stat(location); err != nil {
@@ -103,7 +103,7 @@ func (in *installer) install(ctx context.Context, name, file string) error {
 	}
 }
 
-// explainMSI adds what msiexec, which prints nothing, means by its status, and the end of its log.
+// explainMSI adds the meaning of msiexec's exit status, and the end of its log, to err. msiexec itself prints nothing.
 func explainMSI(err error, log string) error {
 	failure, ok := errors.AsType[*proc.Error](err)
 	if !ok || failure.Status <= 0 {

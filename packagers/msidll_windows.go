@@ -28,7 +28,7 @@ func (l msiDLL) call(name string, args ...uintptr) error {
 
 func (l msiDLL) close(handle uint32) { _ = l.call("MsiCloseHandle", uintptr(handle)) }
 
-// isProductInstalled reports whether the product of the package at path is installed, in any version that has its code.
+// isProductInstalled reports whether a product with the same ProductCode as the package at path is installed.
 func isProductInstalled(path string) (bool, error) {
 	l := msiDLL{windows.NewLazySystemDLL("msi.dll")}
 	code, err := l.productCode(path)

@@ -1,4 +1,5 @@
-// Package packagers installs packages through the host's package managers.
+// Package packagers installs packages through the host's package managers, and reverts them for a rollback.
+// Start at [New], [Manager] and [Reverter]; each package manager has a file of its own.
 package packagers
 
 import (
@@ -19,31 +20,34 @@ import (
 
 // Manager is one package manager.
 type Manager interface {
-	// Missing returns those of the packages that aren't installed as asked.
-	// It changes nothing, and touches no repository.
+	// Missing returns the packages that are not installed, or not in the requested version.
+	// It changes nothing, and contacts no repository, but may download a package that is given by URL.
 	Missing(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error)
-	// Install installs what Missing returned.
+	// Install installs the packages that Missing, called on the same Manager, has returned.
 	Install(ctx context.Context, missing []initconfig.Package) error
 }
 
-// Host is what the managers work with.
+// Host holds the managers' dependencies and options.
 type Host struct {
 	Runner *proc.Runner
 	Fetch  *fetch.Client
 	Log    logrus.FieldLogger
 	// TempDir makes a private directory on disk, which lasts until the run ends.
 	TempDir func() (string, error)
-	// Cache, if set, is a directory for the packages that come as files, from which a rollback can install them again.
+	// Cache is the directory for copies of package files, from which a rollback can reinstall them.
+	// Empty means that no copies are kept.
 	Cache string
-	// RPMSources, if set, remembers which packages each rpm's location has given.
+	// RPMSources records which packages were found at each rpm's path or URL. Nil means that no records are kept.
 	RPMSources *stored.Table[state.RPMSource]
 	// Strict makes an rpm that can't be read an error, even if it is installed.
 	Strict bool
-	// StaleLists, if set, points to whether yum's lists have yet to be refreshed in this run.
+	// StaleLists points to a flag that is true until yum's package lists have been refreshed in this run.
+	// The first install refreshes them and clears the flag. Nil means that they are refreshed only after a failure.
 	StaleLists *bool
 }
 
-// New returns the manager that has the given key under "packages".
+// New returns the manager for a key under "packages", such as "yum".
+// It returns an error if the key is unknown, or the host lacks the manager's tool.
 func New(name string, h Host) (Manager, error) {
 	switch name {
 	case "msi":
@@ -71,7 +75,7 @@ func need(tool string) error {
 	return nil
 }
 
-// lastVersion is the version to use where only one can be installed, or nothing for any.
+// lastVersion returns the last of p's versions, for managers that can install only one. It returns "" if any will do.
 func lastVersion(p initconfig.Package) string {
 	if len(p.Versions) == 0 {
 		return ""
@@ -99,8 +103,8 @@ func cannotInstall(specs []string, err error) error {
 	return fmt.Errorf("cannot install %s: %w", strings.Join(specs, ", "), err)
 }
 
-// withRefresh tries install, and if that fails, once more with fresh lists:
-// they are empty or stale on a new image, and an earlier step may have added to a repository.
+// withRefresh calls install. If that fails, it refreshes the package lists and tries once more.
+// The lists are empty or stale on a new image, and an earlier step may have added to a repository.
 func (h Host) withRefresh(ctx context.Context, install, refresh func() error) error {
 	err := install()
 	if err == nil || ctx.Err() != nil || errors.Is(err, errLocked) {
@@ -113,7 +117,8 @@ func (h Host) withRefresh(ctx context.Context, install, refresh func() error) er
 	return install()
 }
 
-// warnOfRefresh turns a failed refresh into a warning, since the dead repository may not be one that is needed.
+// warnOfRefresh logs a failed refresh as a warning and returns nil, since the broken repository may not be needed.
+// It still returns the error if ctx has ended or the package database is locked.
 func (h Host) warnOfRefresh(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, errLocked) {
 		return err

@@ -35,7 +35,7 @@ func newPip(h Host) (Manager, error) {
 
 type distribution struct{ Name, Version string }
 
-// canonical spells a name as PEP 503 compares it.
+// canonical normalises a package name, as PEP 503 does for comparison.
 func canonical(name string) string {
 	isSeparator := func(r rune) bool { return r == '-' || r == '_' || r == '.' }
 	return strings.Join(strings.FieldsFunc(strings.ToLower(name), isSeparator), "-")
@@ -55,7 +55,7 @@ func (d distribution) satisfies(p initconfig.Package) bool {
 	return canonical(name) == canonical(d.Name) && versionFits
 }
 
-// isIn reports whether a wheel or a source archive is, by its name, of this version.
+// isIn reports whether file, the name of a wheel or a source archive, has this distribution's name and version.
 func (d distribution) isIn(file string) bool {
 	file = strings.TrimSuffix(strings.TrimSuffix(file, ".tar.gz"), ".zip")
 	if parts := strings.Split(file, "-"); strings.HasSuffix(file, ".whl") && len(parts) > 2 {
@@ -150,15 +150,16 @@ func (p pip) Revert(ctx context.Context, changes []Change) error {
 	return p.install(ctx, names, append([]string{"--no-deps", "--"}, specs...))
 }
 
-// install runs pip's install. The names are for an error.
+// install runs pip install with args. names lists the packages for an error message.
 func (p pip) install(ctx context.Context, names, args []string) error {
 	args = slices.Concat(p.command, []string{"install", "--disable-pip-version-check"}, args)
-	// A variable, since older pips refuse the flag.
+	// Use the variable, since older versions of pip refuse --break-system-packages.
 	install := proc.Tool(args...).WithEnv("PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_NO_INPUT=1")
 	return cannotInstall(names, p.Runner.Run(ctx, install))
 }
 
-// download fetches a URL ourselves: pip would log its query, and can't sign for S3.
+// download fetches a package, and returns a file: URL for pip. pip itself would log the URL's query, and can't sign
+// requests to S3.
 func (p pip) download(ctx context.Context, entry, address string) (string, error) {
 	u, err := weburl.Parse(address)
 	if err != nil {

@@ -17,8 +17,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// rpm installs package files. It expands macros and wildcards in its arguments,
-// so it only ever sees names of our own making, in a directory of our own.
+// rpm installs package files. The rpm tool expands macros and wildcards in its arguments, so it is only given names
+// that we generate, in a directory of our own.
 type rpm struct {
 	Host
 	dir   string
@@ -71,7 +71,7 @@ func (r *rpm) Missing(ctx context.Context, packages []initconfig.Package) ([]ini
 	return missing, nil
 }
 
-// addFiles adds the packages at a location to r.files, unless that very version is installed.
+// addFiles adds each package file at location to r.files, unless exactly that version is installed.
 func (r *rpm) addFiles(ctx context.Context, location string, downloads *fetch.Prefetcher, db rpmDatabase) error {
 	files, err := r.obtain(ctx, location, downloads)
 	if err != nil {
@@ -169,7 +169,7 @@ func (r *rpm) upgrade(ctx context.Context, args []string) error {
 
 func (r *rpm) Installed(ctx context.Context) ([]Installed, error) { return r.listRPMs(ctx) }
 
-// Revert installs the cached files. If one is missing, it asks the host's repositories instead.
+// Revert implements [Reverter] with the cached files. If any is missing, it uses the host's repositories instead.
 func (r *rpm) Revert(ctx context.Context, changes []Change) (err error) {
 	if r.dir, err = r.TempDir(); err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// rpmLocks covers rpm itself and every tool on top of it.
+// rpmLocks returns the lock files of rpm, and of every tool built on it.
 func rpmLocks() locks {
 	return locks{
 		"/var/lib/rpm/.rpm.lock", "/usr/lib/sysimage/rpm/.rpm.lock", "/var/run/yum.pid", "/var/run/zypp.pid",
@@ -53,7 +53,7 @@ func (p rpmPackage) fullName() string {
 
 func (p rpmPackage) fullVersion() string { return p.epoch + ":" + p.version + "-" + p.release }
 
-// listRPMs is [Reverter.Installed] for rpm, yum and zypper.
+// listRPMs implements [Reverter.Installed] for rpm, yum and zypper.
 func (h Host) listRPMs(ctx context.Context) ([]Installed, error) {
 	db, err := h.installedRPMs(ctx)
 	var installed []Installed
@@ -124,7 +124,7 @@ func (db rpmDatabase) hasNewer(want initconfig.Package) bool {
 	})
 }
 
-// missingRPMs serves yum and zypper.
+// missingRPMs implements [Manager.Missing] for yum and zypper.
 func (h Host) missingRPMs(ctx context.Context, packages []initconfig.Package) ([]initconfig.Package, error) {
 	db, err := h.installedRPMs(ctx)
 	if err != nil {

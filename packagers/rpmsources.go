@@ -6,7 +6,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state"
 )
 
-// noteSource records the packages that a location has given, for the day when it can no longer be read.
+// noteSource records the packages found at location, for [rpm.canDoWithout] to use if it becomes unreadable.
 func (r *rpm) noteSource(location string, given rpmDatabase) {
 	if r.RPMSources == nil {
 		return
@@ -15,11 +15,12 @@ func (r *rpm) noteSource(location string, given rpmDatabase) {
 	for _, p := range given {
 		source.Packages = append(source.Packages, state.RPM{Name: p.name, Version: p.fullVersion()})
 	}
-	_ = r.RPMSources.At(location).Save(source) // a dry run can't; without the record, a later run only fails sooner
+	_ = r.RPMSources.At(location).Save(source) // fails in a dry run; at worst, a later run is stricter
 }
 
-// canDoWithout reports whether an entry whose location can't be read is installed all the same: a package has the
-// entry's name, or all that the location gave before is there, in that version or a later one.
+// canDoWithout reports whether an entry counts as installed although its location can't be read. It does if an
+// installed package has the entry's name, or if every package last found at the location is installed, in that version
+// or a later one.
 func (r *rpm) canDoWithout(entry, location string, db rpmDatabase) bool {
 	if slices.ContainsFunc(db, func(p rpmPackage) bool { return p.name == entry }) {
 		return true

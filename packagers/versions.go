@@ -13,7 +13,7 @@ import (
 type Reverter interface {
 	// Installed lists every package that the manager knows of. It changes nothing, and touches no repository.
 	Installed(ctx context.Context) ([]Installed, error)
-	// Revert makes each package's Before its installed versions again. It removes no other package to do so.
+	// Revert returns each package to the versions in its Before. It removes no other package to do so.
 	Revert(ctx context.Context, changes []Change) error
 }
 
@@ -22,13 +22,14 @@ type Installed struct {
 	Name    string
 	Arch    string
 	Version string
-	// FromFile tells that no repository has the package: one of that name there would be somebody else's.
+	// FromFile is true if the package was installed from a file or URL.
+	// A repository's package of the same name could be somebody else's.
 	FromFile bool
-	// Coexists tells that a further version doesn't displace this one, as with kernels.
+	// Coexists is true if installing another version leaves this one in place, as with kernels.
 	Coexists bool
 }
 
-// unfinished ends the version of a package whose installation was cut off or failed.
+// unfinished is appended to the version of a package whose installation was interrupted or failed.
 const unfinished = " (unfinished)"
 
 // Change is how one package differs between two lists. Before is empty for a new package, and After for a removed one.
@@ -37,13 +38,14 @@ type Change struct {
 	Before, After []Installed
 }
 
-// IsAddition reports whether all that was installed before is still in use.
+// IsAddition reports whether c displaces nothing: the package is new, or its earlier versions coexist with the new one,
+// as kernels do, and are still installed.
 func (c Change) IsAddition() bool {
 	return !slices.ContainsFunc(c.Before, func(p Installed) bool { return !p.Coexists || !hasVersion(c.After, p) })
 }
 
-// Changed reports whether the package has other versions after c than it has after an earlier change.
-// A package that dpkg has since finished, or begun, to install still has the same version.
+// Changed reports whether the package has been changed again since the earlier change: its versions after c match
+// neither earlier.After nor c.Before. Whether dpkg has finished installing a version makes no difference.
 func (c Change) Changed(earlier Change) bool {
 	finished := func(packages []Installed) string { return strings.ReplaceAll(Versions(packages), unfinished, "") }
 	return finished(c.After) != finished(earlier.After) && finished(c.After) != finished(c.Before)
@@ -60,7 +62,7 @@ func hasVersion(packages []Installed, want Installed) bool {
 	return slices.ContainsFunc(packages, func(p Installed) bool { return p.Version == want.Version })
 }
 
-// Versions spells out the versions of one package.
+// Versions lists one package's versions for a message, such as "1.0 and 1.1". It returns "not installed" for none.
 func Versions(packages []Installed) string {
 	var versions []string
 	for _, p := range packages {
@@ -70,7 +72,7 @@ func Versions(packages []Installed) string {
 	return cmp.Or(strings.Join(versions, " and "), "not installed")
 }
 
-// Compare returns the packages whose versions differ between two lists, by name.
+// Compare returns the packages whose versions differ between two lists, sorted by name and architecture.
 func Compare(before, after []Installed) []Change {
 	byName := map[[2]string]*Change{}
 	changeOf := func(p Installed) *Change {
@@ -98,7 +100,7 @@ func Compare(before, after []Installed) []Change {
 	return changes
 }
 
-// lostVersions returns the versions that it takes to revert changes.
+// lostVersions returns the versions that must be reinstalled to revert changes.
 func lostVersions(changes []Change) []Installed {
 	var lost []Installed
 	for _, c := range changes {

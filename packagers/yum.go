@@ -43,8 +43,8 @@ func (y yum) Missing(ctx context.Context, packages []initconfig.Package) ([]init
 	}), nil
 }
 
-// installedGroups returns, in lower case, the words by which the installed groups and environments can be
-// asked for. If the tool can't list them, as without a cache, there are none, and the install decides.
+// installedGroups returns the lower-case names and ids of the installed groups and environments.
+// If the tool can't list them, as when it has no cache, the result is empty, and the groups are treated as missing.
 func (y yum) installedGroups(ctx context.Context) []string {
 	if y.program != "dnf5" {
 		listing, _ := y.Runner.Query(ctx, y.tool, "--cacheonly", "group", "list", "installed", "hidden", "ids")
@@ -71,7 +71,8 @@ func parseGroupList(listing string) []string {
 	return groups
 }
 
-// parseGroupTable reads the ids from dnf5's columns ID, Name and Installed. Its install takes no names.
+// parseGroupTable reads the installed ids from dnf5's columns ID, Name and Installed.
+// It skips the names, which dnf5's install doesn't accept.
 func parseGroupTable(table string) []string {
 	var ids []string
 	for line := range strings.Lines(table) {
@@ -98,7 +99,7 @@ func (y yum) Install(ctx context.Context, missing []initconfig.Package) error {
 	return cannotInstall(specs, y.withRefresh(ctx, install, refresh))
 }
 
-// claimRefresh is true for a run's first install, which must refresh the lists.
+// claimRefresh returns true only for a run's first install, which must refresh the package lists.
 // An image's cache counts as current for up to two days, and would give an old version without any error.
 func (y yum) claimRefresh() bool {
 	if y.StaleLists == nil || !*y.StaleLists {
@@ -119,8 +120,8 @@ func (y yum) run(ctx context.Context, args ...string) error {
 	return y.runLocked(ctx, rpmLocks(), proc.Tool(args...))
 }
 
-// installWithYum3 makes up for two habits of yum 3: install never downgrades,
-// and it exits 0 after skipping a name that it doesn't know.
+// installWithYum3 works around two quirks of yum 3: its install never downgrades, and it exits 0 after skipping a name
+// that it doesn't know.
 func (y yum) installWithYum3(ctx context.Context, missing []initconfig.Package, refresh func() error) error {
 	if y.claimRefresh() { // it has no --refresh
 		if err := y.warnOfRefresh(ctx, refresh()); err != nil {

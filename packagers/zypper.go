@@ -29,7 +29,7 @@ func (z zypper) Install(ctx context.Context, missing []initconfig.Package) error
 
 func (z zypper) Installed(ctx context.Context) ([]Installed, error) { return z.listRPMs(ctx) }
 
-// Revert doesn't force a resolution, which could remove other packages.
+// Revert implements [Reverter]. It doesn't use --force-resolution, which could remove other packages.
 func (z zypper) Revert(ctx context.Context, changes []Change) error {
 	var specs []string
 	for _, p := range lostVersions(changes) {

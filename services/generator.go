@@ -16,9 +16,9 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// generatorFormat gives one init script the unit that systemd made for it until version 260. In a unit, the daemon
-// outlives the one that we run in, and starts at boot. Only a generator can write a unit that yields to any that a
-// package brings later, and that goes when the script does.
+// generatorFormat is a systemd generator that gives one init script a unit, as systemd itself did until version 260.
+// With a unit, the daemon starts at boot, and outlives the unit that cfn-init runs in. A plain unit file would not do:
+// only a generated unit gives way to one that a package installs later, and disappears along with the script.
 const generatorFormat = `#!/bin/sh
 # Written by cfn-init, since this systemd doesn't run init scripts.
 [ -x %[1]s ] || exit 0
@@ -40,14 +40,15 @@ TimeoutSec=5min
 END
 `
 
-// lacksUnit reports whether systemd boots this host, and has no way of its own to run the script.
+// lacksUnit reports whether name is an init script that needs our generator: the host boots with systemd, which has
+// neither a unit of that name nor its own generator for init scripts.
 func (s initScripts) lacksUnit(name string) bool {
 	root := filepath.Dir(s.etc)
 	anyAt := func(paths ...string) bool {
 		return slices.ContainsFunc(paths, func(path string) bool { return exists(filepath.Join(root, path)) })
 	}
 	const sysv = "/systemd/system-generators/systemd-sysv-generator"
-	first, _ := os.Readlink(filepath.Join(root, "sbin/init")) // while an image is built, nothing else tells
+	first, _ := os.Readlink(filepath.Join(root, "sbin/init")) // the only sign of systemd during an image build
 	bySystemd := anyAt("/run/systemd/system") || filepath.Base(first) == "systemd"
 	return bySystemd && s.exists(name) && !anyAt("/usr/lib"+sysv, "/lib"+sysv) &&
 		!anyAt(systemd.UnitPaths(unitName(name))...)
@@ -58,7 +59,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// generator's name has an ending of its own, since systemd skips files that end like backups.
+// generator returns the path of a script's generator.
+// The name has a fixed suffix, since systemd skips files whose names end like backups.
 func (s initScripts) generator(name string) string {
 	return filepath.Join(s.etc, "systemd/system-generators", "cfn-init-"+name+"-generator")
 }
@@ -67,7 +69,7 @@ func (s initScripts) bootLink(name string) string {
 	return filepath.Join(s.etc, "systemd/system/multi-user.target.wants", unitName(name))
 }
 
-// writeGenerator gives the script a unit, from systemd's next reload on.
+// writeGenerator writes the script's generator. The unit appears at systemd's next reload.
 func (s initScripts) writeGenerator(name string) error {
 	script := s.script(name)
 	if !isPlainName(name) {
@@ -92,7 +94,7 @@ func (s initScripts) writeGenerator(name string) error {
 // isPlainName reports whether a name needs no quoting, for systemd or for a shell.
 func isPlainName(name string) bool { return regexp.MustCompile(`^[\w.:-]+$`).MatchString(name) }
 
-// orderOf returns a unit's lines for what a script's LSB header says must start first.
+// orderOf returns the Wants= and After= lines for the dependencies in a script's LSB header.
 func orderOf(script string) string {
 	const network = "network-online.target"
 	facilities := map[string]string{
@@ -116,7 +118,7 @@ func orderOf(script string) string {
 	return wants + "After=" + strings.Join(after, " ")
 }
 
-// setBootLink does what systemctl refuses to do for a generated unit.
+// setBootLink enables or disables a generated unit by creating or removing its link, which systemctl refuses to do.
 func (s initScripts) setBootLink(action Action, name string) error {
 	link := s.bootLink(name)
 	if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {

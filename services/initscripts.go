@@ -44,7 +44,8 @@ func (s initScripts) enabled(name string) bool {
 	return false
 }
 
-// call returns the command line for one of a script's verbs. service gives the script a clean environment.
+// call returns the command line for one of a script's verbs.
+// It prefers service(8), which gives the script a clean environment.
 func (s initScripts) call(name, verb string) []string {
 	if _, ok := proc.FindTool("service"); ok {
 		return []string{"service", name, verb}
@@ -63,7 +64,7 @@ func (s initScripts) Status(ctx context.Context, name string) (Status, error) {
 	enabled := s.enabled(name)
 	status := Status{Enabled: enabled, Disabled: !enabled, NoDaemon: !s.hasStatusVerb(name)}
 	// Many scripts exit 0 or 1 for a verb that they don't know, and some exit 0 whatever they have found.
-	// Without a plain answer the service is neither running nor stopped, so that a start or a stop is not left out.
+	// Without a clear answer, report neither running nor stopped, so that a start or a stop is never skipped.
 	unknownVerb := status.NoDaemon && proc.Status(err) != notRunning &&
 		(strings.TrimSpace(said) == "" || strings.Contains(strings.ToLower(said), "usage"))
 	if unknownVerb || err == nil && saysStopped(said) {
@@ -74,7 +75,7 @@ func (s initScripts) Status(ctx context.Context, name string) (Status, error) {
 	return status, nil
 }
 
-// notRunning is the LSB's exit status for that.
+// notRunning is the LSB exit status of the status verb for a service that is not running.
 const notRunning = 3
 
 func saysStopped(status string) bool {
@@ -104,7 +105,7 @@ func (s initScripts) register(ctx context.Context, action Action, name string) e
 	if !s.lacksUnit(name) {
 		return s.setRunLevels(ctx, action, name)
 	}
-	// The run levels no longer decide, but the host's own tools still show them.
+	// This systemd ignores run levels, but set them anyway, since the host's own tools still show them.
 	if err := s.setRunLevels(ctx, action, name); err != nil && !errors.Is(err, errNoRunLevels) {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// runJob returns once the job has ended, or is known to be waiting for this very process.
+// runJob queues a systemd job for the action, and waits for it.
+// If the job can't run until this process has ended, runJob logs a warning and returns nil.
 func (s *systemdManager) runJob(ctx context.Context, action Action, unit string) error {
 	enqueue := map[Action]func(context.Context, string, string, chan<- string) (int, error){
 		Start: s.conn.StartUnitContext, Stop: s.conn.StopUnitContext,
@@ -59,7 +60,8 @@ func (s *systemdManager) checkResult(ctx context.Context, action Action, unit, r
 		reason := fmt.Errorf("ended with the result %q", result)
 		return &proc.Error{Name: "systemd's job", Status: 1, Err: reason, Output: s.lastLines(ctx, unit)}
 	}
-	// The job of a simple unit is done as soon as its process is forked, and a stop is done whatever its command says.
+	// A successful job proves little, so check the unit too.
+	// A simple unit's start succeeds as soon as its process is forked, and a stop succeeds even if its command fails.
 	switch u, _ := s.unit(ctx, unit); { // without an answer, the job's result stands
 	case u.active != "failed":
 	case action != Stop:
@@ -85,7 +87,7 @@ func (s *systemdManager) blocker(ctx context.Context, unit string) string {
 	if own == "" {
 		return ""
 	}
-	jobs, _ := s.conn.ListJobsContext(ctx) // without an answer, waiting on is right
+	jobs, _ := s.conn.ListJobsContext(ctx) // on an error, assume no blocker and keep waiting
 	queue := jobQueue{jobs: jobs, order: func(unit string) (after, before []string) {
 		properties, _ := s.conn.GetUnitPropertiesContext(ctx, unit)
 		return systemd.Get[[]string](properties, "After"), systemd.Get[[]string](properties, "Before")
@@ -111,9 +113,9 @@ type jobQueue struct {
 	order func(unit string) (after, before []string)
 }
 
-// blocker returns the one of own whose running job the unit's job is waiting for, through any others, or "".
+// blocker returns the unit in own whose running job unit's job is waiting for, directly or indirectly, or "".
 //
-// Order counts only between units that both have a job. A stop goes ahead of a start, and in the reverse order.
+// Ordering applies only between units that both have a job. Stops run before starts, and in the reverse order.
 func (q jobQueue) blocker(unit string, own []string) string {
 	stops := func(job dbus.JobStatus) bool { return job.JobType == "stop" || job.JobType == "restart" }
 	reached := slices.DeleteFunc(slices.Clone(q.jobs), func(job dbus.JobStatus) bool { return job.Unit != unit })

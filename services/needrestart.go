@@ -22,8 +22,8 @@ const needrestartRulePath = "/etc/needrestart/conf.d/cfn-bootstrap.conf"
 //go:embed needrestart.conf
 var needrestartRule []byte
 
-// AddNeedrestartRule has needrestart spare any unit for as long as cfn-init or a hook is at work in it.
-// It does nothing on a host without needrestart, so it must be called again after whatever may have installed that.
+// AddNeedrestartRule installs a rule that makes needrestart skip any unit in which cfn-init or a hook is running.
+// It does nothing without root or without needrestart, so call it again after anything that may install needrestart.
 func AddNeedrestartRule() error {
 	_, err := os.Stat(filepath.Dir(needrestartRulePath))
 	if installed := err == nil; !installed || os.Geteuid() != 0 || !paths.FromEnvironment().IsSystem() {

@@ -30,7 +30,7 @@ func (s *systemdManager) isScript(u unit) bool {
 	return !u.native && s.scripts.exists(scriptName(u.id))
 }
 
-// supplyUnit makes sure that a script has a unit, on a host whose systemd makes none.
+// supplyUnit gives an init script a unit, on a host whose systemd doesn't generate one.
 func (s *systemdManager) supplyUnit(ctx context.Context, name string) error {
 	if err := s.scripts.writeGenerator(name); err != nil {
 		return err
@@ -46,8 +46,8 @@ func (s *systemdManager) supplyUnit(ctx context.Context, name string) error {
 	return err
 }
 
-// withdrawUnit removes the unit that a script was given, once it is neither running nor enabled.
-// So a rollback or a prune leaves nothing behind.
+// withdrawUnit removes the unit that supplyUnit gave a script, once it is neither running nor enabled, so that a
+// rollback or a prune leaves nothing behind.
 func (s *systemdManager) withdrawUnit(ctx context.Context, name string) error {
 	if !exists(s.scripts.generator(name)) || exists(s.scripts.bootLink(name)) {
 		return nil
@@ -63,8 +63,8 @@ func (s *systemdManager) withdrawUnit(ctx context.Context, name string) error {
 	return s.reload(ctx)
 }
 
-// scriptDaemon asks a unit's init script, if it has one. Only a plain answer counts against systemd's:
-// many scripts exit 0 for a verb that they don't know, or whatever they have found.
+// scriptDaemon runs the status verb of a unit's init script, if it has one, and compares the answer with systemd's.
+// Only a clear answer overrides systemd's: many scripts exit 0 for an unknown verb, or whatever the daemon's state.
 func (s *systemdManager) scriptDaemon(ctx context.Context, u unit) daemonState {
 	status := u.status()
 	if !s.isScript(u) || status.Changing || status.Running && u.sub != "exited" {

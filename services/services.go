@@ -1,4 +1,5 @@
 // Package services enables, starts and stops services, under systemd, through init scripts, or on Windows.
+// Start at [Manager] and [New].
 package services
 
 import (
@@ -29,22 +30,24 @@ const (
 type Status struct {
 	Running, Stopped  bool
 	Enabled, Disabled bool
-	// Invocation differs each time that the service has been started, but not after a reload. It is "" if unknown.
+	// Invocation changes each time the service is started, but not on a reload. It is "" if unknown.
 	Invocation string
-	// Changing tells that the service has a job, or is starting, reloading or stopping.
+	// Changing is true if the service has a systemd job, or is starting, reloading or stopping.
 	Changing bool
-	// Queued tells that its job can't run until the unit that this process runs in has finished its own.
+	// Queued is true if the service's job is waiting for the job of the unit that this process runs in.
 	Queued bool
-	// NoDaemon tells that not running is no fault of the service's, or can't be told: it is a oneshot unit that has
-	// done its work, an init script without a status verb, or a unit on a host where systemd isn't running.
+	// NoDaemon is true if the service is not expected to keep running, or if there is no way to tell whether it runs.
+	// That covers a oneshot unit that has finished, an init script without a status verb, and a unit on a host where
+	// systemd isn't running.
 	NoDaemon bool
 }
 
 // Manager is one service manager.
 type Manager interface {
-	// Status changes nothing.
+	// Status returns a service's state, and changes nothing. A service that doesn't exist is not an error.
 	Status(ctx context.Context, name string) (Status, error)
-	// Do returns once the action has finished, or with a warning if that can only happen after this process has.
+	// Do carries out an action, and waits for it to finish.
+	// If the action can't finish until this process has ended, Do logs that and returns nil.
 	Do(ctx context.Context, action Action, name string) error
 	// Dependents returns the services and sockets that stop along with the named one, as far as they are known.
 	Dependents(ctx context.Context, name string) []string
@@ -56,8 +59,9 @@ type Manager interface {
 	lastLines(ctx context.Context, name string) []string
 }
 
-// withoutSystemd gives the other managers the methods that only a running systemd has an answer for. Windows, for
-// one, refuses to stop a service that has running dependents, and starts a service however often it has failed.
+// withoutSystemd gives the other managers empty versions of the methods that only matter under a running systemd.
+// Windows, for example, refuses to stop a service that has running dependents, and starts a service however often it
+// has failed.
 type withoutSystemd struct{}
 
 func (withoutSystemd) Dependents(context.Context, string) []string { return nil }
@@ -67,7 +71,7 @@ func (withoutSystemd) lastLines(context.Context, string) []string  { return nil 
 // Managers holds the managers in use, by their key under "services".
 type Managers map[string]Manager
 
-// Get returns the manager for a key, which it makes with [New] the first time.
+// Get returns the manager for a key, creating it with [New] on first use.
 func (m Managers) Get(ctx context.Context, key string, runner *proc.Runner) (Manager, error) {
 	if m[key] == nil {
 		manager, err := New(ctx, key, runner)
@@ -79,7 +83,7 @@ func (m Managers) Get(ctx context.Context, key string, runner *proc.Runner) (Man
 	return m[key], nil
 }
 
-// Close closes and forgets them all.
+// Close closes every manager, and empties the map, which can then be used again.
 func (m Managers) Close() {
 	for _, manager := range m {
 		manager.Close()

@@ -11,7 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// New returns the manager for a key under "services". On a host that runs systemd, that is systemd for either key.
+// New returns the manager for a key under "services": "systemd" or "sysvinit".
+// On a host that runs systemd, both keys get systemd. The caller must close the manager.
 func New(ctx context.Context, key string, runner *proc.Runner) (Manager, error) {
 	if systemd.Booted() {
 		return connectSystemd(ctx, runner)
@@ -30,7 +31,8 @@ func Same(a, b string) bool { return unitName(a) == unitName(b) }
 
 func isTemplate(name string) bool { return strings.Contains(unitName(name), "@.") }
 
-// bootStatus reads a UnitFileState, as `systemctl is-enabled` prints it.
+// bootStatus interprets a UnitFileState, as `systemctl is-enabled` prints it.
+// See [Status] for when both results are equal.
 func bootStatus(state string) (enabled, disabled bool) {
 	switch state {
 	case "enabled", "alias":

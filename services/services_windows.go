@@ -30,7 +30,7 @@ type controlManager struct {
 	log logrus.FieldLogger
 }
 
-// New returns the only manager that Windows has, whatever the key.
+// New connects to the Service Control Manager, whatever the key. The caller must close the manager.
 func New(_ context.Context, _ string, runner *proc.Runner) (Manager, error) {
 	m, err := mgr.Connect()
 	if err != nil {
@@ -44,7 +44,8 @@ func Same(a, b string) bool { return strings.EqualFold(a, b) }
 
 func (m controlManager) Close() { _ = m.Disconnect() }
 
-// with opens a service with no more than the given rights, since some of Windows's own refuse the rest.
+// with opens a service and calls use.
+// It asks for no more rights than needed, since some built-in services deny the rest.
 func (m controlManager) with(name string, rights uint32, use func(*mgr.Service) error) error {
 	wide, err := windows.UTF16PtrFromString(name)
 	if err != nil {
@@ -78,7 +79,8 @@ func (m controlManager) Status(_ context.Context, name string) (status Status, e
 	return status, err
 }
 
-// startType is not from [mgr.Service.Config], which fails for a service whose description can't be loaded.
+// startType returns a service's start type.
+// It avoids [mgr.Service.Config], which fails for a service whose description can't be loaded.
 func startType(s *mgr.Service) (uint32, error) {
 	var config struct {
 		windows.QUERY_SERVICE_CONFIG
@@ -161,7 +163,7 @@ func awaitRunning(ctx context.Context, s *mgr.Service) error {
 	}
 }
 
-// query is not [mgr.Service.Query], which leaves out the checkpoint and the wait hint.
+// query returns a service's status. It avoids [mgr.Service.Query], which leaves out the checkpoint and the wait hint.
 func query(s *mgr.Service) (status windows.SERVICE_STATUS, err error) {
 	err = windows.QueryServiceStatus(s.Handle, &status)
 	return status, err
@@ -195,7 +197,8 @@ func (m controlManager) stop(ctx context.Context, name string) error {
 	})
 }
 
-// await returns a service's status once it passes the test, or stopWait is up.
+// await polls a service's status until it passes the test or stopWait is up, and returns the last status.
+// Running out of time is not an error.
 func await(ctx context.Context, s *mgr.Service, test func(svc.Status) bool) (svc.Status, error) {
 	for deadline := time.Now().Add(stopWait); ; {
 		now, err := s.Query()

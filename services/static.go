@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// isStranded reports whether a unit is a daemon without an [Install] section, which nothing else starts either.
-// systemctl enables such a unit without an error, and without any effect.
+// isStranded reports whether a unit is a daemon that has no [Install] section, and that no other unit starts.
+// `systemctl enable` succeeds for such a unit, but has no effect.
 func (s *systemdManager) isStranded(ctx context.Context, u unit) bool {
 	if u.fileState != "static" || u.pulledIn || !strings.HasSuffix(u.id, ".service") {
 		return false

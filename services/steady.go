@@ -11,10 +11,9 @@ import (
 
 const steadyPoll = 200 * time.Millisecond
 
-// StaysUp watches a service that has been started, and returns an error as soon as it stops or is started again.
-// It returns nil once the service has run for the whole period, or at once if there is nothing to watch.
-// A service that is still starting gets as long again to come up.
-// The key is as for [New].
+// StaysUp watches a service that has been started, and returns an error as soon as it stops or is restarted. It returns
+// nil once the service has run for the whole period, or at once if its status is NoDaemon or Queued. A service that is
+// still starting first gets up to one extra period to come up. key selects the manager, as in [New].
 func StaysUp(ctx context.Context, key, name string, period time.Duration, runner *proc.Runner) error {
 	m, err := New(ctx, key, runner)
 	if err != nil {
@@ -42,7 +41,8 @@ func StaysUp(ctx context.Context, key, name string, period time.Duration, runner
 	})
 }
 
-// watch passes a service's status to look until that is done, or has seen the status at the end of the period.
+// watch polls a service's status and passes it to look, until look returns true or the period is over. look always sees
+// a status from the end of the period, unless it stops earlier.
 func watch(ctx context.Context, m Manager, name string, period time.Duration, look func(Status) (bool, error)) error {
 	for end := time.Now().Add(period); ; {
 		left := time.Until(end)

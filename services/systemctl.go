@@ -9,7 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// systemctl does what can't be asked of a running systemd, such as enabling units in a chroot while an image is built.
+// systemctl is a [Manager] that runs the systemctl command.
+// It is for what can't be asked of a running systemd, such as enabling units in a chroot while an image is built.
 type systemctl struct {
 	withoutSystemd
 	runner *proc.Runner

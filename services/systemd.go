@@ -25,9 +25,9 @@ type systemdManager struct {
 	runner  *proc.Runner
 	scripts initScripts
 	conn    *dbus.Conn
-	// own returns the service that this process runs in, and asks only once.
+	// own returns the service that this process runs in, or "". The result is cached.
 	own func() string
-	// reloaded tells that systemd has read its files since we last had reason to think them changed.
+	// reloaded is true if systemd has reread its unit files since they last may have changed.
 	reloaded bool
 }
 
@@ -58,12 +58,12 @@ func (s *systemdManager) Close() {
 	}
 }
 
-// unit is the properties that we use.
+// unit holds the properties of a systemd unit that this package uses.
 type unit struct {
 	id, active, sub, fileState string
 	invocation                 string
 	found, hasJob              bool
-	// pulledIn tells that another unit starts this one.
+	// pulledIn is true if another unit starts this one.
 	pulledIn bool
 	// native is false for a unit that is generated from an init script, or not loaded at all.
 	native bool
@@ -92,7 +92,7 @@ func invocation(p systemd.Properties) string {
 	if id := systemd.Get[[]byte](p, "InvocationID"); len(id) > 0 {
 		return hex.EncodeToString(id)
 	}
-	// systemd has the id since version 232.
+	// systemd before version 232 has no InvocationID, so use the start times.
 	if since := systemd.Get[uint64](p, "ActiveEnterTimestampMonotonic"); since > 0 {
 		return fmt.Sprint(systemd.Get[uint64](p, "InactiveExitTimestampMonotonic"), "-", since)
 	}
@@ -140,7 +140,7 @@ func (s *systemdManager) isOneshot(ctx context.Context, u unit) bool {
 	return systemd.Get[string](properties, "Type") == "oneshot" && !systemd.Get[bool](properties, "RemainAfterExit")
 }
 
-// bootStatus doesn't always trust UnitFileState. systemd 219 gives "bad" for an
+// bootStatus reports whether a unit starts at boot. It can't always trust UnitFileState: systemd 219 gives "bad" for an
 // init script, and the template's state for an instance.
 func (s *systemdManager) bootStatus(ctx context.Context, u unit) (enabled, disabled bool, err error) {
 	switch {
@@ -177,7 +177,7 @@ func (s *systemdManager) reload(ctx context.Context) error {
 	return nil
 }
 
-// prepareStart has systemd see any unit, drop-in or init script that an earlier step has written.
+// prepareStart makes systemd load any unit, drop-in or init script that an earlier step has written.
 func (s *systemdManager) prepareStart(ctx context.Context, name string) error {
 	if s.scripts.lacksUnit(scriptName(name)) {
 		return s.supplyUnit(ctx, scriptName(name))
@@ -209,7 +209,7 @@ func (s *systemdManager) setRunning(ctx context.Context, action Action, name str
 		}
 	case daemonLost:
 		if action != Stop {
-			action = Restart // systemd would take a start for done
+			action = Restart // systemd thinks that the unit is active, and would ignore a start
 		}
 	case daemonAgrees:
 	}

@@ -15,7 +15,7 @@ import (
 
 const initScriptsDir = "/etc/init.d"
 
-// Reread has systemd read its unit files again. Without systemd it does nothing.
+// Reread makes systemd reread its unit files. Without systemd it does nothing.
 func Reread(ctx context.Context, runner *proc.Runner) error {
 	if !systemd.Booted() {
 		return nil
@@ -42,8 +42,8 @@ func (s *systemdManager) Dependents(ctx context.Context, name string) []string {
 	})
 }
 
-// DefinedOnlyBy returns the services that the host could no longer stop if file were removed: the one whose only unit
-// file or init script it is, or a template and its instances. It leaves out the service that this process runs in.
+// DefinedOnlyBy returns the services that could not be stopped once file is removed, because it is their only unit file
+// or init script. For a template, that includes its instances. It leaves out the service that this process runs in.
 func DefinedOnlyBy(ctx context.Context, file string) []string {
 	name := path.Base(file)
 	if !isOnlyDefinition(file) {

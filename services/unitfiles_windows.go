@@ -9,5 +9,5 @@ import (
 // Reread does nothing, as Windows has no unit files.
 func Reread(context.Context, *proc.Runner) error { return nil }
 
-// DefinedOnlyBy returns none, as no file defines a service on Windows.
+// DefinedOnlyBy returns nil, as no file defines a service on Windows.
 func DefinedOnlyBy(context.Context, string) []string { return nil }

@@ -42,7 +42,8 @@ func (s *userStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	return s.describe("users", s.user.Name), err
 }
 
-// planWithoutNewGroups leaves out the groups that a dry run has only pretended to make.
+// planWithoutNewGroups plans the user without the groups that this dry run would have created, and that don't exist
+// yet.
 func (s *userStep) planWithoutNewGroups(ctx context.Context, r *run) (account.Plan, error) {
 	user := s.user
 	user.Groups = slices.DeleteFunc(slices.Clone(user.Groups), func(g initconfig.Value[string]) bool {

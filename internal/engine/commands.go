@@ -21,7 +21,7 @@ func (s *commandStep) trigger() initconfig.Trigger {
 	return initconfig.NewTrigger("commands", "", s.command.Name)
 }
 
-// plan can't know whether the command will run, since a test is a command too and may change anything.
+// plan always lists the command. It doesn't run the command's test, which is a command too and may change anything.
 func (s *commandStep) plan(_ context.Context, r *run) (plan, error) {
 	p := plan{changes: []Change{{Name: s.command.Name, Action: "run"}}}
 	if s.command.Test.Set {
@@ -82,13 +82,14 @@ func (r *run) pause(ctx context.Context, d time.Duration) error {
 	return r.checkShutdown(ctx)
 }
 
-// recordStart writes down all that must outlive the command, which may end the boot.
+// recordStart saves everything that must survive if the command reboots the host: the restarts that the command
+// triggers, its undo, and the run's progress.
 func (s *commandStep) recordStart(ctx context.Context, r *run, c initconfig.Command) error {
 	r.restarts.markChanged(s.trigger())
 	if err := r.prepareChange(ctx, undo.OfCommand(r.idOf(s), c, r.CommandTimeout)); err != nil {
 		return err
 	}
-	if c.MayReboot { // repeating it could reboot for ever
+	if c.MayReboot { // count the step as done already, since repeating it could reboot for ever
 		return r.saveProgress(r.steps + 1)
 	}
 	return nil

@@ -9,8 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// downloads are those of one config's sources and files, in order. They come
-// in groups that can run in parallel: a step that may change what a name means ends one.
+// downloads holds the downloads of one config's sources and files, in order. They are split into groups, and those in a
+// group run in parallel. A group ends at a step that may change how host names resolve, such as writing /etc/hosts.
 type downloads struct {
 	client *fetch.Client
 	groups [][]fetch.Request
@@ -47,7 +47,7 @@ func (r *run) listDownloads() downloads {
 	return d
 }
 
-// next returns the next download. Each step that has one must call it exactly once.
+// next waits for the next download, and returns its file. Each step that has a download must call next exactly once.
 func (d *downloads) next(ctx context.Context, beforeRetry func() error) (*os.File, error) {
 	if d.active == nil || d.active.Len() == 0 {
 		d.close()

@@ -1,5 +1,9 @@
-// Package engine runs configs as a list of steps. Each step first plans, reading
-// only, and then applies its plan; a dry run differs in nothing but leaving that out.
+// Package engine applies configs to the host, as a list of steps. Each step first makes a plan, which changes nothing,
+// and then applies the plan. A dry run differs only in skipping the apply.
+//
+// Start at [Engine.Run], then read step.go. Each section of a config has a file with its step: packages.go,
+// accounts.go, sources.go, files.go, commands.go and services.go. The subpackages do the lower-level work, and package
+// undo does rollbacks.
 package engine
 
 import (
@@ -26,7 +30,7 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// Engine is what a run works with, and how it is to go about it.
+// Engine holds a run's dependencies and options.
 type Engine struct {
 	Log      logrus.FieldLogger
 	Runner   *proc.Runner
@@ -35,14 +39,16 @@ type Engine struct {
 	State    *state.Dir
 	Report   *report.Recorder
 	Progress *progress.Monitor
-	// WarnState hears of state that can't be read or written, which doesn't stop a run. It may be given nil.
+	// WarnState is called when state can't be read or written, which doesn't stop a run. It must ignore a nil error.
 	WarnState func(error)
 	Owner     Owner
-	// UnderHook tells that cfn-hup has started this process.
+	// UnderHook is true if cfn-hup started this process.
 	UnderHook bool
-	// ReloadHup stands in for a restart of cfn-hup. It returns false if a real one is safe.
+	// ReloadHup is called in place of restarting cfn-hup, to arrange a reload after the run.
+	// It returns false if a real restart is safe, and the engine then does one.
 	ReloadHup func(context.Context) bool
-	// Journal, if set, is written ahead of each change. Its header says what it is to hold.
+	// Journal is written ahead of each change. Its header says whether to record for a rollback, a resume or both.
+	// Nil means no journal.
 	Journal *journal.Journal
 
 	DryRun bool
@@ -50,48 +56,50 @@ type Engine struct {
 	Diff bool
 	// Strict makes an rpm that can't be read an error, even if it is installed.
 	Strict bool
-	// CommandTimeout limits each command, if it isn't zero.
+	// CommandTimeout limits the time that each command may take. Zero means no limit.
 	CommandTimeout time.Duration
 }
 
 // Job is what a run is to do.
 type Job struct {
 	Configs []*initconfig.Config
-	// Setup, if set, is a last config that arranges for later runs. It is never rolled back or pruned,
-	// and doesn't count as a change of the host.
+	// Setup is an extra config that runs last and prepares for later runs, as --watch does. Nil means none.
+	// It is never rolled back or pruned, and doesn't count as a change to the host.
 	Setup *initconfig.Config
 	// Declared is every config of the Metadata, selected or not.
 	Declared []*initconfig.Config
-	// Resource names the owner of the configs, whose names are not unique on the host. It may be empty.
+	// Resource names the resource that the configs belong to, as config names are not unique on a host.
+	// It may be empty.
 	Resource string
 
-	// Manifest, if set, has the files that earlier runs created. The run saves what becomes of it.
+	// Manifest lists the files that earlier runs created. The run saves an updated copy. If it is nil, none is saved.
 	Manifest *manifest.Manifest
-	// Prune removes those files that neither Declared nor DeclaredElsewhere has. The second may be nil.
+	// Prune removes the files in Manifest that are neither in Declared nor returned by DeclaredElsewhere.
+	// DeclaredElsewhere returns the paths that other Metadata on the host declares, and may be nil.
 	Prune             bool
 	DeclaredElsewhere func() ([]string, error)
 
-	// NoBak keeps the backup of every file in the state, and none beside the file.
+	// NoBak puts backups in the state directory, rather than beside each file.
 	NoBak bool
 
-	// Refresh is set if the job only brings secrets up to date.
+	// Refresh is set if the job only brings secrets up to date, and is nil for a normal run.
 	Refresh *Refresh
 }
 
-// Result is what came of a job, even one that failed.
+// Result describes what a job did. It is valid even if the job failed.
 type Result struct {
 	// Changes is what a dry run found.
 	Changes []Change
-	// Changed tells that the run has changed the host or run a command, or may have.
+	// Changed is true if the run has run a command, or has or may have changed the host.
 	Changed bool
 	// Started lists the services that the run has started or restarted, and that must be running.
 	Started []initconfig.Service
-	// ReachedSetup tells that every config but the job's Setup has run.
+	// ReachedSetup is true once every config except the job's Setup has run.
 	ReachedSetup bool
-	// Unrefreshed names the files that a refresh has had to leave with their old secret.
-	// That is no reason to undo its other work, so it is not the job's error.
+	// Unrefreshed is an error that names the files that a refresh had to leave with their old secret, or nil.
+	// [Engine.Run] doesn't return it, since it is no reason to roll back the rest of the refresh.
 	Unrefreshed error
-	// Altered has the files with secrets that commands have removed, or given other attributes.
+	// Altered holds, by name, the files with secrets that commands have removed, or given another mode or owner.
 	Altered map[string]atomicfile.Fingerprint
 }
 
@@ -105,11 +113,11 @@ type run struct {
 	writer   *files.Writer
 	restarts *restarts
 	created  *created
-	// undo is nil unless what the run is now doing can be rolled back.
+	// undo records changes for a rollback. It is nil without --rollback, and while the Setup config runs.
 	undo *undo.Recorder
-	// steps counts those that are behind the run, and savedSteps those that the journal has as done.
+	// steps counts the completed steps. savedSteps is the count that the journal has.
 	steps, savedSteps int
-	// staleLists tells that the run has yet to refresh yum's lists.
+	// staleLists is true until the run has refreshed yum's package lists.
 	staleLists bool
 	// secretFiles has the attributes that each file with a secret was given.
 	secretFiles map[string]atomicfile.Attributes
@@ -125,7 +133,11 @@ type run struct {
 	uncommitted []string
 }
 
-// Run runs the configs in order, until a step fails. With a journal that has progress, it goes on from there.
+// Run prunes if the job asks for it, and then runs the configs in order, stopping at the first step that fails.
+// If the journal records progress, Run skips the completed steps. Run never rolls back: see [Engine.Rollback].
+//
+// A resumable run that is to continue after a reboot returns an error that matches [ErrAwaitsReboot] or
+// [ErrShuttingDown].
 func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	r := e.newRun(ctx, job)
 	configs := job.Configs
@@ -135,7 +147,7 @@ func (e *Engine) Run(ctx context.Context, job Job) (Result, error) {
 	remaining := withoutSteps(configs, r.steps)
 	r.restarts = newRestarts(r, remaining)
 	var setup *initconfig.Config
-	if last := len(remaining) - 1; job.Setup != nil && last >= 0 { // what a resumed run has left of it
+	if last := len(remaining) - 1; job.Setup != nil && last >= 0 { // a resumed run may have only part of Setup left
 		remaining, setup = remaining[:last], remaining[last]
 	}
 	err := r.runConfigs(ctx, remaining)
@@ -219,7 +231,7 @@ func (r *run) runConfig(ctx context.Context) error {
 	defer r.managers.Close()
 	err := r.runSteps(ctx, stepsOf(r.config))
 	r.saveManifest()
-	// The files before a failure are written, as if each had been in its turn.
+	// Commit even after a failure, so that the result is the same as if each file's step had written it at once.
 	if err := errors.Join(err, r.commitFiles(context.WithoutCancel(ctx))); err != nil {
 		return err
 	}
@@ -264,7 +276,8 @@ func (r *run) beforeChange(ctx context.Context) error {
 	return nil
 }
 
-// prepareChange is [run.beforeChange] for a change that is not of files. It journals what it takes to undo that.
+// prepareChange calls [run.beforeChange], and journals the records needed to undo the change.
+// Changes to files don't use it: they are journalled through the batch's OnIntents.
 func (r *run) prepareChange(ctx context.Context, records ...journal.Record) error {
 	if err := r.beforeChange(ctx); err != nil || r.undo == nil {
 		return err

@@ -137,7 +137,7 @@ func TestAFailureEndsTheRunUnlessIgnored(t *testing.T) {
 	}
 }
 
-// givingUp is an owner that gives the run up once a file is there.
+// givingUp is an Owner that abandons the run once the file at path exists.
 type givingUp struct {
 	engine.NoOwner
 	path string

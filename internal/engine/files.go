@@ -12,12 +12,13 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// fileStep only stages its file. Files are committed together, which spares a trip to the disk for each.
+// fileStep is the step for an entry under "files". It only stages the file.
+// Staged files are committed together, which avoids a disk sync for each.
 type fileStep struct {
 	file       *initconfig.File
 	download   *os.File
 	difference *files.Plan
-	// spared tells that a refresh leaves the file alone.
+	// spared is true if a refresh of secrets leaves the file alone.
 	spared bool
 }
 
@@ -25,7 +26,7 @@ func (s *fileStep) entry() (string, initconfig.Entry) { return "files", s.file.E
 
 func (s *fileStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	if s.file.Source.Set {
-		// A second try must see the earlier files, as one of them may be the CA that it lacked.
+		// Commit the earlier files before a retry, as one of them may be the CA certificate that the download needs.
 		s.download, err = r.downloads.next(ctx, func() error { return r.commit(ctx) })
 		if err != nil {
 			return p, err
@@ -85,13 +86,13 @@ func (s *fileStep) release() {
 	s.difference = nil
 }
 
-// needsCommit reports whether what is staged must be in place before a step is planned.
+// needsCommit reports whether the staged files must be committed before the next step is planned.
 func (r *run) needsCommit(next step) bool {
 	file, ok := next.(*fileStep)
 	return !ok || r.writer.Awaits(*file.file)
 }
 
-// commitFiles is [run.commit], on the record if there is anything to put in place.
+// commitFiles calls [run.commit]. If any files are staged, it reports the commit as a step of its own.
 func (r *run) commitFiles(ctx context.Context) error {
 	if r.writer.Staged() == 0 {
 		return r.commit(ctx)

@@ -21,7 +21,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// So few names make every kind of collision likely. No path or link leads up, and so none leaves the tree.
+// relativePaths uses so few names that every kind of collision is likely. No path has "..", so none leaves the tree.
 func relativePaths() *rapid.Generator[string] {
 	name := rapid.SampledFrom([]string{"a", "b", "a.bak", "c\xff"})
 	return rapid.Map(rapid.SliceOfN(name, 1, 3), func(names []string) string { return strings.Join(names, "/") })
@@ -31,7 +31,7 @@ func modes() *rapid.Generator[uint32] { return rapid.SampledFrom([]uint32{0o755,
 
 func contents() *rapid.Generator[string] { return rapid.SampledFrom([]string{"one", "two", "three"}) }
 
-// plantTree ignores its errors: what can't be made where something else is, is left out.
+// plantTree creates a random tree. It ignores errors, so an entry that collides with an earlier one is left out.
 func plantTree(t *rapid.T, root string) {
 	for range rapid.IntRange(0, 8).Draw(t, "entries") {
 		path := filepath.Join(root, relativePaths().Draw(t, "path"))

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// Past this many entries, saving the manifest before every commit would make a run with many links quadratic.
+	// maxEagerEntries is the manifest size above which a commit between two file steps doesn't save it first.
+	// Each link forces a commit, so saving every time would make a run with many links quadratic.
 	maxEagerEntries = 1000
-	// A file up to this size is hashed in every run. A larger one is only hashed when its size or content changes.
+	// maxRehashed is the size up to which a file is hashed in every run.
+	// A larger file is hashed only when its size or content changes.
 	maxRehashed = 1 << 20
 )
 
@@ -23,9 +25,9 @@ const (
 // so that the files of a run that fails or is killed can be pruned too.
 type created struct {
 	manifest.Manifest
-	// before is the manifest as the run found it, until the journal has that.
+	// before is the manifest from before the run. It becomes nil once the journal has a copy.
 	before *manifest.Manifest
-	// visited lists the entries whose step the run has come to.
+	// visited lists the paths whose step has run.
 	visited []string
 	unsaved bool
 }
@@ -73,7 +75,7 @@ func (c *created) forget(path string) {
 	c.unsaved = true
 }
 
-// noteFile enters a file that a step is creating, or brings the entry of one that an earlier step created up to date.
+// noteFile adds a file to the manifest if this step creates it, or updates its entry if cfn-init created it earlier.
 func (r *run) noteFile(name string, p *files.Plan) error {
 	path := absolute(name)
 	entry, ours := r.created.Files[path]
@@ -85,7 +87,7 @@ func (r *run) noteFile(name string, p *files.Plan) error {
 		if err != nil {
 			return err
 		}
-		if !p.Rewrite && ours { // the run's end will tell what has become of them
+		if !p.Rewrite && ours { // finishManifest updates the attributes
 			wanted.Attributes = entry.Attributes
 		}
 		entry.Fingerprint = wanted
@@ -98,7 +100,7 @@ func (r *run) noteFile(name string, p *files.Plan) error {
 	return nil
 }
 
-// adoptCreated enters the files that a resumed run had created while an earlier release was at work on it.
+// adoptCreated adds to the manifest the files that an older release created in this run, before the reboot.
 func (r *run) adoptCreated(names []string) {
 	for _, name := range names {
 		path := absolute(name)
@@ -108,8 +110,8 @@ func (r *run) adoptCreated(names []string) {
 	}
 }
 
-// finishManifest records the mode and owner that the run's commands have left, since those are no sign of data.
-// The content that they have left is never recorded.
+// finishManifest updates each entry with the mode and owner that the run's commands have left, and saves the manifest.
+// It never records content that a command has left: that may be somebody's data, which must not be pruned.
 func (r *run) finishManifest() {
 	for _, path := range r.created.visited {
 		entry := r.created.Files[path]

@@ -2,23 +2,23 @@ package engine
 
 import "context"
 
-// Owner is in charge of a run's life: its turn on the host, its records, and when it is given up.
-// The engine only tells the owner what is happening.
+// Owner is the caller's side of a run. It handles waiting for other runs, the run's records, and abandoning the run.
+// The engine only notifies it of events.
 type Owner interface {
-	// BeforeConfig may wait for other runs.
+	// BeforeConfig is called before each config, and may wait for other runs. An error ends the run.
 	BeforeConfig(ctx context.Context) error
-	// BeforeService comes before each action on a service, whose unit may run cfn-init itself.
+	// BeforeService is called before each action on a service, whose unit may itself run cfn-init.
 	BeforeService(name string)
-	// BeforeChange comes before each change to the host, and each command. An error prevents it.
+	// BeforeChange is called before each change to the host, and before each command. An error prevents the change.
 	BeforeChange() error
-	// AfterCommand comes after each command, which may have run cfn-init itself.
+	// AfterCommand is called after each command, which may itself have run cfn-init.
 	AfterCommand()
-	// Halted returns an error once the run has been given up. No file is changed after that.
-	// Unlike the end of the run's context, this also stops files that are being put in place.
+	// Halted returns an error once the run has been abandoned. No file is changed after that.
+	// Unlike cancelling the run's context, this also stops a commit of staged files.
 	Halted() error
 }
 
-// NoOwner is the [Owner] of work that needs none, such as a dry run.
+// NoOwner is an [Owner] that does nothing, for work such as a dry run.
 type NoOwner struct{}
 
 // BeforeConfig implements [Owner].

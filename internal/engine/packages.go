@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/packagers"
 )
 
-// packagesStep is one manager's whole list.
+// packagesStep installs all of a config's packages for one package manager.
 type packagesStep struct {
 	list    initconfig.Packages
 	manager packagers.Manager
@@ -49,7 +49,8 @@ func (s *packagesStep) apply(ctx context.Context, r *run) (report.Status, error)
 	if len(s.missing) == 0 {
 		return report.Unchanged, nil
 	}
-	// Listing the packages takes time. Only a rollback needs that, and cfn-hup to tell if a failure changed anything.
+	// Listing the packages is slow, so do it only for a rollback, or for --watch, where cfn-hup needs to know whether a
+	// failed run changed anything.
 	if lister, ok := s.manager.(packagers.Reverter); ok && (r.undo != nil || r.job.Setup != nil) {
 		return report.Changed, s.installBetweenLists(ctx, r, lister)
 	}
@@ -59,7 +60,8 @@ func (s *packagesStep) apply(ctx context.Context, r *run) (report.Status, error)
 	return report.Changed, s.manager.Install(ctx, s.missing)
 }
 
-// installBetweenLists finds out what the manager really does: it may upgrade other packages, or fail half way.
+// installBetweenLists installs the missing packages, and lists what is installed before and after.
+// That shows what the manager really did: it may upgrade other packages, or fail half way.
 func (s *packagesStep) installBetweenLists(ctx context.Context, r *run, lister packagers.Reverter) error {
 	before, err := lister.Installed(ctx)
 	if err != nil {
@@ -71,7 +73,7 @@ func (s *packagesStep) installBetweenLists(ctx context.Context, r *run, lister p
 	}
 	installErr := s.manager.Install(ctx, s.missing)
 	after, err := lister.Installed(ctx)
-	if err != nil { // a rollback will look for itself
+	if err != nil { // a rollback will list the packages itself
 		return installErr
 	}
 	if r.undo != nil {

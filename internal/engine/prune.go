@@ -20,12 +20,12 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// prune removes the files that the Metadata has dropped. It comes before the configs,
-// so that their services restart without those files, and their sources may bring them back.
+// prune removes the files that the Metadata has dropped. It runs before the configs, so that services restart without
+// those files, and so that an archive can provide them again.
 func (r *run) prune(ctx context.Context) error {
 	dropped := r.droppedFiles()
 	defer r.managers.Close()
-	// A service must stop while all of its files are still there, so no file goes before all have stopped.
+	// A service needs its files in order to stop, so stop every service before removing any file.
 	for _, path := range dropped {
 		r.enterConfig(r.created.Files[path].Config)
 		for _, service := range r.retiredWith(ctx, path) {
@@ -47,7 +47,7 @@ func (r *run) prune(ctx context.Context) error {
 	return services.Reread(ctx, r.Runner)
 }
 
-// enterConfig has the next steps count as part of a config that the Metadata may no longer have.
+// enterConfig attributes the next steps to the named config, which may be gone from the Metadata.
 func (r *run) enterConfig(name string) {
 	r.config = &initconfig.Config{Entry: initconfig.Entry{Name: name}}
 	r.restarts.beginConfig(r.config)
@@ -70,7 +70,8 @@ func (r *run) droppedFiles() []string {
 	})
 }
 
-// isOthersMember reports whether path is a member of another resource's archive. This run would not bring that back.
+// isOthersMember reports whether path was unpacked from another resource's archive.
+// Such a file must not be pruned, as this run would not unpack it again.
 func (r *run) isOthersMember(unpacked state.Unpacked, path string) bool {
 	for _, members := range unpacked.Members {
 		if unpacked.Resource != r.job.Resource && archive.Members(members).Has(paths.Real(path)) {
@@ -80,7 +81,7 @@ func (r *run) isOthersMember(unpacked state.Unpacked, path string) bool {
 	return false
 }
 
-// without leaves out of candidates the paths that are declared, however they are spelt there.
+// without removes the declared paths from candidates, even where a declared path is spelt differently.
 func without(candidates, declared []string) []string {
 	byBase := map[string][]string{}
 	exact := map[string]bool{}
@@ -120,7 +121,7 @@ func (s *pruneStep) plan(_ context.Context, r *run) (plan, error) {
 	}
 	s.remove = true
 	for _, service := range s.file.Services {
-		if len(entriesFor(r.job.Configs, service)) > 0 { // or the restart would stay due for ever
+		if len(entriesFor(r.job.Configs, service)) > 0 { // otherwise no step would ever clear the restart
 			r.restarts.add(service, services.DefinedBy(service, s.path), "files")
 		}
 	}

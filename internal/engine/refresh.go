@@ -22,8 +22,8 @@ type Refresh struct {
 	Altered map[string]atomicfile.Fingerprint
 }
 
-// RefreshConfig returns a config with the files that the configs leave a secret in,
-// and the services that any of the configs restarts for one of those.
+// RefreshConfig returns the config that a refresh of secrets runs. It has each file whose last entry in configs
+// contains a secret, and the services that any of the configs restarts when such a file changes.
 func RefreshConfig(configs []*initconfig.Config) *initconfig.Config {
 	refresh := &initconfig.Config{Entry: initconfig.Entry{Name: "--refresh-secrets"}}
 	last := map[string]initconfig.File{}
@@ -63,8 +63,8 @@ func withService(all []initconfig.Service, s initconfig.Service) []initconfig.Se
 	return all
 }
 
-// isIdleInRefresh reports whether a refresh has no cause to touch a service. A restart that a failed update has left
-// owing is none: it would load that update's files.
+// isIdleInRefresh reports whether this is a refresh that has no reason to touch the service.
+// A restart left pending by a failed update doesn't count as a reason, since it would load that update's files.
 func (r *run) isIdleInRefresh(s *serviceStep) bool {
 	isOwn := func(p pendingRestart) bool { return p.Config == r.config.Name }
 	return r.job.Refresh != nil && !slices.ContainsFunc(s.restarts, isOwn)
@@ -90,8 +90,8 @@ func (r *run) findAltered() {
 	}
 }
 
-// spareFile reports whether a refresh is to leave a file alone. It rewrites one only to give it a new value,
-// and only if that loses nobody's edit.
+// spareFile reports whether a refresh must leave a file alone. A refresh rewrites a file only to give it a new secret
+// value, and only if that overwrites nobody's edit. Edited files that lack the new value are added to r.stale.
 func (r *run) spareFile(ctx context.Context, s *fileStep) (bool, error) {
 	left, altered := r.job.Refresh.Altered[s.file.Name]
 	if altered && left.Kind == atomicfile.Absent { // it was meant to be there only during the run

@@ -9,11 +9,11 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// restarts tracks which services are due a restart. Each is written down
-// before the change that causes it, so that no failure or kill can lose it.
+// restarts tracks which services have a restart pending.
+// Each is written down before the change that causes it, so that no failure or kill can lose it.
 type restarts struct {
 	run *run
-	// selected names the configs of this run.
+	// selected holds this run's configs, by name.
 	selected map[string]*initconfig.Config
 	pending  []pendingRestart
 
@@ -25,7 +25,7 @@ type restarts struct {
 
 type pendingRestart struct {
 	state.Restart
-	// inherited tells that an earlier run left it.
+	// inherited is true if an earlier run left the restart pending.
 	inherited bool
 }
 
@@ -59,15 +59,15 @@ func watchersOf(c *initconfig.Config) map[initconfig.Trigger][]string {
 	return watchers
 }
 
-// markChanged records the restarts that a change is about to make due.
+// markChanged records a pending restart for each service that watches t. Call it before making the change.
 func (r *restarts) markChanged(t initconfig.Trigger) {
 	for _, service := range r.watchers[t] {
 		r.add(service, t.Section == "packages" || r.redefined[service], t.Section)
 	}
 }
 
-// noteFile hears of each file that is about to change.
-// A new unit file doesn't call for a restart, but makes one a full one.
+// noteFile is called for each file that is about to change.
+// A changed unit file doesn't itself trigger a restart, but it turns any reload of its service into a full restart.
 func (r *restarts) noteFile(path string) {
 	for _, s := range r.config.Services {
 		if !services.DefinedBy(s.Name, path) {
@@ -86,7 +86,7 @@ func (r *restarts) index(service string) int {
 	})
 }
 
-// add records a restart that a change in a section makes due.
+// add records a pending restart, or upgrades one to a full restart. section is the config section that causes it.
 func (r *restarts) add(service string, full bool, section string) {
 	restart := state.Restart{Config: r.config.Name, Service: service, Full: full}
 	switch i := r.index(service); {
@@ -105,8 +105,8 @@ func (r *restarts) add(service string, full bool, section string) {
 	}
 }
 
-// due returns the restarts that fall to a service's entry in this config: its
-// own, and those of configs that this run will not come to.
+// due returns the pending restarts that the service's step in the current config must carry out. That is all of the
+// service's restarts, except those of another config in this run that has its own entry for the service.
 func (r *restarts) due(service string) []pendingRestart {
 	same := func(s initconfig.Service) bool { return services.Same(s.Name, service) }
 	return slices.DeleteFunc(slices.Clone(r.pending), func(p pendingRestart) bool {

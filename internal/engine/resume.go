@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
-// The errors with which a resumable run stops, to go on after the next boot.
+// A resumable run stops with one of these errors when it is to continue after the next boot.
 var (
 	ErrAwaitsReboot = errors.New("the command waits for a reboot")
 	ErrShuttingDown = errors.New("the host is shutting down")
@@ -17,7 +17,8 @@ var (
 
 func (r *run) resumable() bool { return r.Journal != nil && r.Journal.Header.Resumable }
 
-// checkShutdown keeps a resumable run from taking what a shutdown does to its commands for their own result.
+// checkShutdown returns [ErrShuttingDown] if the run is resumable and the host is shutting down.
+// A shutdown kills commands, and that must not be mistaken for a command's own result.
 func (r *run) checkShutdown(ctx context.Context) error {
 	if r.resumable() && platform.ShuttingDown(ctx) {
 		return ErrShuttingDown
@@ -25,7 +26,7 @@ func (r *run) checkShutdown(ctx context.Context) error {
 	return nil
 }
 
-// saveProgress records that a resumed run is to skip this many steps. None of them may have files staged.
+// saveProgress records that a resumed run is to skip this many steps. Their files must have been committed.
 func (r *run) saveProgress(steps int) error {
 	if !r.resumable() || steps <= r.savedSteps {
 		return nil
@@ -37,7 +38,7 @@ func (r *run) saveProgress(steps int) error {
 	return nil
 }
 
-// withoutSteps returns what is left of configs after their first steps, in the order of [stepsOf].
+// withoutSteps returns configs without the given number of leading steps, counted in the order of [stepsOf].
 func withoutSteps(configs []*initconfig.Config, steps int) []*initconfig.Config {
 	for steps > 0 && len(configs) > 0 {
 		c := *configs[0]

@@ -9,8 +9,9 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// retiredWith returns entries for the services that must be turned off before a file is pruned:
-// those that have no other unit file and that the Metadata has no more use for, and those that it stops anyway.
+// retiredWith returns entries for the services to turn off before the file at path is pruned. Those are the services
+// whose only unit file or init script it is, unless the Metadata still uses them, and the services that use the file
+// and that the Metadata stops anyway.
 func (r *run) retiredWith(ctx context.Context, path string) []initconfig.Service {
 	file := r.created.Files[path]
 	var retired []initconfig.Service
@@ -20,7 +21,7 @@ func (r *run) retiredWith(ctx context.Context, path string) []initconfig.Service
 			continue
 		}
 		s := initconfig.Service{Entry: initconfig.Entry{Name: name}, Manager: "sysvinit", EnsureRunning: off}
-		if file.Kind == atomicfile.File { // disabling a linked unit would remove the link, off the record
+		if file.Kind == atomicfile.File { // disabling a linked unit would remove the link without journalling it
 			s.Enabled = off
 		}
 		retired = append(retired, s)
@@ -38,7 +39,7 @@ func (r *run) retiredWith(ctx context.Context, path string) []initconfig.Service
 	if len(retired) == 0 {
 		return nil
 	}
-	if now, err := atomicfile.TakeFingerprint(path); err != nil || !now.Same(file.Fingerprint) { // it will stay
+	if now, err := atomicfile.TakeFingerprint(path); err != nil || !now.Same(file.Fingerprint) { // not pruned
 		return nil
 	}
 	return retired
@@ -57,7 +58,7 @@ func entriesFor(configs []*initconfig.Config, name string) []initconfig.Service 
 	return entries
 }
 
-// isStopped reports whether the last of the configs that has a say stops a service.
+// isStopped reports whether the last config that sets the service's ensureRunning sets it to false.
 func isStopped(configs []*initconfig.Config, name string) bool {
 	for _, s := range slices.Backward(entriesFor(configs, name)) {
 		if s.EnsureRunning.Set {

@@ -9,7 +9,8 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// Rollback undoes what the journal holds, or in a dry run lists what that would take.
+// Rollback undoes the changes in e.Journal, which must be set. In a dry run it only lists the actions.
+// Failures are reported in the result.
 func (e *Engine) Rollback(ctx context.Context) undo.Result {
 	return undo.Rollback(ctx, undo.Options{
 		Journal: e.Journal, State: e.State, Runner: e.Runner, Act: e.actOnService, DryRun: e.DryRun,

@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// References returns the secrets that a run of the configs needs.
+// References returns the secret references that a run of the configs needs, sorted and without duplicates.
 func (e *Engine) References(configs []*initconfig.Config) []string {
 	var references []string
 	addDownload := func(url, authentication string) {
@@ -37,7 +37,7 @@ func (e *Engine) References(configs []*initconfig.Config) []string {
 	return slices.Compact(references)
 }
 
-// packageLocations returns all that may be the URL of a package.
+// packageLocations returns every package name and version in c, since any of them may be a URL.
 func packageLocations(c *initconfig.Config) []string {
 	var locations []string
 	for _, list := range c.Packages {

@@ -80,8 +80,8 @@ func (s *serviceStep) runActions() []services.Action {
 	return nil
 }
 
-// isDrift reports whether an action shows that the service differs from the metadata,
-// as a later config has it if one does.
+// isDrift reports whether the need for an action means that the service differs from the Metadata.
+// If a later config sets the same property of the service, that config decides.
 func (s *serviceStep) isDrift(action services.Action, later []*initconfig.Config) bool {
 	boot := action == services.Enable || action == services.Disable
 	overruled := slices.ContainsFunc(later, func(c *initconfig.Config) bool {
@@ -91,7 +91,7 @@ func (s *serviceStep) isDrift(action services.Action, later []*initconfig.Config
 		})
 	})
 	switch action {
-	case services.Reload, services.Restart: // its cause is drift of its own, unless that was a command
+	case services.Reload, services.Restart: // the change that triggers it is reported separately
 		inherited := slices.ContainsFunc(s.restarts, func(p pendingRestart) bool { return p.inherited })
 		return inherited || !overruled && s.service.EnsureRunning.V && !s.status.Running
 	case services.Enable, services.Disable:
@@ -114,7 +114,8 @@ func (s *serviceStep) apply(ctx context.Context, r *run) (report.Status, error) 
 	return report.Changed, nil
 }
 
-// noteStarted keeps [Result.Started] current. A config may start a service that only another says must be running.
+// noteStarted updates [Result.Started].
+// It looks at all the configs, since one may restart a service while another sets its ensureRunning.
 func (r *run) noteStarted(s *serviceStep) {
 	isSame := func(other initconfig.Service) bool { return services.Same(other.Name, s.service.Name) }
 	r.result.Started = slices.DeleteFunc(r.result.Started, isSame)
@@ -123,7 +124,7 @@ func (r *run) noteStarted(s *serviceStep) {
 	}
 }
 
-// mustRun reports whether the configs end with a service running.
+// mustRun reports whether the configs require the service to be running at the end of the run.
 func mustRun(configs []*initconfig.Config, name string) bool {
 	starts := func(entry initconfig.Service) bool { return entry.EnsureRunning.V }
 	return slices.ContainsFunc(entriesFor(configs, name), starts) && !isStopped(configs, name)
@@ -143,7 +144,7 @@ func (e *Engine) actOnService(ctx context.Context, m services.Manager, action se
 	return m.Do(ctx, action, name)
 }
 
-// runsIn reports whether this process is part of a service.
+// runsIn reports whether this process runs inside the named service.
 func runsIn(ctx context.Context, name string) bool {
 	own := systemd.ServiceOf(ctx, os.Getpid())
 	return own != "" && services.Same(name, own)

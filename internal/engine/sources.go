@@ -68,8 +68,9 @@ func (s *sourceStep) recordFile(r *run) stored.File[state.Unpacked] {
 	return r.State.Unpacked().At(r.job.Resource, absolute(s.source.Name))
 }
 
-// earlierMembers leaves out those of a config that still has an archive of its own for the directory, as the two may
-// be meant to go together. Any other config is this one under an earlier name.
+// earlierMembers returns what earlier versions of this archive have unpacked into the directory. It leaves out the
+// members of any other config that still has an archive for the directory, as the two archives may be meant to coexist.
+// Every other recorded config is assumed to be this config under an earlier name.
 func (s *sourceStep) earlierMembers(r *run) (earlier archive.Members) {
 	isSameDir := func(other initconfig.Source) bool { return absolute(other.Name) == absolute(s.source.Name) }
 	for name, members := range s.record.Members {
@@ -102,7 +103,7 @@ func (s *sourceStep) noteMember(r *run, path string, differs bool) {
 }
 
 func (s *sourceStep) apply(ctx context.Context, r *run) (report.Status, error) {
-	// The record only grows, so it holds whether the commit is made, cut off or undone.
+	// The record only grows, so it stays valid whether the commit succeeds, is interrupted or is rolled back.
 	if members := s.staged.Members(); len(members) != len(s.record.Members[r.config.Name]) {
 		record := state.Unpacked{Resource: r.job.Resource, Members: map[string][]uint64{}}
 		maps.Copy(record.Members, s.record.Members)

@@ -11,17 +11,17 @@ import (
 	"example.com/cfn-bootstrap/internal/state/report"
 )
 
-// step is one entry of a config. Between plan and apply it holds what it has found out.
+// step applies one entry of a config. It keeps what plan has found out, for apply to use.
 type step interface {
-	// entry says which entry it is, and with the config's name identifies it across runs.
+	// entry returns the step's section and entry. With the config's name, they identify the step across runs.
 	entry() (section string, e initconfig.Entry)
-	// plan compares the entry with the host, and changes nothing that anyone can see.
+	// plan compares the entry with the host. It may stage temporary files, but makes no visible change.
 	plan(ctx context.Context, r *run) (plan, error)
 	// apply carries out the plan, even an empty one.
 	apply(ctx context.Context, r *run) (report.Status, error)
 }
 
-// releaser is a step whose plan holds resources.
+// releaser is a step whose plan holds resources, which must be released when the step ends.
 type releaser interface{ release() }
 
 // plan is what a step would do.
@@ -29,11 +29,12 @@ type plan struct {
 	changes []Change
 	// triggers name the entries whose change restarts services.
 	triggers []initconfig.Trigger
-	// undo is for the journal. Files, commands and packages have none here, and call for their records as they apply.
+	// undo holds the records to journal before apply.
+	// Steps for files, commands and packages leave it empty, and write their records during apply.
 	undo []journal.Record
 }
 
-// lasting is the undo of changes that have none: a rollback names them.
+// lasting returns the journal records for changes that can't be undone. A rollback only lists them.
 func lasting(section string, changes []Change) []journal.Record {
 	var records []journal.Record
 	for _, c := range changes {
@@ -50,8 +51,8 @@ type Change struct {
 	Action  string `json:"action"`
 	Detail  string `json:"detail,omitempty"`
 	Diff    string `json:"diff,omitempty"`
-	// Drift tells that the host differs from the metadata. It is false for what
-	// every run does, and for what a later step would change back.
+	// Drift is true if the change means that the host differs from the Metadata.
+	// It is false for what every run does, such as a command, and for a change that a later step would reverse.
 	Drift bool `json:"drift"`
 }
 
@@ -71,7 +72,7 @@ func (r *run) idOf(s step) report.StepID {
 	return report.StepID{Config: r.config.Name, Section: section, Name: entry.Name}
 }
 
-// runStep executes a step, and puts it on the record.
+// runStep executes a step, and adds its outcome to the run's report.
 func (r *run) runStep(ctx context.Context, s step) error {
 	_, entry := s.entry()
 	id := r.idOf(s)
@@ -85,7 +86,7 @@ func (r *run) runStep(ctx context.Context, s step) error {
 		r.Log.Infof("Command %s has run, and asks for a reboot", id.Name)
 		r.Report.End(report.Changed)
 		return &stepError{id, entry.Pos, err}
-	case r.DryRun && len(r.result.Changes) > 0 && ctx.Err() == nil: // an earlier step may be what it lacks
+	case r.DryRun && len(r.result.Changes) > 0 && ctx.Err() == nil: // it may need an earlier step's change
 		r.addChanges(id, Change{Name: entry.Name, Action: Unknown, Detail: err.Error()})
 	default:
 		r.Report.End(report.Failed)
@@ -152,7 +153,7 @@ func (r *run) logChanges(id report.StepID, changes []Change) {
 	}
 }
 
-// stepError is a failure, with the step and its place in the source.
+// stepError is a step's failure, with the step's position in the Metadata.
 type stepError struct {
 	id  report.StepID
 	pos document.Pos

@@ -17,21 +17,23 @@ import (
 // resumeWait is how long after a boot a run may take to be resumed.
 const resumeWait = 5 * time.Minute
 
-// Origin is the resource that Metadata came from. StackID may be empty.
+// Origin identifies the stack resource that Metadata came from. StackID is empty if it is unknown.
 type Origin struct {
 	Stack    string `json:"stack"`
 	StackID  string `json:"stackId,omitempty"`
 	Resource string `json:"resource"`
 }
 
-// metadataFile is in attempted/ while its run lasts, and moves to applied/ when that succeeds.
+// metadataFile is a run's stored Metadata.
+// It is in attempted/ during the run, and moves to applied/ if the run succeeds.
 type metadataFile struct {
 	Origin
 	Process  proc.Identity   `json:"process"`
 	Metadata json.RawMessage `json:"metadata,omitempty"`
 }
 
-// MarshalJSON splices the Metadata in, which may be large and has been parsed already.
+// MarshalJSON inserts the Metadata as it is.
+// The Metadata may be large and has been parsed already, so the encoder need not check it again.
 func (f metadataFile) MarshalJSON() ([]byte, error) {
 	head, err := json.Marshal(struct {
 		Origin
@@ -48,15 +50,17 @@ func (d *Dir) attempted() stored.Table[metadataFile] {
 	return stored.NewTable[metadataFile](d.store(), "attempted", 1)
 }
 
-// History is what cfn-init has done with one resource's Metadata. It is cfn-hup's starting point.
+// History is what cfn-init has done with one resource's Metadata. cfn-hup compares against it at its first poll.
 type History struct {
-	// Applied is the Metadata last applied, and Attempted that of a later run that didn't finish. Either may be nil.
+	// Applied is the Metadata last applied. Attempted is the Metadata of a later run that is under way, was
+	// interrupted, or was an update that failed. Either may be nil.
 	Applied, Attempted *document.Node
-	// Running tells that the later run is still under way.
+	// Running is true if the run of Attempted is still under way, or is about to be resumed after a reboot.
 	Running bool
 }
 
-// History returns what is known about a resource.
+// History returns a resource's history. Records of an earlier stack with the same name are ignored.
+// If a record can't be read, History returns the rest along with the error.
 func (d *Dir) History(o Origin) (History, error) {
 	applied, _, appliedErr := readMetadata(d.applied(), o)
 	attempted, process, attemptedErr := readMetadata(d.attempted(), o)
@@ -64,7 +68,7 @@ func (d *Dir) History(o Origin) (History, error) {
 	return History{applied, attempted, running}, errors.Join(appliedErr, attemptedErr)
 }
 
-// resumesSoon reports whether a run of an earlier boot is about to be taken up again.
+// resumesSoon reports whether a run from an earlier boot is about to be resumed.
 func (d *Dir) resumesSoon(process proc.Identity) bool {
 	justBooted := process.BootID != proc.BootID() && time.Since(proc.BootTime()) < resumeWait
 	return justBooted && d.Journals().AwaitsResume()
@@ -83,8 +87,8 @@ func readMetadata(table stored.Table[metadataFile], o Origin) (*document.Node, p
 	return metadata, file.Process, err
 }
 
-// OtherMetadata returns the Metadata that has been applied or attempted from every resource but one.
-// With an error, some is missing.
+// OtherMetadata returns the applied and attempted Metadata of every resource except the given one.
+// If it returns an error, the list is incomplete.
 func (d *Dir) OtherMetadata(stack, resource string) ([]*document.Node, error) {
 	applied, appliedErr := d.applied().All()
 	attempted, attemptedErr := d.attempted().All()
@@ -105,14 +109,15 @@ func (d *Dir) BeginAttempt(o Origin, metadataJSON []byte) error {
 	return d.attempted().At(o.Stack, o.Resource).Save(metadataFile{o, proc.Self(), metadataJSON})
 }
 
-// CompleteAttempt records that the attempted Metadata is applied. It doesn't
-// wait for the disk, since losing this costs only one more run of a hook.
+// CompleteAttempt records that the attempted Metadata has been applied.
+// It doesn't sync to disk, since losing the change costs only one more run of a hook.
 func (d *Dir) CompleteAttempt(o Origin) error {
 	return d.attempted().At(o.Stack, o.Resource).MoveTo(d.applied().At(o.Stack, o.Resource))
 }
 
-// FailAttempt records a run that failed and said so. A failed update stays an attempt. Any
-// other counts as applied, since AWS's cfn-hup never repeats a run whose Metadata hasn't changed.
+// FailAttempt records that a run has failed, as opposed to being killed. If the run was an update, with other Metadata
+// than the last applied, it stays an attempt. Any other failed run counts as applied, since AWS's cfn-hup never repeats
+// a run whose Metadata hasn't changed.
 func (d *Dir) FailAttempt(o Origin) error {
 	history, err := d.History(o)
 	if err != nil || history.Applied != nil && !pyvalue.Equal(history.Applied, history.Attempted) {

@@ -8,19 +8,20 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// Boot is what the helpers' processes tell each other during one boot. It is under /var/run, which Linux keeps in
-// memory, so that it gets into no image of the disk.
+// Boot is state that the helpers' processes share until the next reboot.
+// It is stored under /var/run, which Linux keeps in memory, so that it never ends up in a disk image.
 type Boot struct {
 	ID string `json:"boot"`
-	// Secrets recognise the values that runs have read.
+	// Secrets holds marks for the secret values that runs have read. A mark recognises a value without containing it.
 	Secrets secret.Marks `json:"secrets,omitempty"`
-	// CompletedHooks names the lifecycle hooks that have taken an answer.
+	// CompletedHooks names the Auto Scaling lifecycle hooks that have been completed in this boot.
 	CompletedHooks []string `json:"completedHooks,omitempty"`
 
 	file stored.File[Boot]
 }
 
-// ThisBoot returns this boot's record. One that can't be read is empty.
+// ThisBoot returns the current boot's record.
+// It returns an empty record if the stored one is missing, unreadable or from another boot.
 func ThisBoot(v paths.Var) Boot {
 	file := stored.NewFile[Boot](stored.Store{Dir: v.Run("cfn-init"), Stage: atomicfile.NewStage("")}, "boot.json", 1)
 	boot, err := file.Load()
@@ -31,5 +32,5 @@ func ThisBoot(v paths.Var) Boot {
 	return boot
 }
 
-// Save replaces the record.
+// Save replaces the stored record, without syncing to disk. The Boot must come from [ThisBoot].
 func (b Boot) Save() error { return b.file.SaveUnsynced(b) }

@@ -6,7 +6,8 @@ import (
 	"os"
 )
 
-// CheckForeignResume fails if AWS's cfn-init has left a run for after a reboot, which only it can finish.
+// CheckForeignResume returns an error if AWS's cfn-init has left a run to be resumed after a reboot.
+// Only AWS's cfn-init can finish such a run.
 func (d *Dir) CheckForeignResume() error {
 	path := d.Path("resume_db.json")
 	data, _ := os.ReadFile(path) // usually there is none

@@ -12,12 +12,12 @@ import (
 
 const refreshName = "last-refresh.json"
 
-// LastRun returns the record of the last run, which shows as failed if that was killed.
-// The error is [os.ErrNotExist] if there has been none.
+// LastRun returns the record of the last run. A run that was killed is returned as failed.
+// The error matches [os.ErrNotExist] if there has been no run.
 func (d *Dir) LastRun() (*report.Run, error) { return d.readRun(report.FileName) }
 
-// LastRefresh is [Dir.LastRun] for a refresh of secrets. That has a record of its own,
-// so that one which succeeds doesn't hide an update that has failed.
+// LastRefresh is like [Dir.LastRun], but for the last refresh of secrets.
+// Refreshes have a separate record, so that a successful refresh doesn't hide a failed update.
 func (d *Dir) LastRefresh() (*report.Run, error) { return d.readRun(refreshName) }
 
 // ForgetRefresh removes the record of the last refresh.
@@ -48,7 +48,8 @@ func (d *Dir) isAlive(run *report.Run) bool {
 	return run.Process.Alive()
 }
 
-// SaveRun replaces the record of the last run. Only that of one which has stopped waits for the disk.
+// SaveRun replaces the record of the last run, or of the last refresh if run is a refresh.
+// It syncs to disk only if the run has ended or is suspended.
 func (d *Dir) SaveRun(run *report.Run) error {
 	name := report.FileName
 	if run.Refresh {

@@ -7,18 +7,20 @@ import (
 	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
-// Restart is a restart that a change has made due. It is written down before the change is made.
+// Restart is a pending restart: a change requires the service to be restarted, and that has yet to happen.
+// It is saved, under owed/, before the change is made.
 type Restart struct {
 	Config  string `json:"config"`
 	Service string `json:"service"`
-	// Full tells that a reload won't do.
+	// Full is true if a reload is not enough.
 	Full bool `json:"full"`
 }
 
-// Each restart has a file of its own, since runs that have yielded their turn may clear theirs at once.
+// Each restart has a file of its own, since runs that overlap may clear their restarts at the same time.
 func (d *Dir) restarts() stored.Table[Restart] { return stored.NewTable[Restart](d.store(), "owed", 1) }
 
-// PendingRestarts returns the restarts that earlier runs left undone, as far as they can be read.
+// PendingRestarts returns the restarts that earlier runs have left pending.
+// Unreadable records are skipped and reported in the error. Damaged records are also removed.
 func (d *Dir) PendingRestarts() ([]Restart, error) {
 	var pending []Restart
 	var errs []error
@@ -30,7 +32,7 @@ func (d *Dir) PendingRestarts() ([]Restart, error) {
 		}
 		errs = append(errs, fmt.Errorf("a restart may have been lost: %w", err))
 		if errors.Is(err, stored.ErrDamaged) {
-			_ = file.Remove() // or it is reported again
+			_ = file.Remove() // otherwise every run would report it
 		}
 	}
 	return pending, errors.Join(errs...)
@@ -39,5 +41,5 @@ func (d *Dir) PendingRestarts() ([]Restart, error) {
 // AddRestart records a restart durably.
 func (d *Dir) AddRestart(r Restart) error { return d.restarts().At(r.Config, r.Service).Save(r) }
 
-// ClearRestart forgets a restart.
+// ClearRestart removes the record of a restart. A missing record is not an error.
 func (d *Dir) ClearRestart(r Restart) error { return d.restarts().At(r.Config, r.Service).Remove() }

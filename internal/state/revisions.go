@@ -13,24 +13,25 @@ func (d *Dir) revisions() stored.Table[revision.Record] {
 	return stored.NewTable[revision.Record](d.store(), "revisions", 1)
 }
 
-// RevisionFile returns the place of a key's record.
+// RevisionFile returns the file of the revision record for k.
 func (d *Dir) RevisionFile(k revision.Key) stored.File[revision.Record] {
 	return d.revisions().At(k.Parts()...)
 }
 
-// Standing returns the place of what runs with a key have told the stack and the fleet.
+// Standing returns the file that records what runs with key k have reported to the stack and the fleet.
 func (d *Dir) Standing(k revision.Key) stored.File[revision.Standing] {
 	return d.standings().At(k.Parts()...)
 }
 
-// Standings returns those that can be read, and the errors of the others.
+// Standings returns every standing that can be read, and an error for any that can't.
 func (d *Dir) Standings() ([]revision.Standing, error) { return d.standings().All() }
 
 func (d *Dir) standings() stored.Table[revision.Standing] {
 	return stored.NewTable[revision.Standing](d.store(), "standings", 1)
 }
 
-// Revision returns a key's record. It is empty with an error, if there is none, or if it is about another stack.
+// Revision returns the revision record for key. If the record is missing, unreadable (an error) or from an earlier
+// stack with the same name, the result has only its Key and StackID.
 func (d *Dir) Revision(key revision.Key, stackID string) (revision.Record, error) {
 	record, err := d.RevisionFile(key).LoadOrZero()
 	if isOtherStack(record.StackID, stackID) {
@@ -51,11 +52,11 @@ func (d *Dir) Revisions() ([]revision.Record, error) {
 	return records, err
 }
 
-// IsUnderWay reports whether the run that a record names is still at work, or is about to be resumed.
+// IsUnderWay reports whether the run in r.Process is still running, or is about to be resumed after a reboot.
 func (d *Dir) IsUnderWay(r revision.Record) bool {
 	return r.Process != (proc.Identity{}) && (r.Process.Alive() || d.resumesSoon(r.Process))
 }
 
-// isOtherStack compares two stack ids, either of which may be unknown.
-// An image may have been baked in an earlier stack of the same name.
+// isOtherStack reports whether two stack ids are both known, and differ.
+// That happens when the host's image was baked in an earlier stack of the same name.
 func isOtherStack(a, b string) bool { return a != "" && b != "" && a != b }

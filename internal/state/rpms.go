@@ -2,7 +2,7 @@ package state
 
 import "example.com/cfn-bootstrap/internal/state/stored"
 
-// RPMSource is what the path or URL of an rpm entry gave when it was last read.
+// RPMSource lists the packages that were found at an rpm entry's path or URL when it was last read.
 type RPMSource struct {
 	Packages []RPM `json:"packages"`
 }
@@ -13,7 +13,8 @@ type RPM struct {
 	Version string `json:"version"`
 }
 
-// RPMSources returns the records, by location. A URL may hold credentials, and only its hash is stored.
+// RPMSources returns the table of [RPMSource] records, keyed by path or URL.
+// A URL may hold credentials, so only its hash is stored.
 func (d *Dir) RPMSources() stored.Table[RPMSource] {
 	return stored.NewTable[RPMSource](d.store(), "rpm-sources", 1)
 }

@@ -15,14 +15,15 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// maxSearched is the size of the largest file that can be given a secret: a rendered template.
+// maxSearched is how many bytes of a file are searched for secrets.
+// It is the size limit of a rendered template, the largest file that can be given a secret.
 const maxSearched = 32 << 20
 
-// SecretFiles is the paths that have ever been given a secret. None is forgotten when the Metadata drops its
-// secret, since a rollback or a person can bring the old content back. The zero SecretFiles is empty.
+// SecretFiles lists the paths to which cfn-init has ever written a secret. A path stays listed when the Metadata drops
+// its secret, since a rollback or a person can restore the old content. The zero SecretFiles is empty.
 type SecretFiles struct {
 	table stored.Table[secretFile]
-	// byName holds the records under their file's last name, as the rest of a path has many spellings.
+	// byName indexes the records by base name, as the directory part of a path can be spelt in many ways.
 	byName map[string][]*secretFile
 	// backups is the path of [BackupDir].
 	backups string
@@ -30,24 +31,25 @@ type SecretFiles struct {
 
 type secretFile struct {
 	Path string `json:"path"`
-	// Marks recognise the values that the file has been given.
+	// Marks recognise the secret values that have been written to the file, without containing them.
 	Marks secret.Marks `json:"marks,omitempty"`
-	// Given has the last contents with a secret that it was given, oldest first.
+	// Given describes the file's most recent versions that had a secret, oldest first.
 	Given []Given `json:"given,omitempty"`
-	// Clean is the digest of the last content that the file was given, if that had no secret.
+	// Clean is the digest of the content last written to the file. It is empty if that content had a secret.
 	Clean string `json:"clean,omitempty"`
 }
 
-// Given is one content of a file with secrets: the digest of that, and one of the values in it.
+// Given describes one version of a file that cfn-init wrote with secrets in it.
+// Content is the digest of the whole file, and Values a digest of the secret values.
 type Given struct {
 	Content string `json:"content"`
 	Values  string `json:"values"`
 }
 
-// maxGiven is how many contents of a file are recognised. Only rollbacks bring back any but the last.
+// maxGiven is how many versions of a file are remembered. Only a rollback restores a version before the latest.
 const maxGiven = 16
 
-// GivenOf describes content, by its digest, that has the values in it.
+// GivenOf returns the [Given] for content that has this digest and contains these values.
 func GivenOf(digest string, values []secret.Value) Given {
 	hash := sha256.New()
 	for _, value := range values {
@@ -56,7 +58,8 @@ func GivenOf(digest string, values []secret.Value) Given {
 	return Given{digest, hex.EncodeToString(hash.Sum(nil)[:8])}
 }
 
-// SecretFiles returns those that are on record now. The error is that of the records which can't be read.
+// SecretFiles loads the list of files that have held a secret.
+// Unreadable records are skipped and reported in the error.
 func (d *Dir) SecretFiles() (SecretFiles, error) {
 	s := SecretFiles{
 		table:  stored.NewTable[secretFile](d.store(), "secret-files", 1),
@@ -89,10 +92,11 @@ func (s SecretFiles) save(record *secretFile) error {
 	return s.table.At(paths.Key(filepath.Clean(record.Path))).Save(*record)
 }
 
-// Lists reports whether path has ever been given a secret.
+// Lists reports whether a secret has ever been written to path.
 func (s SecretFiles) Lists(path string) bool { return s.find(path) != nil }
 
-// MayHold reports whether path is listed, and now has other content than what it was last given without a secret.
+// MayHold reports whether the file at path may contain a secret. That is true of a listed path, unless the file is
+// missing or still has the secret-free content that cfn-init last wrote.
 func (s SecretFiles) MayHold(path string) bool {
 	record := s.find(path)
 	if record == nil {
@@ -102,7 +106,7 @@ func (s SecretFiles) MayHold(path string) bool {
 	return err != nil || now.Kind != atomicfile.Absent && now.Digest != record.Clean
 }
 
-// NoteSecrets records durably that path is about to be given the values, in content with the digest.
+// NoteSecrets durably records that path is about to get content that has this digest and contains these secret values.
 func (s SecretFiles) NoteSecrets(path, digest string, values []secret.Value) error {
 	record := s.find(path)
 	isNew := record == nil
@@ -122,7 +126,7 @@ func (s SecretFiles) NoteSecrets(path, digest string, values []secret.Value) err
 	return s.save(record)
 }
 
-// NoteClean records that a listed path is about to be given content without a secret.
+// NoteClean records that path is about to get content without a secret. It does nothing if path is not listed.
 func (s SecretFiles) NoteClean(path, digest string) error {
 	record := s.find(path)
 	if record == nil || record.Clean == digest {
@@ -132,7 +136,7 @@ func (s SecretFiles) NoteClean(path, digest string) error {
 	return s.save(record)
 }
 
-// Values returns the secrets that are in the listed files and their backups now.
+// Values reads the listed files and their backups, and returns the secret values that it finds in them.
 func (s SecretFiles) Values() []secret.Value {
 	var values []secret.Value
 	for _, records := range s.byName {
@@ -146,7 +150,7 @@ func (s SecretFiles) Values() []secret.Value {
 	return values
 }
 
-// Given returns the contents with a secret that path has been given, oldest first.
+// Given returns the most recent versions of path that had a secret, oldest first. It returns nil if path is not listed.
 func (s SecretFiles) Given(path string) []Given {
 	if record := s.find(path); record != nil {
 		return record.Given
@@ -154,7 +158,7 @@ func (s SecretFiles) Given(path string) []Given {
 	return nil
 }
 
-// ValuesIn returns the secrets in text that any listed file has ever been given.
+// ValuesIn searches text for secret values that have ever been written to a listed file, and returns those it finds.
 func (s SecretFiles) ValuesIn(text []byte) []secret.Value {
 	var values []secret.Value
 	for _, records := range s.byName {
@@ -165,14 +169,14 @@ func (s SecretFiles) ValuesIn(text []byte) []secret.Value {
 	return values
 }
 
-// HasOtherValue reports whether a version of a listed path, in the named file,
-// holds a secret that is not among the current values.
+// HasOtherValue reports whether the file named version, which is path itself or an old copy of it, contains a secret
+// value that was once written to path and is not in current.
 func (s SecretFiles) HasOtherValue(path, version string, current []secret.Value) bool {
 	record := s.find(path)
 	return record != nil && len(record.Marks.Without(current).Find(contentOf(version))) > 0
 }
 
-// contentOf returns nothing for what is not a file that can be read.
+// contentOf returns up to maxSearched bytes of the file at path, or nil if it is not a readable regular file.
 func contentOf(path string) []byte {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {

@@ -8,20 +8,20 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// Sources holds what it takes to refresh the secrets of the applied revision, and of the one before that.
+// Sources holds what a refresh of secrets needs, for the applied revision and for the revision before it.
 type Sources struct {
 	ByRevision map[string]Source `json:"revisions"`
 }
 
-// Source is what one revision was applied from. Like all state, it has references to secrets and no values.
+// Source is the Metadata of one revision. Like all state, it has secret references, never secret values.
 type Source struct {
 	// Metadata is left out if the revision has no file with a secret.
 	Metadata json.RawMessage `json:"metadata,omitempty"`
-	// Altered has the files with secrets that the run's commands removed or gave other attributes, by name.
+	// Altered holds, by name, the files with secrets that the run's commands removed or gave another mode or owner.
 	Altered map[string]atomicfile.Fingerprint `json:"altered,omitempty"`
 }
 
-// Sources returns the place of a key's sources.
+// Sources returns the file of the [Sources] for k.
 func (d *Dir) Sources(k revision.Key) stored.File[Sources] {
 	return stored.NewTable[Sources](d.store(), "sources", 1).At(k.Parts()...)
 }

@@ -1,4 +1,7 @@
-// Package state is what cfn-init keeps between runs, under /var/lib/cfn-init.
+// Package state stores what cfn-init keeps between runs, under /var/lib/cfn-init.
+//
+// Start at [Dir], which has methods for each kind of record. The larger kinds have subpackages: journal (rollback and
+// resume), report (the last run), revision, manifest (pruning), kept and turn. Package stored handles the JSON files.
 package state
 
 import (
@@ -27,15 +30,16 @@ var errReadOnly = errors.New("the state is open for reading only")
 
 // Dir is the state directory.
 type Dir struct {
-	// Stage is for every temporary file of the run.
+	// Stage tracks every temporary file of the run.
 	Stage *atomicfile.Stage
 
 	path string
-	// unwritable, if not nil, is what every write returns.
+	// unwritable is the error that every write returns. It is nil if the directory can be written.
 	unwritable error
 }
 
-// OpenReadOnly returns the state directory, which need not exist.
+// OpenReadOnly returns the state directory for reading. The directory need not exist.
+// A user who can't enter it gets the private directory that [Open] has made for that user, if there is one.
 func OpenReadOnly(v paths.Var) *Dir {
 	d := &Dir{Stage: atomicfile.NewStage(""), path: v.Lib("cfn-init"), unwritable: errReadOnly}
 	if _, err := os.Stat(d.path + "/."); err != nil && isPrivate(unprivilegedPath()) {
@@ -44,8 +48,10 @@ func OpenReadOnly(v paths.Var) *Dir {
 	return d
 }
 
-// Open makes the state directory if need be, and clears up after runs that were killed.
-// With an error it still returns a Dir, whose writes fail, since most runs can go on without state.
+// Open creates the state directory if necessary, and removes the temporary files of runs that were killed.
+// A user other than root who lacks permission gets a private directory under [os.TempDir] instead.
+//
+// Open returns a Dir even with an error, since most runs can continue without state. That Dir's writes fail.
 func Open(v paths.Var) (*Dir, error) {
 	d := &Dir{path: v.Lib("cfn-init")}
 	err := d.open()
@@ -65,7 +71,8 @@ func unprivilegedPath() string {
 	return filepath.Join(os.TempDir(), fmt.Sprint("cfn-init-", os.Geteuid()))
 }
 
-// isPrivate reports whether a directory in a shared place is ours alone. Root never trusts one.
+// isPrivate reports whether path is a directory that only the current user can access.
+// It is always false for root, which must not trust a directory in a shared place.
 func isPrivate(path string) bool {
 	info, err := os.Lstat(path)
 	if err != nil || os.Geteuid() == 0 {
@@ -78,11 +85,11 @@ func (d *Dir) open() error {
 	if err := acl.MkdirPrivate(d.path); err != nil {
 		return err
 	}
-	// These two must be there for a rollback on a full disk.
+	// The queue and kept directories are created up front, since a rollback on a full disk needs them.
 	return errors.Join(os.MkdirAll(string(d.Queue()), 0o700), os.MkdirAll(string(d.Kept()), 0o700), d.checkAccess())
 }
 
-// checkAccess fails if the directory is there, but is another user's or on a read-only file system.
+// checkAccess returns an error if the directory belongs to another user, or is on a read-only file system.
 func (d *Dir) checkAccess() error {
 	f, err := lock.Open(d.Queue().LockPath(), 0o600)
 	if err != nil {
@@ -101,7 +108,7 @@ func (d *Dir) store() stored.Store {
 	return stored.Store{Dir: d.path, Stage: d.Stage, Unwritable: d.unwritable}
 }
 
-// WritablePath is [Dir.Path], or nothing if the directory can't be written.
+// WritablePath is like [Dir.Path], but returns "" if the directory can't be written.
 func (d *Dir) WritablePath(name string) string {
 	if d.unwritable != nil {
 		return ""
@@ -109,13 +116,13 @@ func (d *Dir) WritablePath(name string) string {
 	return d.Path(name)
 }
 
-// Journals returns where runs keep their journals.
+// Journals returns the store of the runs' journals.
 func (d *Dir) Journals() journal.Store { return journal.Store{Dir: d.Path("journal"), Stage: d.Stage} }
 
-// Queue returns where runs wait for their turn.
+// Queue returns the queue through which runs on this host wait for each other.
 func (d *Dir) Queue() turn.Queue { return turn.Queue(d.Path("runs")) }
 
-// Kept returns where content that cfn-init did not write is moved to.
+// Kept returns the store for content that a rollback or a prune has to move, and that cfn-init did not write.
 func (d *Dir) Kept() kept.Store { return kept.Store(d.Path("kept")) }
 
 // Scratch lists the directories for large temporary files, best first.
@@ -139,13 +146,13 @@ func (d *Dir) TempDir() (path string, err error) {
 
 const metadataName = "data/metadata.json"
 
-// HasMetadata reports whether any cfn-init, ours or AWS's, has read Metadata on this host.
+// HasMetadata reports whether any cfn-init, this one or AWS's, has read Metadata on this host.
 func (d *Dir) HasMetadata() bool {
 	_, err := os.Stat(d.Path(metadataName))
 	return err == nil
 }
 
-// SaveMetadata keeps a copy of the Metadata where, and as, AWS's cfn-init does.
+// SaveMetadata saves a copy of the Metadata, at the same path and in the same format as AWS's cfn-init.
 func (d *Dir) SaveMetadata(metadata *document.Node) error {
 	if d.unwritable != nil {
 		return d.unwritable

@@ -6,7 +6,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state/stored"
 )
 
-// Superseded is why the last run that could be undone no longer can.
+// Superseded records why the most recent run with --rollback can't be undone any more.
 type Superseded struct {
 	// Started is when that run began.
 	Started time.Time `json:"started"`
@@ -14,7 +14,7 @@ type Superseded struct {
 	Reason string `json:"reason"`
 }
 
-// Superseded returns the place of that record.
+// Superseded returns the file of the [Superseded] record.
 func (d *Dir) Superseded() stored.File[Superseded] {
 	return stored.NewFile[Superseded](d.store(), "superseded.json", 1)
 }

@@ -2,7 +2,7 @@
 //
 // One pass compares each member with the host and stages those that differ
 // under temporary names; a new directory is staged whole. Only once the entire
-// archive has proved sound is anything moved into place.
+// archive has proved sound is anything moved into place. Start at [Prepare].
 package archive
 
 import (
@@ -31,13 +31,14 @@ type Options struct {
 	Dir string
 	// DropTop drops the top directory, if the archive has only one.
 	DropTop bool
-	// Batch takes what is staged. Without one, the archive is only compared.
+	// Batch receives the staged changes. If it is nil, the archive is only compared with the host.
 	Batch    *atomicfile.Batch
 	Accounts *account.Database
 	Log      logrus.FieldLogger
-	// Earlier is what earlier versions of the archive have put on the host. It gives way to this one's members.
+	// Earlier is what earlier versions of the archive have put on the host.
+	// This version's members may replace those, even with a different kind of file.
 	Earlier Members
-	// OnMember, if set, hears of each member's path, and whether it differs from the host's.
+	// OnMember is called with each member's path, and whether the member differs from the host. It may be nil.
 	OnMember func(path string, differs bool)
 }
 
@@ -50,7 +51,7 @@ func HasThrowawayTop(location string) bool {
 	return strings.Contains(u.Path, "/tarball/") || strings.Contains(u.Path, "/zipball/")
 }
 
-// Open opens an archive on this host.
+// Open opens a local archive. It returns an error if path is not a regular file.
 func Open(path string) (*os.File, error) {
 	// Opening a FIFO would block.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -71,12 +72,13 @@ type Plan struct {
 	tree *tree
 	top  *dir // nil until a member needs it
 	ids  *account.IDs
-	// changes holds, by path, the attributes of directories, and of files whose content is right.
+	// changes holds, by path, the attributes to set on directories, and on files whose content is already right.
 	changes map[string]atomicfile.Change
 	buffer  []byte
 }
 
-// Prepare reads the whole archive. The caller must [Plan.Commit] or [Plan.Discard] the result.
+// Prepare reads the whole archive, compares it with the host, and stages the members that differ.
+// The caller must call [Plan.Commit] or [Plan.Discard] on the result. After an error, nothing is left staged.
 func Prepare(ctx context.Context, f File, o Options) (*Plan, error) {
 	var err error
 	o.Dir, err = filepath.Abs(o.Dir)
@@ -122,7 +124,7 @@ func prepare(ctx context.Context, f File, o Options, prefix string) (*Plan, erro
 	return p, nil
 }
 
-// singleTop returns the directory that holds every member, or nothing.
+// singleTop returns the top-level directory that holds every member, or "" if there is none.
 func singleTop(ctx context.Context, f File) (string, error) {
 	errSeveral := errors.New("several tops")
 	var top string
@@ -198,7 +200,7 @@ func (p *Plan) Discard() {
 	}
 }
 
-// Commit moves what was staged into place.
+// Commit moves the staged members into place, and sets their attributes. The plan must have a Batch.
 func (p *Plan) Commit(ctx context.Context) error {
 	if err := p.applyChanges(true); err != nil {
 		p.Discard()
@@ -230,7 +232,8 @@ func (p *Plan) applyChanges(staged bool) error {
 	return nil
 }
 
-// dueChanges goes deepest first, since a directory may lose the rights that reaching its content takes.
+// dueChanges returns the attribute changes still to be made, to staged paths or to paths in place.
+// The deepest come first, since a directory's new mode may block access to its content.
 func (p *Plan) dueChanges(staged bool) []atomicfile.Change {
 	var due []atomicfile.Change
 	for _, path := range slices.Backward(slices.Sorted(maps.Keys(p.changes))) {

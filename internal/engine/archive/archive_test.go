@@ -81,7 +81,7 @@ func (m inMemory) Stat() (fs.FileInfo, error) { return m, nil }
 func (m inMemory) Size() int64                { return m.Reader.Size() }
 func (inMemory) Mode() fs.FileMode            { return 0 }
 
-// unpack returns how many members differed. It leaves no sweep to hide litter.
+// unpack returns how many members differed. It doesn't clean up the stage, so that leftover temporary files show.
 func unpack(data []byte, o Options, dry bool) (int, error) {
 	p, err := unpackPlan(data, o, dry)
 	if p == nil {
@@ -196,7 +196,7 @@ func TestANewVersionReplacesWhatTheEarlierLeft(t *testing.T) {
 	}
 }
 
-func TestAttributesSpareOtherNames(t *testing.T) {
+func TestAttributeChangesLeaveOtherHardLinksAlone(t *testing.T) {
 	for name, c := range map[string]struct {
 		mode    fs.FileMode
 		changed int
@@ -271,7 +271,8 @@ func TestZipNames(t *testing.T) {
 	}
 }
 
-// Whatever is there, unpacking gives the archive's files; again, it changes nothing; and damaged, it changes nothing.
+// Whatever is in the directory, unpacking yields the archive's files.
+// Unpacking it again, or a damaged copy of it, changes nothing.
 func TestAnyFiles(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {

@@ -12,8 +12,9 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// Members is a set of the things that archives have put on the host: a hash of each one's path and kind, in ascending
-// order. It tells a link that an earlier version left, which is replaced, from the host's own, which is followed.
+// Members is the set of things that archives have put on the host, as sorted hashes of path and kind. It distinguishes
+// a link from an earlier version of the archive, which is replaced, from one of the host's own links, which is
+// followed.
 type Members []uint64
 
 // With returns the union of two sets. The second need not be in order.
@@ -23,7 +24,7 @@ func (m Members) With(more Members) Members {
 	return slices.Compact(union)
 }
 
-// Has reports whether what is now at a path, which has no links among its parents, is in the set.
+// Has reports whether whatever is at path is in the set. None of path's parents may be a link.
 func (m Members) Has(path string) bool {
 	if len(m) == 0 {
 		return false
@@ -55,7 +56,7 @@ func hashOf(path, kind string) uint64 {
 
 func (t *tree) note(path, kind string) { t.members = append(t.members, hashOf(path, kind)) }
 
-// isLeftOver reports whether an earlier version of the archive put there what is at a location.
+// isLeftOver reports whether the thing at a location came from an earlier version of the archive.
 func (t *tree) isLeftOver(at location) bool {
 	if _, claimed := t.claimed[paths.Key(at.path())]; claimed || at.now != at.path() { // it is this version's
 		return false
@@ -63,7 +64,7 @@ func (t *tree) isLeftOver(at location) bool {
 	return t.earlier.Has(at.path())
 }
 
-// staleLinkError has the archive read again, with a link counted as left over.
+// staleLinkError makes [Prepare] read the archive again, treating this link as left over from an earlier version.
 type staleLinkError struct {
 	path   string
 	member uint64
@@ -71,13 +72,14 @@ type staleLinkError struct {
 
 func (e staleLinkError) Error() string { return "the link " + e.path + " leads to another member" }
 
-// claim is a member other than a directory, and the link at its own path that led it elsewhere, if one did.
+// claim records which member, other than a directory, goes to a location. via is the link at the member's own path that
+// redirected it there, or "".
 type claim struct{ name, via string }
 
-// claim notes where a member goes, and returns the name of another member that has gone there, if one has.
+// claim records that the named member goes to a location. If a different member has gone there, it returns its name.
 //
-// If a link at either member's own path is the cause, it returns a [staleLinkError]. That finds the harmful links
-// of an earlier version that is not on record, because other tools unpacked it.
+// If a link at either member's own path causes the collision, claim returns a [staleLinkError].
+// This catches harmful links from an earlier version that has no record, because another tool unpacked it.
 func (t *tree) claim(at location, name string) (rival string, _ error) {
 	key := paths.Key(at.path())
 	other, claimed := t.claimed[key]
@@ -91,8 +93,8 @@ func (t *tree) claim(at location, name string) (rival string, _ error) {
 	return other.name, t.distrust(cmp.Or(at.via, other.via))
 }
 
-// distrust returns a [staleLinkError] for a link that leads to another member, unless the link already counts as
-// left over, so that reading the archive again would not help.
+// distrust returns a [staleLinkError] for a link that leads to another member.
+// It returns nil if the link already counts as left over, since reading the archive again would not help.
 func (t *tree) distrust(link string) error {
 	target, err := os.Readlink(link)
 	if err != nil {

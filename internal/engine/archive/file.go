@@ -35,7 +35,8 @@ func (p *Plan) planFile(at location, m member, want atomicfile.Attributes) (diff
 	switch {
 	case isDone(change):
 	case atomicfile.HasOtherNames(at.old):
-		// A change in place would show through them. The archive's own hard links will follow the copy.
+		// Changing the file in place would change its other hard links too, so replace it with a copy.
+		// The archive's own hard links are then made to the copy.
 		err = p.stageFile(at, m, want)
 	default:
 		p.changes[change.Path] = change
@@ -72,8 +73,8 @@ func (p *Plan) fill(f *os.File, at location, m member, want atomicfile.Attribute
 	return errors.Join(want.Set(f), atomicfile.SetModTime(f, m.modTime()))
 }
 
-// compare reads body for as long as it matches old. It returns all of body's content,
-// with the part already read taken from old.
+// compare reads body for as long as it matches old, and reports whether all of it does.
+// It also returns a reader of body's whole content, which takes the part already consumed from old.
 func (p *Plan) compare(old *os.File, body io.Reader) (content io.Reader, same bool, err error) {
 	ours := p.buffer[:chunkSize]
 	theirs := p.buffer[chunkSize:]

@@ -39,8 +39,8 @@ func (p *Plan) planMember(ctx context.Context, name string, m member) (differs b
 	return p.planAlone(at, name, func() (bool, error) { return p.planFile(at, m, p.attributes(ctx, m, at)) })
 }
 
-// planAlone calls plan for a member, and makes sure that it doesn't change another member which the host's links
-// have led to the same location.
+// planAlone claims a location for a member, and calls plan. It returns an error if the member would overwrite a
+// different member that the host's links have led to the same location.
 func (p *Plan) planAlone(at location, name string, plan func() (differs bool, err error)) (bool, error) {
 	rival, err := p.tree.claim(at, name)
 	if err != nil {
@@ -53,7 +53,8 @@ func (p *Plan) planAlone(at location, name string, plan func() (differs bool, er
 	return differs, err
 }
 
-// attributes returns what a member should have at a location. A tar's owners go by name, or else by number.
+// attributes returns the mode and owner that a member should have at a location.
+// A tar's owner is looked up by name first, and its number is the fallback.
 func (p *Plan) attributes(ctx context.Context, m member, at location) atomicfile.Attributes {
 	a := atomicfile.NewOwner(at.dir.info)
 	isRoot := a.UID == 0
@@ -190,7 +191,7 @@ func (p *Plan) planHardLinkAt(at, source location, m member) (bool, error) {
 	case os.SameFile(at.old, source.old):
 		return false, nil
 	}
-	// A link that only follows its source's copy is no change of its own.
+	// If the source was copied only to change its attributes, linking to the copy doesn't count as a difference.
 	at.sameContent = os.SameFile(at.old, p.tree.copied[source.path()])
 	return !at.sameContent, p.tree.stage(at, func(root *os.Root, name string) error {
 		if err := safepath.HardLink(source.now, filepath.Join(at.dir.work, name)); err != nil {

@@ -25,7 +25,7 @@ type member struct {
 	link string
 	size int64
 	body io.Reader
-	// mode is as chmod(2) takes it. defaultMode tells that the archive has none.
+	// mode is as chmod(2) takes it. defaultMode is true if the archive gives the member no mode.
 	mode        uint32
 	defaultMode bool
 	// header is nil for a zip, whose owners and times aren't kept.
@@ -75,7 +75,7 @@ type damagedError struct{ error }
 
 func (e damagedError) Error() string { return "it is damaged: " + e.error.Error() }
 
-// damageReader marks a reader's errors as damage.
+// damageReader wraps a reader's errors in [damagedError].
 type damageReader struct{ io.Reader }
 
 func (c damageReader) Read(p []byte) (int, error) {
@@ -86,7 +86,7 @@ func (c damageReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// contextReader lets a deadline end the work on one huge member.
+// contextReader fails once ctx ends, so that a deadline can interrupt one huge member.
 type contextReader struct {
 	ctx context.Context // io.Reader has no other way to take one
 	io.Reader

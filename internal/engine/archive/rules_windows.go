@@ -6,11 +6,12 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// hasSpecialFiles is false also for links: a file has short names too, so one of the archive's own could not be told
-// from one of the host's.
+// hasSpecialFiles is false, so symbolic links are skipped along with FIFOs and devices.
+// On Windows a file also has a short name, so a link from the archive could not be told apart from one of the host's.
 const hasSpecialFiles = false
 
-// isValidName refuses a part that ends in a dot or a space. Windows drops those, and ".. " would lead out.
+// isValidName rejects a path with a component that ends in a dot or a space.
+// Windows drops those characters, so ".. " would lead out of the directory.
 func isValidName(clean string) bool {
 	for part := range strings.SplitSeq(clean, "/") {
 		if part != "." && strings.TrimRight(part, ". ") != part {
@@ -20,7 +21,7 @@ func isValidName(clean string) bool {
 	return true
 }
 
-// asUnpacked leaves every member writable, as AWS's cfn-init does with a zip's.
+// asUnpacked makes every member writable, as AWS's cfn-init does with a zip's members.
 func asUnpacked(atomicfile.Attributes) atomicfile.Attributes {
 	return atomicfile.Attributes{Mode: 0o666}
 }

@@ -26,7 +26,8 @@ func (t *tree) makeDir(d *dir, at location, perm fs.FileMode) error {
 	})
 }
 
-// stage has create make the thing that will be at a location, under the name that it is given.
+// stage calls create to make what the commit will put at a location. create must use the name that it is given, which
+// is usually temporary. Without a batch, create is not called.
 func (t *tree) stage(at location, create func(root *os.Root, name string) error) error {
 	if at.isInTheWay() {
 		t.inTheWay = append(t.inTheWay, at)
@@ -90,7 +91,7 @@ func (t *tree) open(d *dir) (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened, _ := root.Stat(".") // nil is the same as no file
+	opened, _ := root.Stat(".") // on an error, SameFile is false
 	trusted, _ := safepath.Lstat(d.work)
 	if !os.SameFile(opened, d.info) || !os.SameFile(opened, trusted) {
 		_ = root.Close()

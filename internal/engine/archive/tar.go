@@ -19,7 +19,7 @@ const blockSize = 512
 
 type decompressor func(io.Reader) (io.ReadCloser, error)
 
-// decompressorFor tells a tar's compression from its first block. It returns nil for what is not a tar.
+// decompressorFor detects a tar's compression from its first block. It returns nil if the data is not a tar.
 func decompressorFor(start []byte) decompressor {
 	has := func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }
 	switch {
@@ -53,7 +53,8 @@ func unzstd(r io.Reader) (io.ReadCloser, error) {
 	return plain.IOReadCloser(), nil
 }
 
-// isTarHeader goes by the checksum, as the oldest format has no magic. A block of zeros is an empty archive.
+// isTarHeader reports whether block is a tar header. It tests the checksum, as the oldest format has no magic number.
+// A block of zeros counts too: it is an empty archive.
 func isTarHeader(block []byte) bool {
 	if len(block) < blockSize {
 		return false
@@ -74,7 +75,7 @@ func octal(field []byte) (int64, error) {
 	return strconv.ParseInt(string(bytes.Trim(field, " \x00")), 8, 64)
 }
 
-// openTar decompresses on another core while this one writes files.
+// openTar returns the decompressed stream. It decompresses ahead in another goroutine, while the caller writes files.
 func openTar(data *io.SectionReader, decompress decompressor) (io.ReadCloser, error) {
 	plain, err := decompress(bufio.NewReaderSize(io.NewSectionReader(data, 0, data.Size()), 128<<10))
 	if err != nil {
@@ -114,7 +115,8 @@ func walkTar(data *io.SectionReader, decompress decompressor, visit func(member)
 		if h.Size <= blockSize {
 			tiny++
 		}
-		// A flood is counted first, rather than found out after writing a million files.
+		// If the archive looks like a flood of tiny members, count them first, rather than hit the limit after writing
+		// a million files.
 		if !counted && isFlood(tiny, count) {
 			if hasTooManyMembers(data, decompress) {
 				return errTooMany
@@ -131,11 +133,12 @@ func walkTar(data *io.SectionReader, decompress decompressor, visit func(member)
 	}
 }
 
-// isFlood reports whether nearly all of many members are tiny. Counting means decompressing twice, which a real
-// archive must be spared: a large one has thousands of directories and empty files among its others.
+// isFlood reports whether there are many members, and nearly all are tiny. The test is strict because counting means
+// decompressing twice, and an ordinary large archive also has thousands of directories and empty files.
 func isFlood(tiny, members int) bool { return tiny >= 1000 && tiny*10 > members*9 }
 
-// hasTooManyMembers skims the headers, several times faster than archive/tar reads them.
+// hasTooManyMembers reports whether the tar has more than maxMembers.
+// It skims the headers, several times faster than archive/tar reads them.
 func hasTooManyMembers(data *io.SectionReader, decompress decompressor) bool {
 	stream, err := openTar(data, decompress)
 	if err != nil {

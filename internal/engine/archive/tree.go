@@ -24,18 +24,19 @@ type dir struct {
 	isNew bool
 }
 
-// location is a name in a directory, and what has it.
+// location is a name in a directory, and whatever currently has that name.
 type location struct {
 	dir  *dir
 	name string
-	// old is nil if nothing has the name. Otherwise it can be reached at the path now.
+	// old describes what has the name, and is nil if nothing does. now is the path at which old can be reached, which
+	// differs from path() while it is staged.
 	old fs.FileInfo
 	now string
-	// via is the host's link that has led to this name, if one has.
+	// via is the host's link that was followed to reach this name, or "".
 	via string
-	// sameContent tells that old has the member's content already.
+	// sameContent is true if old already has the member's content.
 	sameContent bool
-	// becomesDir tells that a directory is staged for the name.
+	// becomesDir is true if a directory is staged for the name.
 	becomesDir bool
 }
 
@@ -47,7 +48,7 @@ func (l location) isLinkToSpecial() bool { return l.via != "" && l.old != nil &&
 // tree is the host's file system with the archive's changes so far laid over it.
 type tree struct {
 	batch *atomicfile.Batch
-	// dirs also holds the links that have been followed, under their own paths.
+	// dirs holds the directories seen so far, by path. The path of a link that was followed maps to its target.
 	dirs map[string]*dir
 	// links holds the archive's own symbolic links, and their targets.
 	links map[string]string
@@ -62,7 +63,7 @@ type tree struct {
 	earlier, members Members
 	// claimed maps the real path of each file or link to the last member that has been put there.
 	claimed map[string]claim
-	// inTheWay holds what earlier versions have left, and a rename can't replace.
+	// inTheWay holds leftovers of earlier versions that a rename can't replace, so that they must be removed first.
 	inTheWay []location
 
 	// handle is open on handleDir, the directory that was last written to.
@@ -107,7 +108,7 @@ func (t *tree) lookUp(d *dir, name string) (location, error) {
 	return at, err
 }
 
-// walk returns the directory at path, staging any that are missing. A relative one starts at d.
+// walk returns the directory at path, staging any directories that are missing. A relative path starts at d.
 func (t *tree) walk(d *dir, path string) (_ *dir, err error) {
 	if filepath.IsAbs(path) {
 		if d, path, err = t.root(path); err != nil {
@@ -169,13 +170,14 @@ func throughOwnLink(path string) error {
 	return fmt.Errorf("it would be written through %s, a link from the same archive", path)
 }
 
-// follow passes the target of a host's link to next, which returns the path without links that it has reached.
+// follow calls next with the target of one of the host's links, and checks that the link can be trusted. next must
+// return the path that it has reached, with all links resolved.
 func (t *tree) follow(at location, next func(target string) (reached string, _ error)) error {
 	link, err := safepath.ReadLink(at.path())
 	if err != nil {
 		return err
 	}
-	// Look before following too, so that a user's link to nothing is refused as untrusted.
+	// Check before following too, so that a user's dangling link is refused as untrusted.
 	if err := link.Check(link.Path); err != nil {
 		return err
 	}
@@ -228,7 +230,7 @@ func (t *tree) locate(from *dir, path string) (location, error) {
 	return at, err
 }
 
-// isOwnLink reports whether this archive has put a symbolic link at a location, which may be the zero one.
+// isOwnLink reports whether this archive has put a symbolic link at a location. It is false for the zero location.
 func (t *tree) isOwnLink(at location) bool {
 	if at.dir == nil {
 		return false
@@ -237,7 +239,8 @@ func (t *tree) isOwnLink(at location) bool {
 	return own
 }
 
-// isLastingDir reports whether a directory is at a location, and must stay: it is the host's, or this archive has it.
+// isLastingDir reports whether a location has a directory that must stay, because it is the host's own or is part of
+// this version of the archive.
 func (t *tree) isLastingDir(at location) bool {
 	known := t.dirs[paths.Key(at.path())]
 	if at.name == "." || at.name == ".." || known != nil && paths.Key(known.path) == paths.Key(at.path()) {

@@ -44,7 +44,8 @@ func walkZip(data *io.SectionReader, visit func(member) error) error {
 	return nil
 }
 
-// statedZip64Members reads the count from the end of the file, as archive/zip would load every member first.
+// statedZip64Members returns the member count from a zip64's end record, or 0 if there is none. archive/zip would load
+// every member before giving a count.
 func statedZip64Members(data *io.SectionReader) uint64 {
 	end := make([]byte, min(data.Size(), 66<<10))
 	_, _ = data.ReadAt(end, data.Size()-int64(len(end))) // archive/zip reports what can't be read

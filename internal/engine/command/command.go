@@ -27,7 +27,8 @@ type Runner struct {
 	Secrets *secret.Resolver
 }
 
-// Complete returns c with the keys that its defaults script supplies, if it has one.
+// Complete runs c's defaults script, and returns c with the keys that the script supplies.
+// Without a script, it returns c unchanged.
 func (r Runner) Complete(ctx context.Context, c initconfig.Command) (initconfig.Command, error) {
 	if !c.Defaults.Set {
 		return c, nil
@@ -56,7 +57,8 @@ func (r Runner) capture(ctx context.Context, c proc.Command) ([]byte, error) {
 	return data, err
 }
 
-// Test reports whether c should run.
+// Test runs c's test, and reports whether c should run. It returns true if c has no test.
+// A test that fails is not an error.
 func (r Runner) Test(ctx context.Context, c initconfig.Command) (bool, error) {
 	if !c.Test.Set {
 		return true, nil
@@ -72,7 +74,7 @@ func (r Runner) Test(ctx context.Context, c initconfig.Command) (bool, error) {
 	return err == nil, err
 }
 
-// Run runs c itself.
+// Run runs c's command, as its runas user if it has one. It doesn't run the test.
 func (r Runner) Run(ctx context.Context, c initconfig.Command) error {
 	p, err := r.process(ctx, "command "+c.Name, c, c.Command.V)
 	if err != nil {
@@ -89,8 +91,8 @@ func (r Runner) Run(ctx context.Context, c initconfig.Command) error {
 // aboutHome matches what tools print when they have no HOME.
 var aboutHome = regexp.MustCompile(`\bHOME\b|(?i:home ?dir)|~/|(^|[\s'"])//?\.[a-z]`)
 
-// explainHome adds the usual reason why a command that works in a login shell fails at boot,
-// if its output points that way. A nil env is ours.
+// explainHome adds a hint to err if the command ran without HOME and its output suggests that this mattered. That is
+// the usual reason why a command works in a login shell but fails at boot. A nil env means this process's environment.
 func explainHome(err error, env []string) error {
 	isHome := func(variable string) bool { return strings.HasPrefix(variable, "HOME=") }
 	switch {
@@ -120,8 +122,8 @@ func commandOf(name string, p initconfig.Program) proc.Command {
 	return proc.Command{Name: name, Args: p.Args, Script: p.Shell}
 }
 
-// become makes p run as a user. AWS's cfn-init puts the command after `su USER -c`
-// without quoting it, so the templates that work there have made up for that.
+// become makes p run as c's runas user. AWS's cfn-init appends the command to `su USER -c` without quoting it, so
+// templates written for it add quotes of their own, which become has to remove.
 func (r Runner) become(ctx context.Context, p *proc.Command, c initconfig.Command) error {
 	program := c.Command.V
 	user, err := r.Accounts.User(ctx, c.RunAs.V)
@@ -136,7 +138,7 @@ func (r Runner) become(ctx context.Context, p *proc.Command, c initconfig.Comman
 		if err := checkUnquoting(c, script); err != nil {
 			return err
 		}
-		// The shell does the unquoting, so that variables expand as they always have.
+		// Let the shell remove the quotes, so that variables expand as they do with AWS's cfn-init.
 		unquote := *p
 		unquote.Name = "the unquoting of " + p.Name
 		unquote.Args = []string{"/bin/sh", "-c", "printf %s " + script}

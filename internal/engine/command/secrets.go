@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// References returns those in a command's env, which is the only place for them.
+// References returns the secret references in c's env, the only part of a command that may have any.
 func References(c initconfig.Command) []string {
 	var references []string
 	for _, variable := range c.Env {
@@ -19,7 +19,8 @@ func References(c initconfig.Command) []string {
 	return references
 }
 
-// environment returns c's env with the values of its secrets, or nil for ours.
+// environment returns c's env with its secret references expanded.
+// It returns nil if c has no env, which means that the command inherits this process's environment.
 func (r Runner) environment(ctx context.Context, c initconfig.Command) ([]string, error) {
 	var env []string
 	for _, variable := range c.Env {
@@ -32,7 +33,8 @@ func (r Runner) environment(ctx context.Context, c initconfig.Command) ([]string
 	return env, nil
 }
 
-// checkDefaults keeps a script's output, which may come from anywhere, from choosing secrets to read.
+// checkDefaults returns an error if the defaults script has added a secret reference to the env.
+// The script's output may come from anywhere, so it must not choose which secrets are read.
 func checkDefaults(written, completed initconfig.Command) error {
 	for _, variable := range completed.Env {
 		isSame := func(other initconfig.Value[string]) bool { return other.V == variable.V }
@@ -43,7 +45,8 @@ func checkDefaults(written, completed initconfig.Command) error {
 	return nil
 }
 
-// checkUnquoting keeps a secret from becoming shell, as one in "echo $TOKEN" would when that is unquoted.
+// checkUnquoting returns an error if removing word's quotes could turn a secret into shell code.
+// Unquoting "echo $TOKEN" expands the variable, and a second shell then parses its value.
 func checkUnquoting(c initconfig.Command, word string) error {
 	if len(References(c)) == 0 || !expands(word) {
 		return nil
@@ -52,7 +55,7 @@ func checkUnquoting(c initconfig.Command, word string) error {
 		"leave the quotes out, or use single ones")
 }
 
-// expands reports whether a shell would put anything into a word.
+// expands reports whether a shell would substitute a variable or a command's output in word.
 func expands(word string) bool {
 	var quote byte
 	for i := 0; i < len(word); i++ {

@@ -13,7 +13,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 )
 
-// namedEntry returns the entry that the file asks for.
+// namedEntry returns the Authentication entry that the request names, if there is one.
 func (d *download) namedEntry() (initconfig.Authentication, bool) {
 	for _, entry := range d.Authentication {
 		if entry.Name == d.request.Authentication && d.request.Authentication != "" {
@@ -23,7 +23,8 @@ func (d *download) namedEntry() (initconfig.Authentication, bool) {
 	return initconfig.Authentication{}, false
 }
 
-// bucketEntry returns the entry for a bucket. The named one counts only for a bucket that is in the template.
+// bucketEntry returns the Authentication entry for a bucket. The entry that the request names is used only if
+// inTemplate is true: the bucket is the one in the template's URL, and not one that a redirect chose.
 func (d *download) bucketEntry(bucket string, inTemplate bool) (initconfig.Authentication, bool) {
 	if entry, ok := d.namedEntry(); ok && entry.S3 && inTemplate {
 		return entry, true
@@ -36,7 +37,8 @@ func (d *download) bucketEntry(bucket string, inTemplate bool) (initconfig.Authe
 	return initconfig.Authentication{}, false
 }
 
-// bucketKeys returns the keys for a bucket, which are empty if it has no entry. Their Source says whose they are.
+// bucketKeys returns the credentials for a bucket, which are empty if it has no Authentication entry.
+// Their Source says where they came from, for messages.
 func (d *download) bucketKeys(ctx context.Context, bucket string, inTemplate bool) (aws.Credentials, error) {
 	entry, ok := d.bucketEntry(bucket, inTemplate)
 	if !ok {
@@ -60,7 +62,8 @@ func (d *download) bucketKeys(ctx context.Context, bucket string, inTemplate boo
 	return keys, nil
 }
 
-// basicEntry returns the basic credentials for u, which is the download's URL or where that led.
+// basicEntry returns the basic Authentication entry for u, which is the download's URL or the target of a redirect.
+// It returns none after a redirect from https to http.
 func (d *download) basicEntry(u *url.URL) (initconfig.Authentication, bool) {
 	var best initconfig.Authentication
 	if d.url.Scheme == "https" && u.Scheme != "https" {

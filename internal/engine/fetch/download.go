@@ -19,7 +19,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// download is one request, with what lasts across its redirects, parts and tries.
+// download is the state of one [Request], across its redirects, parts and tries.
 type download struct {
 	*Client
 	request   Request
@@ -27,13 +27,14 @@ type download struct {
 	endpoints s3.Endpoints
 	cookies   *cookiejar.Jar
 	began     time.Time
-	// roleRegion is set, to the bucket's region, once S3 has refused an unsigned request.
+	// roleRegion is nil until S3 refuses an unsigned request.
+	// It then holds the bucket's region, and later requests are signed with the instance's role.
 	roleRegion atomic.Pointer[string]
 
 	// partial is what has arrived so far. Between tries it is nil, unless the next try can build on it.
 	partial  *partial
 	restarts int
-	// rangesServed counts the requests for a part that have brought something.
+	// rangesServed counts the range requests that have delivered data.
 	rangesServed int
 	shown        *progress.Download
 }
@@ -56,7 +57,8 @@ func (c *Client) newDownload(r Request) (*download, error) {
 
 func (d *download) String() string { return weburl.Redact(d.request.URL) }
 
-// run tries until the content is whole, and returns its file. After an error, the caller must run again or discard.
+// run downloads and verifies the content, retrying as policy says, and returns its file.
+// After an error, the caller must call run again, or discard.
 func (d *download) run(ctx context.Context, policy retry.Policy) (f *os.File, err error) {
 	d.Log.Debugf("Downloading %s", d)
 	d.shown = d.Progress.Download(d.String())
@@ -78,10 +80,10 @@ func (d *download) run(ctx context.Context, policy retry.Policy) (f *os.File, er
 	return f, nil
 }
 
-// try fetches what is missing. Its error is marked for package retry.
+// try makes one attempt to fetch what is missing. Its error is marked for package retry.
 //
-// Only the first request can fail a download for good. The others go to where its redirects led, which may have
-// expired, and a new try finds that out.
+// Only the first request's error can be permanent. The other requests go straight to where the first was redirected.
+// That URL may have expired, so their failures call for a new try.
 func (d *download) try(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -11,16 +11,17 @@ import (
 )
 
 var (
-	// ErrChecksum means that a download is not what its URL's #sha256= says.
+	// ErrChecksum means that a download doesn't match the #sha256= in its URL.
 	ErrChecksum = errors.New("wrong content")
 
 	errChanged = errors.New("it changed during the download")
 	errCut     = errors.New("the download was cut short")
-	// errStorage is a failure of this host, such as a full disk, which no further request would mend.
+	// errStorage is a local failure, such as a full disk, which no retry would fix.
 	errStorage = errors.New("cannot store it")
 )
 
-// explain rewords the error of a copy, if there is one, and marks it for package retry.
+// explain rewords an error from copying a download, and marks it for a retry unless it is local.
+// It returns nil for nil.
 func explain(err error) error {
 	local, isLocal := errors.AsType[*fs.PathError](err)
 	switch {

@@ -1,5 +1,8 @@
-// Package fetch downloads files: with the right credentials, in parallel parts if they are large, and whole or not at
-// all. A download that is cut goes on from where it stopped.
+// Package fetch downloads files from web servers and S3. It chooses the credentials, fetches large files in parallel
+// parts, and resumes an interrupted download. The caller gets the whole file or an error.
+//
+// Start at [Client.Get]. download.go has the retries, transfer.go shares out the parts, request.go and s3.go make the
+// requests, and verify.go checks the result.
 package fetch
 
 import (
@@ -22,18 +25,18 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// Client downloads. It is safe for concurrent use.
+// Client downloads files. It is safe for concurrent use.
 type Client struct {
 	Direct http.RoundTripper
-	// Proxied, if set, is tried when Direct can't connect.
+	// Proxied is tried when Direct can't connect. Nil means no such fallback.
 	Proxied        http.RoundTripper
 	Instance       *imds.Client
 	Authentication []initconfig.Authentication
 	// Secrets must be set if Authentication refers to any.
 	Secrets *secret.Resolver
-	// Region is where s3:// URLs are tried first. By default it is the instance's.
+	// Region is where s3:// URLs are tried first. Empty means the instance's region.
 	Region string
-	// Scratch lists directories for downloads that have no better place.
+	// Scratch lists the directories for downloads that can't be stored at [Request.Near], best first.
 	Scratch  []string
 	Log      logrus.FieldLogger
 	Progress *progress.Monitor
@@ -51,13 +54,15 @@ type Client struct {
 // Request is one thing to download.
 type Request struct {
 	URL string
-	// Authentication names the entry to use, rather than the one that matches the URL.
+	// Authentication names the Authentication entry to use. Empty means the entry that matches the URL.
 	Authentication string
-	// Near, if set, is the path where the content will end up. Storing it on that file system saves a copy.
+	// Near is the path where the content will end up. Downloading onto that file system saves a copy.
+	// Empty means that [Client.Scratch] is used.
 	Near string
 }
 
-// Get downloads into a file that has no name, and returns it rewound.
+// Get downloads r into an unnamed temporary file, and returns the file positioned at its start. The caller must close
+// it. Temporary failures are retried. The error matches [ErrChecksum] if the content doesn't match the URL's #sha256=.
 func (c *Client) Get(ctx context.Context, r Request) (*os.File, error) {
 	d, err := c.newDownload(r)
 	if err != nil {
@@ -66,7 +71,7 @@ func (c *Client) Get(ctx context.Context, r Request) (*os.File, error) {
 	return d.finish(ctx)
 }
 
-// finish runs a download with all the tries that it is due.
+// finish runs a download with the full number of retries.
 func (d *download) finish(ctx context.Context) (*os.File, error) {
 	defer d.discard()
 	f, err := d.run(ctx, retry.Policy{Tries: 5, First: time.Second, Notify: retry.Log(d.Log, d.String())})
@@ -80,15 +85,16 @@ func cannotDownload(r Request, err error) error {
 	return fmt.Errorf("cannot download %s: %w", weburl.Redact(r.URL), err)
 }
 
-// connections returns a channel that holds a token for each request under way, of any of the client's downloads.
+// connections returns the semaphore that limits concurrent requests over all of the client's downloads.
+// Send to it before a request, and receive from it afterwards.
 func (c *Client) connections() chan struct{} {
 	c.slotsOnce.Do(func() { c.slots = make(chan struct{}, transport.MaxParallel) })
 	return c.slots
 }
 
-// partSize is what one request for a range asks for. S3's guidance is 8 to 16 MB, on the bounds of the upload's parts,
-// and the AWS CLI uploads parts of this size.
+// partSize returns the size of one range request.
+// S3's guidance is 8 to 16 MB, aligned with the parts of the upload, and the AWS CLI uploads parts of this size.
 func (c *Client) partSize() int64 { return cmp.Or(c.partSizeForTest, 8<<20) }
 
-// isLarge reports whether so many bytes are worth more than one connection.
+// isLarge reports whether size bytes are worth fetching over more than one connection.
 func (c *Client) isLarge(size int64) bool { return size >= 2*c.partSize() }

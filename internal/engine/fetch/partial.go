@@ -8,8 +8,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// maxRestarts is how often a download throws its parts away before it stops asking for ranges. Servers behind one name
-// may each give the same content another ETag, and a single reply is of one version whatever they do.
+// maxRestarts is how many times a download starts over before it stops asking for ranges. Servers behind one name may
+// each give the same content a different ETag, and then only a single reply is sure to be of one version.
 const maxRestarts = 2
 
 // partial is a file that holds some of one version of an object.
@@ -32,7 +32,7 @@ func (p *partial) learnSize(size int64) {
 	}
 }
 
-// begin makes an empty file for the version that a whole reply is of.
+// begin sets d.partial to an empty file, for the version of the object in whole, a reply that is not a range.
 func (d *download) begin(whole *http.Response) error {
 	file, err := d.newFile()
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// Prefetcher downloads a list in parallel, a limited way ahead of a caller who takes the results in order.
+// Prefetcher downloads a list of requests in parallel, for a caller that takes the results in order.
+// It stays only a limited number of downloads ahead of the caller.
 type Prefetcher struct {
 	client *Client
 	queue  []*prefetch
@@ -24,11 +25,11 @@ type prefetch struct {
 	request Request
 	done    chan struct{}
 	file    *os.File // nil if it failed
-	// unfinished is set if it failed, but has left something that a further try can build on.
+	// unfinished is set if the early try failed, but left partial content that a retry can resume.
 	unfinished *download
 }
 
-// try gives the download its early try. The error is dropped, as only that of its proper turn counts.
+// try makes the download's single early try. It drops the error, since [Prefetcher.Next] tries again.
 func (item *prefetch) try(ctx context.Context, c *Client) {
 	defer close(item.done)
 	_ = guard.Call(func() error {
@@ -53,7 +54,8 @@ func (item *prefetch) discard() {
 	}
 }
 
-// Start begins to download the requests. Each gets one try: a failure counts only at its proper turn.
+// Start begins to download the requests in the background.
+// Each gets one early try, and [Prefetcher.Next] retries those that fail. The caller must close the result.
 func (c *Client) Start(ctx context.Context, requests []Request) *Prefetcher {
 	p := &Prefetcher{client: c, window: make(chan struct{}, transport.MaxParallel)}
 	ctx, p.cancel = context.WithCancel(ctx)
@@ -74,8 +76,8 @@ func (c *Client) Start(ctx context.Context, requests []Request) *Prefetcher {
 	return p
 }
 
-// Next returns the first download that has not been taken, as [Client.Get] would.
-// If that has to be repeated, it first calls beforeRetry, if there is one.
+// Next waits for the next download in the list, and returns it as [Client.Get] would. If the early try has failed, Next
+// calls beforeRetry, which may be nil, and then tries again. It must not be called when Len is 0.
 func (p *Prefetcher) Next(ctx context.Context, beforeRetry func() error) (*os.File, error) {
 	item := p.queue[0]
 	select {
@@ -103,7 +105,7 @@ func (p *Prefetcher) Next(ctx context.Context, beforeRetry func() error) (*os.Fi
 // Len returns how many downloads have not been taken.
 func (p *Prefetcher) Len() int { return len(p.queue) }
 
-// Close abandons the downloads that have not been taken.
+// Close cancels and discards the downloads that have not been taken, and waits for them to stop.
 func (p *Prefetcher) Close() {
 	p.cancel()
 	p.running.Wait()

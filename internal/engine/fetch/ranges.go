@@ -18,7 +18,7 @@ import (
 const answerWait = 5 * time.Second
 
 // openLead makes a try's first request, which is for everything from the first missing byte on.
-// If it succeeds, d.partial is set.
+// Its reply is called the lead. If openLead succeeds, d.partial is set.
 func (d *download) openLead(ctx context.Context) (*reply, error) {
 	var header http.Header
 	if d.partial != nil {
@@ -50,14 +50,14 @@ func (d *download) openLead(ctx context.Context) (*reply, error) {
 	return lead, nil
 }
 
-// mayObjectToRange reports whether a request without a range might not have got this error.
+// mayObjectToRange reports whether the Range header may have caused err, so that a plain request might succeed.
 func mayObjectToRange(err error) bool {
 	status := s3.StatusOf(err)
 	return status == http.StatusNotImplemented || status != 0 && !retry.IsTemporary(err)
 }
 
-// resume checks that a reply goes on from the first missing byte. One that doesn't say so is never taken for the whole
-// object, since some servers send a range with the status 200.
+// resume checks that a reply continues from the first missing byte, and restarts the download if not. A reply that
+// doesn't declare a range is never treated as the whole object, since some servers send a range with status 200.
 func (d *download) resume(rest *reply) error {
 	p := d.partial
 	size, err := rest.expect(p.version, p.missing[0].start)
@@ -71,8 +71,8 @@ func (d *download) resume(rest *reply) error {
 	return nil
 }
 
-// fetchRange asks u for one part, stores it, and returns what is still missing of it.
-// The caller has put a token into d.connections.
+// fetchRange requests one part from u, stores it, and returns what is still missing of the part.
+// The caller must have put a token into d.connections.
 func (d *download) fetchRange(ctx context.Context, u *url.URL, part span) (missing span, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

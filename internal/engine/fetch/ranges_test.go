@@ -35,7 +35,8 @@ type trial struct {
 	size      int    // large by default
 	intercept func(s *server) interceptor
 	tamper    tamperer
-	// These are upper limits, if they are set. resent is of the bytes that are sent more than once; -1 means none.
+	// These are upper limits; zero means no limit. resent limits the bytes that are sent more than once, and -1 allows
+	// none.
 	time             time.Duration
 	requests, resent int
 }
@@ -324,7 +325,7 @@ func TestADeadlineEndsEveryPart(t *testing.T) {
 	})
 }
 
-// S3's ETag and the ranges are of the stored bytes, and the pin is of the content.
+// S3's ETag and the ranges refer to the encoded bytes, but #sha256= refers to the decoded content.
 func TestAStoredEncodingIsUndoneAfterTheParts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		content := randomBytes(1, large)

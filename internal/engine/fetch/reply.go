@@ -18,12 +18,13 @@ type reply struct {
 	*http.Response
 	// location is where the redirects led.
 	location *url.URL
-	// unread is the place in the object of what the body has yet to give.
+	// unread is the span of the object that the body has yet to deliver.
 	unread      span
 	connections chan struct{}
 }
 
-// openReply makes a request. The caller has put a token into d.connections, which an error or close takes out.
+// openReply makes a request. The caller must have put a token into d.connections.
+// The token is released on an error, or when the reply is closed.
 func (d *download) openReply(ctx context.Context, u *url.URL, header http.Header) (r *reply, _ error) {
 	defer func() {
 		if r == nil {
@@ -71,8 +72,8 @@ func (r *reply) expect(v version, start int64) (size int64, err error) {
 	return size, nil
 }
 
-// copyTo stores a part in its place in the file, and returns what is still missing of it.
-// Whatever the body has before the part is passed over.
+// copyTo writes a part at its offset in file, and returns what is still missing of the part.
+// It skips any bytes that the body has before the part.
 func (r *reply) copyTo(file *os.File, part span, shown *progress.Download) (missing span, err error) {
 	w := &partWriter{file: file, offset: r.unread.start, from: part.start, shown: shown}
 	_, err = io.CopyN(w, r.Body, min(part.end, r.unread.end)-r.unread.start)
@@ -86,7 +87,7 @@ func (r *reply) copyTo(file *os.File, part span, shown *progress.Download) (miss
 	return span{max(part.start, w.offset), part.end}, explain(err)
 }
 
-// partWriter writes to a file at an offset that moves on, leaving out what comes before from.
+// partWriter writes sequentially to a file, starting at offset. It discards the bytes that lie before from.
 type partWriter struct {
 	file         *os.File
 	offset, from int64

@@ -16,7 +16,7 @@ import (
 
 const maxRedirects = 30
 
-// open follows redirects from u until it has content, and returns where that was.
+// open requests u and follows redirects. It returns the successful response, and the final URL.
 // Credentials are chosen afresh for each hop. Every hop's request has the given headers.
 func (d *download) open(ctx context.Context, u *url.URL, header http.Header) (*http.Response, *url.URL, error) {
 	for range maxRedirects {

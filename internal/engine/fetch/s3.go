@@ -19,12 +19,12 @@ const maxRegionChanges = 2
 // bucketID tells apart buckets of one name on different endpoints.
 type bucketID struct{ name, fixedHost string }
 
-// openS3 follows a bucket to its region. If the template named this bucket
-// and S3 refuses an unsigned request, it tries the instance's role.
+// openS3 requests an object, and follows the bucket to its region. If S3 refuses an unsigned request, and the template
+// itself named this bucket, openS3 tries again with the instance's role.
 func (d *download) openS3(
 	ctx context.Context, u *url.URL, object s3.Object, header http.Header,
 ) (*http.Response, error) {
-	// A web server must not be able to spend the instance's role on a bucket of its choosing.
+	// A web server must not be able to use the instance's role, by redirecting to a bucket of its choosing.
 	origin, fromS3 := d.endpoints.Parse(d.url)
 	inTemplate := fromS3 && object.Bucket == origin.Bucket
 	keys, err := d.bucketKeys(ctx, object.Bucket, inTemplate)
@@ -80,7 +80,8 @@ func (d *download) openS3(
 	}
 }
 
-// homeRegion is where an s3:// URL is tried first. It decides the partition, which no redirect leaves.
+// homeRegion returns the region in which an s3:// URL is tried first, or "" for the global endpoint.
+// This also fixes the partition, since S3 never redirects to another.
 func (c *Client) homeRegion(ctx context.Context) string {
 	if c.Region != "" {
 		return c.Region
@@ -93,7 +94,7 @@ func (c *Client) homeRegion(ctx context.Context) string {
 	return identity.Region
 }
 
-// sendS3 signs if there are keys, and otherwise asks for u as it is.
+// sendS3 sends a signed request for o if there are keys, and otherwise an unsigned request for u.
 func (c *Client) sendS3(
 	ctx context.Context, u *url.URL, o s3.Object, keys aws.Credentials, header http.Header,
 ) (*http.Response, error) {

@@ -9,8 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// References returns the secrets that a request's credentials refer to. Those
-// of an entry that only a redirect leads to can't be foreseen, and are read then.
+// References returns the secret references in the Authentication entry that r will use.
+// It can't foresee an entry that only a redirect leads to; that entry's secrets are read during the download.
 func (c *Client) References(r Request) []string {
 	hasSecrets := func(entry initconfig.Authentication) bool { return len(referencesOf(entry)) > 0 }
 	if !slices.ContainsFunc(c.Authentication, hasSecrets) {
@@ -39,7 +39,7 @@ func referencesOf(entry initconfig.Authentication) []string {
 	return references
 }
 
-// withSecrets returns an entry with values in place of its references.
+// withSecrets returns a copy of entry with its secret references replaced by their values.
 func (c *Client) withSecrets(ctx context.Context, entry initconfig.Authentication) (initconfig.Authentication, error) {
 	for _, text := range credentialsOf(&entry) {
 		value, err := c.Secrets.Expand(ctx, *text)

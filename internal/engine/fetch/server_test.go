@@ -30,7 +30,7 @@ type tamperer func(n int, resp *http.Response)
 type server struct {
 	intercept interceptor
 	tamper    tamperer
-	// workers, if set, holds a token for each open reply. Further requests wait in a queue.
+	// workers holds a token for each open reply, and further requests wait in a queue. Nil means no limit.
 	workers chan struct{}
 
 	mu             sync.Mutex
@@ -110,7 +110,7 @@ func (b *body) Close() error {
 	return nil
 }
 
-// cutAfter has a reply break off, if it is longer than n bytes.
+// cutAfter makes a reply break off after n bytes, if it is longer.
 func cutAfter(resp *http.Response, n int) {
 	data, _ := io.ReadAll(resp.Body)
 	var rest io.Reader = bytes.NewReader(data[:min(n, len(data))])

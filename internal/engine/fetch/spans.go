@@ -8,7 +8,7 @@ import (
 // span is the bytes from start up to, but not including, end.
 type span struct{ start, end int64 }
 
-// spans are in order. None is empty, and none overlaps another.
+// spans is a sorted list of spans. None is empty, and none overlaps another.
 type spans []span
 
 func (list spans) length() (sum int64) {

@@ -13,29 +13,29 @@ import (
 
 // transfer shares out the missing parts of a download, for one try.
 //
-// The lead is the reply to the try's first request. It could bring everything, and does so if the object is small or
-// the server refuses more. Otherwise further requests fetch a range each, at the same time.
+// The lead is the reply to the try's first request. It can deliver everything, and does so if the object is small or
+// the server refuses more requests. Otherwise further requests fetch a range each, in parallel.
 //
-// One goroutine runs the transfer, and it alone changes its fields. Each part that is under way has another.
+// One goroutine runs the transfer, and it alone changes the fields. Each part under way has a goroutine of its own.
 type transfer struct {
 	*download
 	location *url.URL
-	// lead is nil while it is at work on a part, and once it is closed.
+	// lead is nil while a goroutine is reading a part from it, and after it is closed.
 	lead *reply
-	// fromEnd has the ranges work back from the end, and keeps the lead until it meets them. That is for a URL whose
-	// signature may expire, which stops new requests but not a reply that has begun.
+	// fromEnd makes the range requests work backwards from the end, and keeps the lead open until it meets them.
+	// It is for a URL whose signature may expire: expiry stops new requests, but not a reply that has begun.
 	fromEnd bool
 
 	underWay map[span]bool
 	results  chan result
-	// ranges counts the requests for a range that are under way, and limit is the most that may be. When the server
-	// turns one down, the limit falls to what it does serve. It then rises by one for each part, up to ceiling.
+	// ranges counts the range requests under way, and limit is the most that are allowed. When the server refuses a
+	// request, limit falls to the number still under way. It then rises by one for each completed part, up to ceiling.
 	ranges, limit, ceiling int
 	rangesWork             bool
 	lastFailure            error
 }
 
-// result is how the fetching of a part has ended.
+// result is the outcome of fetching one part.
 type result struct {
 	part, missing span
 	lead          *reply // nil if a range was asked for
@@ -62,7 +62,7 @@ func (d *download) transfer(ctx context.Context, cancel context.CancelFunc, lead
 	return t.run(ctx, whole)
 }
 
-// run is the transfer's loop. It tells whole how much of the file's start has no gaps.
+// run is the transfer's main loop. Whenever the gap-free start of the file grows, run sends its length on whole.
 func (t *transfer) run(ctx context.Context, whole chan<- int64) error {
 	for told := int64(0); ; {
 		t.directLead()
@@ -111,7 +111,9 @@ func (t *transfer) stop(cancel context.CancelFunc) {
 	t.closeLead()
 }
 
-// directLead gives an idle lead its next part, or closes it, or leaves it to wait and see if the ranges work.
+// directLead decides what an idle lead does next. It reads the first missing part if the lead is positioned there, or
+// if nothing else is under way. If range requests have overtaken the lead, it is closed once they are known to work,
+// and otherwise kept in reserve.
 func (t *transfer) directLead() {
 	if t.lead == nil || len(t.partial.missing) == 0 {
 		return
@@ -161,7 +163,7 @@ func (t *transfer) start(part span, lead *reply, fetch func(span) (missing span,
 	}()
 }
 
-// record takes back what is missing of a part, and learns from it how many requests the server will bear.
+// record puts what is still missing of a part back on the list, and adjusts the limit on range requests.
 func (t *transfer) record(r result) {
 	delete(t.underWay, r.part)
 	t.partial.missing.add(r.missing)

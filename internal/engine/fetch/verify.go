@@ -22,14 +22,14 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 )
 
-// checks are the promises made about a download, and the hashes that test them.
+// checks holds the digests that a download must match, and the hashes that compute them.
 //
-// Parts arrive in any order, so the hashes read the file, following behind as its gaps close.
+// Parts arrive in any order, so the hashes read from the file, advancing as its gaps close.
 type checks struct {
 	etag        []byte // S3's MD5 of the bytes that are sent, if any
 	pin         string // the URL's SHA-256 of the content, if any
 	md5, sha256 hash.Hash
-	// ofSent are the hashes to give the sent bytes to, and hashed is how many of those they have had.
+	// ofSent lists the hashes that cover the bytes as sent, before any decoding. hashed counts the bytes fed to them.
 	ofSent []io.Writer
 	hashed int64
 }
@@ -83,7 +83,8 @@ func (d *download) hashUpTo(ctx context.Context, offset int64) error {
 	return err
 }
 
-// verify checks a download that has no gaps against every promise made about it, and returns the file with its content.
+// verify checks a complete download against S3's ETag and the URL's #sha256=, where it has them.
+// It returns the file, with any Content-Encoding decoded.
 func (d *download) verify(ctx context.Context) (*os.File, error) {
 	p, c := d.partial, d.partial.checks
 	defer d.discard()
@@ -104,8 +105,8 @@ func (d *download) verify(ctx context.Context) (*os.File, error) {
 	return p.file, nil
 }
 
-// decode undoes a Content-Encoding, in a new file. We ask for none, but S3 and others serve one that was stored.
-// That can't be done as the bytes arrive, since ranges are of the encoded bytes.
+// decode undoes a Content-Encoding, into a new file. We ask for no encoding, but S3 and others serve one if the object
+// was stored with it. Decoding must wait for the whole download, since ranges refer to the encoded bytes.
 func (d *download) decode(ctx context.Context) error {
 	p := d.partial
 	newReader := decoder(p.encoding)
@@ -130,7 +131,7 @@ func (d *download) decode(ctx context.Context) error {
 	return explain(err)
 }
 
-// decoder returns what reads a Content-Encoding, or nil if the content is to be taken as it is.
+// decoder returns a function that decodes a Content-Encoding, or nil if the content is to be used as it is.
 func decoder(encoding string) func(io.Reader) (io.Reader, error) {
 	switch strings.ToLower(encoding) {
 	case "gzip", "x-gzip":
@@ -141,7 +142,8 @@ func decoder(encoding string) func(io.Reader) (io.Reader, error) {
 	return nil
 }
 
-// stored returns a reader of what has arrived. A large file takes long, so it heeds ctx and shows signs of life.
+// stored returns a reader of a span of the downloaded file. Reading a large file is slow, so the reader stops when ctx
+// ends, and tells the progress monitor that the run is alive.
 func (d *download) stored(ctx context.Context, s span) io.Reader {
 	section := io.NewSectionReader(d.partial.file, s.start, s.end-s.start)
 	return readerFunc(func(p []byte) (int, error) {

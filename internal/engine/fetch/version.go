@@ -13,16 +13,16 @@ import (
 // unknownSize stands for the size of an object whose reply has no Content-Length. No offset is beyond it.
 const unknownSize = progress.UnknownSize
 
-// version tells one version of an object from the next, so that a download never mixes them.
+// version identifies one version of an object, so that a download never mixes parts of two.
 type version struct {
 	etag, modified string
 	encoding       string
 	size           int64
-	// resumable tells that a range of this version can be asked for, and recognised when it comes.
+	// resumable is true if ranges of this version can be requested, and the replies checked to be of this version.
 	resumable bool
 }
 
-// versionOf returns the version that a reply with a whole object is of.
+// versionOf returns the object's version, from a reply that has the whole object.
 func versionOf(resp *http.Response) version {
 	h := resp.Header
 	v := version{
@@ -51,7 +51,8 @@ func hasStrongValidator(h http.Header) bool {
 	return modifiedErr == nil && nowErr == nil && now.After(modified)
 }
 
-// ask returns the headers that ask for a span of this version. A server that has another sends all of that one.
+// ask returns the headers that request a span of this version.
+// If the object has changed, the server sends the whole new version instead.
 func (v version) ask(s span) http.Header {
 	bytes := fmt.Sprintf("bytes=%d-", s.start)
 	if s.end != unknownSize {

@@ -9,7 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// Apply changes attributes at once, and stages new content for [Writer.Commit].
+// Apply carries out a plan. New content is only staged, and takes effect at [Writer.Commit]. A change of mode or owner
+// alone is made at once, unless the path is a file with other hard links, which is replaced by a staged copy.
 func (w *Writer) Apply(ctx context.Context, p *Plan) error {
 	if p.noAccount != nil {
 		return p.noAccount
@@ -33,7 +34,7 @@ func (w *Writer) stage(p *Plan) error {
 	path := w.realPath(f.Name)
 	move := atomicfile.Move{
 		Temp: w.batch.TempName(filepath.Dir(path)), Path: path, Replaces: p.old,
-		// An entry that says nothing about access leaves the backup as AWS's helpers do.
+		// If the entry sets no mode, owner or group, the backup keeps its own, as with AWS's helpers.
 		KeepBackupAccess: !f.Mode.Set && !f.Owner.Set && !f.Group.Set,
 		PrivateBackup:    p.secret,
 	}
@@ -59,7 +60,7 @@ func (w *Writer) stage(p *Plan) error {
 }
 
 func (w *Writer) stageFile(p *Plan, temp string) error {
-	// A download has the SELinux label of wherever it was stored, so there it must be copied.
+	// A download has the SELinux label of the directory that it was stored in, so under SELinux it must be copied.
 	f, err := p.content.create(temp, w.batch.Labeler.Enabled, p.file.HasSecrets)
 	if err != nil {
 		return err

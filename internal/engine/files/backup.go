@@ -10,8 +10,9 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// Expect names the run's configs. Where one of their files has the path of an archive's member,
-// the backup is then made when the archive replaces the host's file, and not of the member.
+// Expect gives the writer the run's configs in advance. If an archive's member and an entry under "files" have the same
+// path, the backup is then made when the archive replaces the host's file. That way, the backup holds the host's
+// original rather than the member.
 func (w *Writer) Expect(configs []*initconfig.Config) {
 	byBase := map[string][]string{}
 	for _, c := range configs {
@@ -31,8 +32,8 @@ func (w *Writer) Expect(configs []*initconfig.Config) {
 	}
 }
 
-// backupPath returns PATH.bak. It returns a path in the state instead if NoBak is set,
-// or if a backup beside the file would be read as configuration too.
+// backupPath returns where a file's backup goes: usually PATH.bak. It returns a path in the state directory instead if
+// NoBak is set, or if a backup beside the file would be read as configuration too.
 func (w *Writer) backupPath(name, realPath string) string {
 	dir := filepath.Dir(name)
 	live := strings.HasPrefix(dir, "/var/spool/cron") || slices.Contains([]string{

@@ -19,7 +19,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// content is text, or a download too large to hold.
+// content is a file's new content: either text in memory, or a download on disk.
 type content struct {
 	text     string
 	download *os.File
@@ -109,7 +109,8 @@ func (c content) differsFrom(path string, old fs.FileInfo) (bool, error) {
 
 const maxDiffSize = 1 << 20
 
-// Diff returns the change of content as a unified diff.
+// Diff returns the change of content as a unified diff. It returns "" for a link or for unchanged content, and a short
+// explanation if the content is secret, binary, too large or unreadable.
 func (p *Plan) Diff() string {
 	if !p.Rewrite || p.file.Link {
 		return ""

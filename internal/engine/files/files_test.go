@@ -55,7 +55,7 @@ func (s step) archive(t *testing.T) *os.File {
 	return f
 }
 
-// run takes each step as a config of its own.
+// run applies each step as a config of its own.
 func run(t *testing.T, dir string, steps []step) {
 	log := logrus.New()
 	accounts := account.NewDatabase(&proc.Runner{Log: log})

@@ -11,7 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// stageLink also sets the target's mode. That comes first, since a link that is there is never looked at again.
+// stageLink creates the link at temp, and sets the mode of its target.
+// The mode is set before the link is in place, since later runs don't check the target of a link that is already right.
 func (w *Writer) stageLink(p *Plan, temp string) error {
 	err := safepath.Symlink(p.file.Content.V, temp)
 	if err == nil && (p.file.Owner.Set || p.file.Group.Set) {
@@ -57,8 +58,8 @@ func (w *Writer) setTargetMode(p *Plan, target string) error {
 	return w.batch.Change(atomicfile.Change{Path: path, Old: info, Want: want})
 }
 
-// leadsTo reports whether path is already a way to target. It may be so without being
-// a link: where /bin is /usr/bin, a link from /bin/x to /usr/bin/x would destroy the file.
+// leadsTo reports whether path already resolves to target. That can be true although path is not a link: where /bin is
+// a link to /usr/bin, creating a link from /bin/x to /usr/bin/x would destroy the file.
 func leadsTo(path, target string) bool {
 	if have, err := os.Readlink(path); err == nil && have == target {
 		return true

@@ -16,7 +16,7 @@ import (
 
 // Plan is the difference between one file and the host.
 type Plan struct {
-	// New tells that nothing is at the path, and Rewrite that the content or kind must change.
+	// New is true if nothing is at the path. Rewrite is true if the content or the kind of file must change.
 	New, Rewrite bool
 	// Attributes describes differences in mode, owner and group.
 	Attributes []string
@@ -25,13 +25,14 @@ type Plan struct {
 	content content
 	old     fs.FileInfo // nil if New
 	want    atomicfile.Attributes
-	// secret tells that the new content holds one, or that the old may.
+	// secret is true if the new content holds a secret, or the old content may.
 	secret bool
-	// noAccount is kept for Apply, so that a dry run can show a file whose owner is yet to be made.
+	// noAccount is the error for an owner or group that doesn't exist.
+	// Only Apply returns it, so that a dry run can show a file whose owner an earlier step would create.
 	noAccount error
 }
 
-// Empty reports whether the file is right already.
+// Empty reports whether the file already matches its entry.
 func (p *Plan) Empty() bool { return !p.Rewrite && len(p.Attributes) == 0 }
 
 // Wanted returns the attributes that the file is to have.
@@ -52,7 +53,8 @@ func (p *Plan) Fingerprint() (atomicfile.Fingerprint, error) {
 	return f, err
 }
 
-// Plan compares f with the host. download is the content of a file that has a source.
+// Plan compares f with the host, and changes nothing. download is f's content if f has a source, and otherwise nil.
+// It must stay open until the plan has been applied.
 func (w *Writer) Plan(ctx context.Context, f initconfig.File, download *os.File) (*Plan, error) {
 	content, err := w.contentOf(ctx, f, download)
 	if err != nil {
@@ -125,13 +127,13 @@ func (w *Writer) chooseMode(p *Plan) uint32 {
 		return 0o664 &^ w.umask
 	}
 	have := atomicfile.AttributesOf(current)
-	if !have.SameOwner(p.want) { // or a user could leave a file there that makes root's setuid
+	if !have.SameOwner(p.want) { // otherwise a user could plant a file that makes root's file setuid
 		have.Mode &^= 0o6000
 	}
 	return have.Mode
 }
 
-// KeepAttributes has the plan give the file these, whatever its entry says.
+// KeepAttributes makes the plan use the given mode and owner, instead of those in the file's entry.
 func (p *Plan) KeepAttributes(attributes atomicfile.Attributes) {
 	p.want, p.noAccount, p.Attributes = attributes, nil, nil
 	if !p.New {
@@ -141,7 +143,7 @@ func (p *Plan) KeepAttributes(attributes atomicfile.Attributes) {
 
 func (p *Plan) compareAttributes() {
 	have := atomicfile.AttributesOf(p.old)
-	if p.file.Link && !p.Rewrite { // it keeps what it isn't given
+	if p.file.Link && !p.Rewrite { // an existing link keeps any owner or group that the entry doesn't set
 		isLink := p.old.Mode()&fs.ModeSymlink != 0
 		if !p.file.Owner.Set || !isLink {
 			p.want.UID = have.UID

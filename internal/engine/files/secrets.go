@@ -12,14 +12,14 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// secretMode is that of a file with a secret, unless its entry gives one.
+// secretMode is the mode of a file with a secret, unless its entry gives one.
 const secretMode = 0o600
 
-// Secrets is what it takes to write files that hold secrets.
+// Secrets holds what a [Writer] needs for files that contain secrets.
 type Secrets struct {
 	Resolver *secret.Resolver
 	Files    state.SecretFiles
-	// WarnState hears of a failure to keep Files current, which doesn't stop a run. It may be given nil.
+	// WarnState is called when Files can't be updated, which doesn't stop a run. It must ignore a nil error.
 	WarnState func(error)
 }
 
@@ -46,7 +46,8 @@ func (w *Writer) expand(ctx context.Context, text string) (string, error) {
 	return value.Reveal(), err
 }
 
-// trackSecret records what a file is given, before it is written: which secrets, or that it has none any longer.
+// trackSecret updates Secrets.Files before a file is written.
+// It records which secrets the new content has, or that a file that once had a secret is getting content without one.
 func (w *Writer) trackSecret(ctx context.Context, p *Plan) error {
 	switch name := p.file.Name; {
 	case p.file.HasSecrets:
@@ -69,19 +70,20 @@ func (w *Writer) trackSecret(ctx context.Context, p *Plan) error {
 	return nil
 }
 
-// Freshness is how a file stands to the current values of its secrets.
+// Freshness says whether a file has the current values of its secrets.
 type Freshness int
 
 const (
-	// Fresh is a file that has them, whatever else it has.
+	// Fresh means that the file has the current values, even if it has been edited.
 	Fresh Freshness = iota
-	// Outdated is a file that lacks one, and is missing or holds only what cfn-init wrote.
+	// Outdated means that the file lacks a current value, and is safe to rewrite: it is missing, or holds only what
+	// cfn-init wrote.
 	Outdated
-	// Edited is a file that lacks one, and that a command or a person has changed.
+	// Edited means that the file lacks a current value, and that a command or a person has changed it.
 	Edited
 )
 
-// Freshness judges the file that a plan is for, which must have secrets.
+// Freshness returns the freshness of the file that p is for. The file's entry must have secrets.
 func (w *Writer) Freshness(ctx context.Context, p *Plan) (Freshness, error) {
 	name := p.file.Name
 	history := w.Secrets.Files.Given(name)

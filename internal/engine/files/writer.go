@@ -19,11 +19,12 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// Writer plans files, and stages them in a batch.
+// Writer writes the entries under "files". Call [Writer.Plan] and [Writer.Apply] for each, and then [Writer.Commit].
+// It is not safe for concurrent use.
 type Writer struct {
-	// Secrets must be set if any file has one.
+	// Secrets must be set if any file has a secret.
 	Secrets Secrets
-	// NoBak keeps the backup of every file in the state, and none beside the file.
+	// NoBak puts backups in the state directory, rather than beside each file.
 	NoBak bool
 
 	ids     *account.IDs
@@ -32,14 +33,15 @@ type Writer struct {
 	log     logrus.FieldLogger
 	umask   uint32
 
-	// staged holds the real paths of what awaits a commit, and realDirs the lookups that led to them.
+	// staged holds the resolved paths of the files that await a commit. realDirs caches directory lookups until then.
 	staged   map[string]bool
 	realDirs map[string]directory
-	// mustCommit tells that what is staged changes where later paths lead, or whom later names mean.
+	// mustCommit is true if a staged file changes how later paths, account names or host names resolve.
 	mustCommit bool
 }
 
-// NewWriter returns a writer. backups is for the backups that can't lie beside their file.
+// NewWriter returns a writer that stages files in batch. backups is the directory for backups that can't be kept beside
+// their file. If it is empty, every backup is kept beside its file.
 func NewWriter(accounts *account.Database, batch *atomicfile.Batch, backups string, log logrus.FieldLogger) *Writer {
 	return &Writer{
 		ids: accounts.IDs(), batch: batch, backups: backups, log: log, umask: atomicfile.Umask(),
@@ -47,14 +49,14 @@ func NewWriter(accounts *account.Database, batch *atomicfile.Batch, backups stri
 	}
 }
 
-// ChangesLookups reports whether writing path, or below it, may change what a host name means.
+// ChangesLookups reports whether writing to path, or below it, may change how host names resolve.
 func ChangesLookups(path string) bool {
 	clean := filepath.Clean(path)
 	return slices.Contains([]string{"/", "/etc", "/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}, clean) ||
 		strings.HasSuffix(paths.Key(clean), `\drivers\etc\hosts`)
 }
 
-// Awaits reports whether what is staged must be committed before f can be planned.
+// Awaits reports whether the staged files must be committed before f can be planned.
 func (w *Writer) Awaits(f initconfig.File) bool {
 	if len(w.staged) == 0 {
 		return false
@@ -84,7 +86,7 @@ func (w *Writer) Commit(ctx context.Context) error {
 	return w.batch.Commit(ctx)
 }
 
-// directory has a path without links. Its info is nil if it can't be looked at.
+// directory is a directory's path, with links resolved. info is nil if the directory can't be examined.
 type directory struct {
 	path string
 	info fs.FileInfo
@@ -100,7 +102,7 @@ func (w *Writer) realDir(path string) directory {
 	if errors.Is(err, fs.ErrNotExist) && !isRoot(filepath.Clean(dir)) {
 		return w.realDir(paths.TrimSeparators(dir))
 	} else if err != nil {
-		return directory{path: dir} // whoever uses it will say why
+		return directory{path: dir} // using the path will report the error
 	}
 	info, _ := os.Stat(resolved)
 	w.realDirs[dir] = directory{resolved, info}

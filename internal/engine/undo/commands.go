@@ -30,7 +30,8 @@ func OfCommand(id report.StepID, c initconfig.Command, timeout time.Duration) jo
 	return record
 }
 
-// undoCommand is done once it has tried the command, even if that failed, as it may not be safe to repeat.
+// undoCommand runs a command's undo.
+// It returns true once the undo has been tried, even if it failed, as it may not be safe to repeat.
 func (r *rollback) undoCommand(ctx context.Context, c journal.Command) (done bool) {
 	ctx, cancel := withLimit(ctx, cmp.Or(c.Undo.Timeout, defaultLimit))
 	defer cancel()

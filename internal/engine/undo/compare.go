@@ -13,13 +13,13 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// compareFiles is the last look at the files, after the undo commands have run and the services have restarted.
-// Those may rightly write to a restored file, but none may have brought the run's own content back.
+// compareFiles checks the restored files once more, after the undo commands have run and the services have restarted.
+// Those may legitimately write to a restored file, but a file that has the run's own content again is a failure.
 func (r *rollback) compareFiles() {
 	var moved []string
 	compared := map[journal.Path]bool{}
 	for _, record := range r.Journal.Records {
-		if record.Rename != nil { // the state before the run is not the Before of any later change there
+		if record.Rename != nil { // later changes at these paths don't have the state before the run as Before
 			moved = append(moved, string(record.Rename.From), string(record.Rename.To))
 		}
 		for _, c := range changesOf(record) {
@@ -38,8 +38,9 @@ func (r *rollback) compareFiles() {
 	}
 }
 
-// compareServices watches the services that were running before the run, for the run's settle period.
-// One that the run's files bring down only now gets a restart of its own.
+// compareServices checks that the services that were running before the run stay up for the run's settle period. A
+// service that fails here, and that the rollback has not restarted yet, is restarted once: the run's files may have
+// taken this long to bring it down.
 func (r *rollback) compareServices(ctx context.Context, revived map[*service]bool) {
 	watched := slices.DeleteFunc(slices.Clone(r.services), func(s *service) bool {
 		return !s.Running || r.down[s] || r.MustSpare(s.Name)

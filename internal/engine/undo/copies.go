@@ -9,12 +9,15 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// copiesName is the journal's file of copies. One file for all costs far less than a file for each.
+// copiesName is the file, in the journal, that holds all the copies end to end.
+// One file costs far less than a file for each copy.
 const copiesName = "copies"
 
-// copier guards old files against a command that overwrites their backups, which are the same files.
-// It does its best, and doesn't wait for the disk: a copy counts only if it has the right digest.
-// It is safe for concurrent use.
+// copier copies old files into the journal. The journal's saved file and FILE.bak are hard links to the same file, so a
+// command that overwrites the backup would destroy both.
+//
+// Copies are best effort and are not synced; a rollback uses one only if its digest is right.
+// A copier is safe for concurrent use.
 type copier struct {
 	path string
 
@@ -22,7 +25,7 @@ type copier struct {
 	file *os.File
 }
 
-// copyOld gives a change its digest, and a copy of the old file at saved if there is room for one.
+// copyOld sets change.Before.Digest from the old file at saved, and copies that file if there is room.
 func (c *copier) copyOld(change *journal.FileChange, saved string) error {
 	old, err := atomicfile.TakeFingerprint(saved)
 	change.Before.Digest = old.Digest
@@ -80,7 +83,7 @@ func hasOldContentAt(path string, offset int64, c change) bool {
 	return err == nil && digest == c.Before.Digest
 }
 
-// recreate returns a file in the journal that is as a change's old file was, made from the copy of its content.
+// recreate rebuilds a change's old file from its copy, in the journal's directory, and returns its path.
 func (r *rollback) recreate(c change) (string, error) {
 	path := r.Journal.Path(c.Saved + ".copy")
 	if now, _ := atomicfile.TakeFingerprint(path); now.SameContent(c.Before) || r.DryRun {

@@ -22,7 +22,7 @@ var (
 	errViaLink = errors.New("a link has taken the place of one of its directories")
 )
 
-// undoFiles takes each path of a record back to its earlier state, and returns the paths for which that failed.
+// undoFiles restores each path in the record at index, and returns the paths that it could not restore.
 func (r *rollback) undoFiles(ctx context.Context, index int) (left []journal.Path) {
 	changes := r.pendingChanges(index, r.Journal.Records[index])
 	isDefinition := func(c change) bool { return services.IsDefinition(string(c.Path)) }
@@ -80,7 +80,8 @@ func (r *rollback) undoFile(c change) error {
 	return r.act("remove "+path, func() error { return removeIfThere(path) })
 }
 
-// leadsElsewhere reports whether a link has taken the place of a directory, which could steer root's writes.
+// leadsElsewhere reports whether dir or one of its parents has been replaced by a link, which could redirect root's
+// writes.
 func leadsElsewhere(dir string) bool {
 	resolved, err := filepath.EvalSymlinks(dir)
 	return err == nil && paths.Key(resolved) != paths.Key(dir)
@@ -106,7 +107,7 @@ func removeIfThere(path string) error {
 	return nil
 }
 
-// removeDirectory removes one that the run made. If others have put files in it, it stays where they expect it.
+// removeDirectory removes a directory that the run created. If others have put files in it, it stays in place.
 func (r *rollback) removeDirectory(path string) error {
 	err := r.act("remove "+path, func() error { return safepath.Remove(path) })
 	if err == nil {
@@ -115,7 +116,7 @@ func (r *rollback) removeDirectory(path string) error {
 	if entries, _ := os.ReadDir(path); len(entries) == 0 {
 		return err
 	}
-	if !r.notEmpty[path] { // or what is in it has been named
+	if !r.notEmpty[path] { // otherwise its content has been reported already
 		r.staying = append(r.staying, path)
 	}
 	r.notEmpty[filepath.Dir(path)] = true
@@ -138,7 +139,7 @@ func (r *rollback) restore(c change, now atomicfile.Fingerprint) error {
 		return err
 	}
 	return r.act("restore "+path, func() error {
-		// Others may have been able to replace a file outside the journal, so that is given no owner or mode.
+		// c.Open is outside the journal, where others could have replaced it, so don't give it the old owner and mode.
 		if err := r.batch.Restore(old, path); err != nil || old == string(c.Open) {
 			return err
 		}
@@ -163,7 +164,7 @@ func (r *rollback) restoreAttributes(c change, now atomicfile.Fingerprint) error
 		return errors.New("something has removed or replaced it")
 	}
 	var modTime time.Time
-	// If the time is neither the old nor the run's, it is that of a later write, which stays.
+	// Restore the time only if it is the one that the run set. Any other time comes from a later write, and stays.
 	if c.keepsContent() && now.ModTime == c.After.ModTime && now.ModTime != c.Before.ModTime {
 		modTime = time.Unix(0, c.Before.ModTime)
 	}
@@ -174,7 +175,8 @@ func (r *rollback) restoreAttributes(c change, now atomicfile.Fingerprint) error
 	return r.act("restore the attributes of "+path, func() error { return r.setAttributes(path, c.Before, modTime) })
 }
 
-// setAttributes gives path the attributes of want, and checks that it has them: some file systems only pretend.
+// setAttributes gives path the attributes of want.
+// It checks the result, as some file systems silently ignore the change.
 func (r *rollback) setAttributes(path string, want atomicfile.Fingerprint, modTime time.Time) error {
 	info, err := safepath.Lstat(path)
 	if err != nil || atomicfile.AttributesOf(info) == want.Attributes && modTime.IsZero() {

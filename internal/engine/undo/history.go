@@ -7,19 +7,21 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// history is what a journal's records add up to.
+// history summarises a journal's records.
 type history struct {
-	// undone maps the index of each record that a rollback has dealt with to the paths that it had to leave.
+	// undone has an entry for each record that an earlier rollback has processed, by index.
+	// The entry holds the paths that could not be restored.
 	undone map[int]map[journal.Path]bool
-	// rolledBack tells that an earlier rollback got to its end.
+	// rolledBack is true if an earlier rollback ran to its end.
 	rolledBack bool
 
 	// latest is what the run left at each path.
 	latest map[journal.Path]atomicfile.Fingerprint
-	// stepsEnded tells that latest was taken after the run's last step.
-	// Until then, any change to a path may be the work of a step.
+	// stepsEnded is true if latest was recorded after the run's last step.
+	// If it is false, any change to a path may be the work of a step.
 	stepsEnded bool
-	// written holds the content that came from the Metadata or an archive, and so can be had again.
+	// written holds the content that came from the Metadata or an archive.
+	// It can be recreated, so it is safe to delete.
 	written map[content]bool
 }
 
@@ -79,14 +81,15 @@ func (h history) pendingChanges(index int, record journal.Record) []change {
 // change is a change of one path.
 type change struct {
 	journal.FileChange
-	// backupOf is set if the change made a backup. It is the change that replaced the file which was backed up.
+	// backupOf is set if this change created a backup. It points to the change that replaced the original file.
 	backupOf *journal.FileChange
 }
 
 // keepsContent reports whether only the attributes were changed.
 func (c change) keepsContent() bool { return c.Saved == "" && c.Before.Kind != atomicfile.Absent }
 
-// changesOf knows a backup by its place in the record: it comes right before the change that replaces its original.
+// changesOf returns a record's file changes, with backupOf filled in.
+// A backup is recognised by its position: it comes right before the change that replaces its original.
 func changesOf(record journal.Record) []change {
 	changes := make([]change, len(record.Files))
 	for i, c := range record.Files {

@@ -16,7 +16,8 @@ const (
 	waitForIt = true
 )
 
-// track returns a runner that notes in the journal which program is running. It must run one at a time.
+// track returns a copy of runner that records in the journal when each program starts and exits.
+// The copy must run only one program at a time.
 func track(j *journal.Journal, runner *proc.Runner, wait bool) *proc.Runner {
 	tracked := *runner
 	tracked.OnJob = func(job *proc.Job) {
@@ -29,7 +30,8 @@ func track(j *journal.Journal, runner *proc.Runner, wait bool) *proc.Runner {
 	return &tracked
 }
 
-// leftRunning returns the program that was running when a journal's run, or a rollback of it, was killed.
+// leftRunning returns the program that was running when the journal's run, or a rollback of it, was killed.
+// It returns nil if there was none.
 func leftRunning(j *journal.Journal) *journal.Job {
 	for _, r := range slices.Backward(j.All()) {
 		if r.Started != nil || r.Exited {
@@ -40,13 +42,14 @@ func leftRunning(j *journal.Journal) *journal.Job {
 }
 
 // StartedThisProcess reports whether this process is part of a command that a journal's run has left running.
-// It can't roll that run back, as that would end the command, and so itself.
+// If so, it can't roll that run back: the rollback would kill the command, and this process with it.
 func StartedThisProcess(j *journal.Journal) bool {
 	job := leftRunning(j)
 	return job != nil && job.Includes()
 }
 
-// endLeftovers makes sure that nothing of a killed run is still at work, and reports whether that is so.
+// endLeftovers kills, or waits for, the program that a killed run has left running.
+// It reports whether the rollback can proceed.
 func (r *rollback) endLeftovers() bool {
 	job := leftRunning(r.Journal)
 	if job == nil || job.AwaitEnd(0) {

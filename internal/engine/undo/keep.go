@@ -12,12 +12,13 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// This file holds the first rule of an update: a rollback deletes only bytes that the run wrote.
+// This file enforces the rule that a rollback deletes only bytes that the run wrote.
+// Other content is left in place, or moved to the kept store.
 
-// findChanged notes the paths that someone has written to since the run's last step. That content is somebody's live
-// work, so the rollback leaves it in place.
+// findChanged adds to r.left the paths that someone has written to since the run's last step.
+// That content is in use, so the rollback leaves it in place.
 //
-// This is settled before anything is undone, so that what an undo command or a stopping service writes doesn't count.
+// It must run before anything is undone, so that writes by an undo command or a stopping service don't count.
 func (r *rollback) findChanged() {
 	if !r.stepsEnded {
 		return
@@ -40,7 +41,7 @@ func (r *rollback) findChanged() {
 	}
 }
 
-// isReplaceable reports whether what is at a change's path can go without a loss.
+// isReplaceable reports whether now, the current content of a change's path, can be deleted without losing data.
 func (r *rollback) isReplaceable(c change, now atomicfile.Fingerprint) bool {
 	switch now.Kind {
 	case atomicfile.Absent:
@@ -48,13 +49,15 @@ func (r *rollback) isReplaceable(c change, now atomicfile.Fingerprint) bool {
 	case atomicfile.Directory:
 		return false
 	default:
-		// A backup is another name of a file in the journal, whatever has been written to it.
+		// A backup is a hard link to a file in the journal, so deleting it loses nothing, even if it has been written
+		// to.
 		isBackup := c.backupOf != nil && r.isOldFile(string(c.Path), *c.backupOf)
 		return now.SameContent(c.After) || r.written[contentOf(now)] || isBackup
 	}
 }
 
-// keepIfForeign keeps what is at a change's path, unless the run wrote it. A directory is gone from there afterwards.
+// keepIfForeign adds what is at a change's path to the kept store, unless the run wrote it or it is the old content.
+// A directory is moved, so its path is free afterwards.
 func (r *rollback) keepIfForeign(c change) error {
 	path := string(c.Path)
 	if r.DryRun && r.visited[c.Path] { // a real rollback would have changed it by now
@@ -71,7 +74,7 @@ func (r *rollback) keepIfForeign(c change) error {
 	return r.keep(path)
 }
 
-// keep saves what is at path from being replaced, and names the place.
+// keep adds what is at path to the kept store, and lists its new location in the result.
 func (r *rollback) keep(path string) error { return r.keepAs(path, path) }
 
 func (r *rollback) keepAs(source, path string) error {
@@ -86,7 +89,8 @@ func (r *rollback) keepAs(source, path string) error {
 	})
 }
 
-// keepOld adds to the reason why a path is not restored a lasting place of its old content. The journal is none.
+// keepOld is for a path that can't be restored. It adds the old content to the kept store, since the journal will be
+// deleted, and returns reason with the content's location appended.
 func (r *rollback) keepOld(c change, reason error) error {
 	if c.Saved == "" || errors.Is(reason, errOverwritten) {
 		return reason
@@ -113,8 +117,9 @@ func (r *rollback) keepOldAt(old, path string, reason error) error {
 	return fmt.Errorf("%w; the old one is %s", reason, place)
 }
 
-// KeepUnrestored must be called before a journal is removed. An incomplete rollback by the release that wrote
-// version 1 told the user that the old files are in the journal, so this gives those a lasting place.
+// KeepUnrestored must be called before a journal is removed. If the journal has version 1, and its run failed or was
+// rolled back, the old files that were not restored are added to store. The release that wrote version 1 told users to
+// look for those files in the journal. For any other journal, it does nothing.
 func KeepUnrestored(j *journal.Journal, store kept.Store) error {
 	if j.Header.Version != 1 || j.Failure() == "" && !slices.ContainsFunc(j.Records, isEndOfRollback) {
 		return nil

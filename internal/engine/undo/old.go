@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// holdsOld reports whether a change replaced or removed something, and its path has that content now.
+// holdsOld reports whether a change's path has the content that the change replaced or removed.
 func (r *rollback) holdsOld(c change) bool {
 	if c.Saved == "" {
 		return false
@@ -36,10 +36,10 @@ func (r *rollback) isOldFile(path string, c journal.FileChange) bool {
 
 var errOverwritten = errors.New("its old content has been overwritten, through its backup or another name")
 
-// oldContent returns the file in the journal to restore a path from.
+// oldContent returns the file from which to restore a change's path.
 //
-// That is usually the old file itself, so that a program which has it open carries on, and what it has added stays.
-// But if the old file has been overwritten, as by `cp FILE FILE.bak`, it is the copy, where the run has made one.
+// That is usually the old file itself, so that a program that has it open carries on, and what it has appended stays.
+// If the old file has been overwritten, as by `cp FILE FILE.bak`, oldContent uses the journal's copy, if there is one.
 func (r *rollback) oldContent(c change) (string, error) {
 	saved := r.Journal.Path(c.Saved)
 	if c.Open != "" && !isAbsent(string(c.Open)) {
@@ -89,7 +89,7 @@ func (r *rollback) openOldContent(c change) (string, error) {
 	return open, nil
 }
 
-// keepOverwritten keeps, once, an old file that is not restored because its copy is.
+// keepOverwritten adds an overwritten old file to the kept store, at most once. The path is restored from a copy.
 func (r *rollback) keepOverwritten(old string, c change) error {
 	if r.keptOld[c.Saved] {
 		return nil

@@ -16,12 +16,12 @@ import (
 // packagesLimit covers a package manager's wait for its lock, and the downloads.
 const packagesLimit = 30 * time.Minute
 
-// BeforePackages returns the record of what a manager has installed before it installs more.
+// BeforePackages returns the journal record of a manager's installed packages before a step.
 func BeforePackages(manager string, installed []packagers.Installed) journal.Record {
 	return journal.Record{Packages: packagesOf(manager, installed)}
 }
 
-// AfterPackages returns the record of what the manager has installed afterwards.
+// AfterPackages returns the journal record of a manager's installed packages after a step.
 func AfterPackages(manager string, installed []packagers.Installed) journal.Record {
 	return journal.Record{PackagesAfter: packagesOf(manager, installed)}
 }
@@ -42,7 +42,8 @@ func installedIn(list *journal.Packages) []packagers.Installed {
 	return installed
 }
 
-// packageChanges returns what the step that begins with a record has changed. That is not known if it was cut off.
+// packageChanges returns what a packages step changed, given the index of its Packages record. known is false if the
+// journal has no list from after the step, as when the step was interrupted.
 func packageChanges(records []journal.Record, index int) (changes []packagers.Change, known bool) {
 	for _, later := range records[index+1:] {
 		if later.Packages != nil {
@@ -55,7 +56,8 @@ func packageChanges(records []journal.Record, index int) (changes []packagers.Ch
 	return nil, false
 }
 
-// undoPackages takes the packages whose version a step changed back to the earlier one, and reports whether all are.
+// undoPackages returns the packages whose version a step changed to their earlier versions.
+// It reports whether that succeeded for all of them.
 func (r *rollback) undoPackages(ctx context.Context, index int) bool {
 	ctx, cancel := withLimit(ctx, packagesLimit)
 	defer cancel()
@@ -66,7 +68,7 @@ func (r *rollback) undoPackages(ctx context.Context, index int) bool {
 	return err == nil && !p.incomplete
 }
 
-// packageRollback is the undoing of one step.
+// packageRollback is the state for undoing one packages step.
 type packageRollback struct {
 	*rollback
 	name       string
@@ -88,7 +90,7 @@ func (p *packageRollback) run(ctx context.Context, index int) error {
 	if err != nil {
 		return err
 	}
-	p.manager = manager.(packagers.Reverter) // no other has such a record
+	p.manager = manager.(packagers.Reverter) // only a Reverter gets a Packages record
 	now, err := p.manager.Installed(ctx)
 	if err != nil {
 		return err
@@ -106,7 +108,8 @@ func isSamePackage(a packagers.Change) func(packagers.Change) bool {
 	return func(b packagers.Change) bool { return a.Name == b.Name && a.Arch == b.Arch }
 }
 
-// stillDue returns the changes that have yet to be reverted. It leaves a package that someone has changed again.
+// stillDue returns the changes that have yet to be reverted.
+// A package that someone has changed again since the run is left alone, and reported as not restored.
 func (p *packageRollback) stillDue(changes []packagers.Change, now []packagers.Installed) []packagers.Change {
 	var due []packagers.Change
 	for _, current := range packagers.Compare(p.before, now) {
@@ -122,7 +125,7 @@ func (p *packageRollback) stillDue(changes []packagers.Change, now []packagers.I
 	return due
 }
 
-// revert tries all the packages at once, as they may depend on each other, and then each that is left by itself.
+// revert reverts all the packages at once, as they may depend on each other. If that fails, it tries them one by one.
 func (p *packageRollback) revert(ctx context.Context, due []packagers.Change) error {
 	if len(due) == 0 {
 		return nil
@@ -161,7 +164,8 @@ func (p *packageRollback) failPackage(c packagers.Change, err error) {
 		fmt.Errorf("it is %s, and was %s: %w", packagers.Versions(c.After), packagers.Versions(c.Before), err))
 }
 
-// newPackages names the packages that a step has added. They stay, since removing one may remove its data.
+// newPackages describes the packages that a step has added, or returns "" if there are none.
+// A rollback leaves them installed, since removing a package may remove its data.
 func newPackages(records []journal.Record, index int) string {
 	changes, _ := packageChanges(records, index)
 	var names []string

@@ -26,7 +26,8 @@ func HasWork(j *journal.Journal) bool {
 	return false
 }
 
-// OldContent returns the file that a rollback of a journal would restore a path from, if it would.
+// OldContent returns the saved file from which a rollback of j would restore path. restores is false if j has saved no
+// content for path.
 func OldContent(j *journal.Journal, path string) (saved string, restores bool) {
 	key := paths.Key(paths.Real(path))
 	for _, r := range j.Records {

@@ -1,4 +1,6 @@
-// Package undo journals the host's state ahead of each change, and returns the host to that state.
+// Package undo journals the host's state ahead of each change, and rolls the host back to that state.
+//
+// [Recorder] writes the journal during a run. [Rollback] reads it, and is the place to start for the other files.
 package undo
 
 import (
@@ -18,21 +20,24 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// Recorder turns a batch's intents into a journal's records, keeping what they would destroy.
+// Recorder journals a batch's intents, which are the file changes that it is about to make, and saves the content that
+// they would destroy.
 type Recorder struct {
 	journal *journal.Journal
 	// latest is what each journalled path should hold now.
 	latest map[journal.Path]atomicfile.Fingerprint
-	// hasServices tells that it is too late to record the services' state, or that that has been done.
+	// hasServices is true if the services' state has been recorded, or if the run has already changed the host, which
+	// makes it too late.
 	hasServices bool
 }
 
-// NewRecorder returns a recorder that goes on from what is in the journal already.
+// NewRecorder returns a recorder that appends to j. j may already have records, as in a resumed run.
 func NewRecorder(j *journal.Journal) *Recorder {
 	return &Recorder{journal: j, latest: newHistory(j.All()).latest, hasServices: j.Changed()}
 }
 
-// Record returns once the state that the intents would destroy is safe on the disk.
+// Record journals the intents, of which there must be at least one. It returns once the state that they would destroy
+// is safe on disk. If it returns an error, the changes must not be made.
 func (r *Recorder) Record(intents []atomicfile.Intent) error {
 	if first := intents[0]; first.Op == atomicfile.Rename {
 		rename := journal.Rename{From: journal.Path(first.Source), To: journal.Path(first.Path)}
@@ -76,7 +81,7 @@ func (r *Recorder) append(changes []journal.FileChange, op atomicfile.Op) error 
 		}
 	}
 	add := r.journal.Append
-	// A new directory destroys nothing, and the record of the first file in it takes this one to the disk.
+	// A new directory destroys nothing, so its record can be synced later, with that of the first file in it.
 	if op == atomicfile.MakeDir {
 		add = r.journal.AppendUnsynced
 	}
@@ -89,7 +94,7 @@ func (r *Recorder) append(changes []journal.FileChange, op atomicfile.Op) error 
 	return nil
 }
 
-// dropSaved frees the room that was taken for changes which won't be made. The rollback may need it.
+// dropSaved deletes the content that was saved for changes that won't be made. The rollback may need the space.
 func (r *Recorder) dropSaved(changes []journal.FileChange) {
 	for _, c := range changes {
 		if c.Open != "" {
@@ -123,7 +128,8 @@ func withDirectoryContents(intents []atomicfile.Intent) ([]atomicfile.Intent, er
 	return all, nil
 }
 
-// prepare leaves out the After of a backup, which is the Before of its original.
+// prepare saves the content that an intent would destroy, and returns the change to journal.
+// For a backup it leaves After empty; the caller copies that from the original's Before.
 func (r *Recorder) prepare(intent atomicfile.Intent, isBackup bool, copies *copier) (c journal.FileChange, err error) {
 	c.Path = journal.Path(intent.Path)
 	switch intent.Op {
@@ -169,12 +175,14 @@ func (r *Recorder) prepare(intent atomicfile.Intent, isBackup bool, copies *copi
 	return c, err
 }
 
-// TrackCommands returns a runner whose commands a rollback ends first, if a kill leaves one running.
+// TrackCommands returns a copy of runner that journals each command.
+// If cfn-init is killed and leaves one running, a rollback kills that command first.
 func (r *Recorder) TrackCommands(runner *proc.Runner) *proc.Runner {
 	return track(r.journal, runner, endIt)
 }
 
-// TrackPackages returns a runner whose programs a rollback waits for, if a kill leaves one running.
+// TrackPackages is like [Recorder.TrackCommands], but a rollback waits for the program, since killing a package manager
+// could damage its database.
 func (r *Recorder) TrackPackages(runner *proc.Runner) *proc.Runner {
 	return track(r.journal, runner, waitForIt)
 }

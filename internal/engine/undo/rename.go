@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// undoRename moves back a directory or a backup that was in the run's way.
+// undoRename moves back a directory or a backup that was in the run's way, and reports whether it succeeded.
 func (r *rollback) undoRename(index int) bool {
 	rename := r.Journal.Records[index].Rename
 	from := string(rename.From)

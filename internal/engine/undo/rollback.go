@@ -17,7 +17,8 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// defaultLimit ends an undo command or a service's action that hangs, since the run's own deadline may be past.
+// defaultLimit is the timeout for an undo command or an action on a service.
+// A rollback needs its own, since the run's deadline may have passed.
 const defaultLimit = 5 * time.Minute
 
 // Options describe a rollback.
@@ -27,9 +28,10 @@ type Options struct {
 	Runner   *proc.Runner
 	Commands command.Runner
 	Packages packagers.Host
-	// Act does something to a service.
+	// Act carries out an action on a service.
 	Act func(ctx context.Context, m services.Manager, action services.Action, name string) error
-	// MustSpare tells the service that this process runs in, which the rollback neither stops nor disables.
+	// MustSpare reports whether this process runs in the named service.
+	// The rollback never stops or disables such a service.
 	MustSpare func(name string) bool
 	// DryRun only lists the actions.
 	DryRun bool
@@ -40,7 +42,7 @@ type Result struct {
 	report.Rollback
 	// Actions lists, in order, what was done.
 	Actions []string
-	// Started tells that a service or a command was started, so that the host may need time to come up.
+	// Started is true if a service or a command was started, so that the host may need time to come up.
 	Started bool
 }
 
@@ -53,7 +55,8 @@ type rollback struct {
 	// failed holds the subjects that have been reported as not restored.
 	failed map[string]bool
 
-	// left has the reason for each path that stays as it is, and notEmpty the directories that hold such a path.
+	// left maps each path that won't be restored to the reason. notEmpty holds the directories that contain such a
+	// path.
 	left     map[journal.Path]error
 	notEmpty map[string]bool
 	// staying lists the directories that the run made, and that others have put files in.
@@ -64,15 +67,15 @@ type rollback struct {
 	keptOld map[string]bool
 	// writtenTo holds the paths whose old file has been written to while it was out of its place.
 	writtenTo map[journal.Path]bool
-	// retired holds the services that have been looked at for stopping, and down those that did not come back.
+	// retired holds the services that retire has been called for. down holds those that failed to come back up.
 	retired, down map[*service]bool
 }
 
-// Rollback returns the host to the state that a journal's run found, and compares it with that state.
+// Rollback returns the host to its state before the journal's run, and then verifies that state.
 //
-// Files and packages go back in the reverse order of their changes, so that each undo command finds the host as its
-// command left it. Services come last. It goes on past whatever it can't restore, and takes up where an earlier
-// rollback was cut off.
+// Files and packages are restored in the reverse order of their changes, so that each undo command finds the host as
+// its command left it. Services come last. Rollback continues past anything that it can't restore, and lists that in
+// the result. If an earlier rollback was interrupted, it resumes from there.
 func Rollback(ctx context.Context, o Options) Result {
 	r := &rollback{
 		Options: o, history: newHistory(o.Journal.All()), services: earlierServices(o.Journal.Records),
@@ -104,7 +107,7 @@ func (r *rollback) restoreHost(ctx context.Context) {
 	}
 }
 
-// undo deals with one record, and notes how much of it a later rollback can skip.
+// undo undoes one record, and journals how much of it a later rollback can skip.
 func (r *rollback) undo(ctx context.Context, index int) {
 	var done bool
 	var left []journal.Path
@@ -150,7 +153,8 @@ func (r *rollback) conclude() {
 	}
 }
 
-// restoreState puts back the manifest, and forgets the restarts that were due to files which are now as they were.
+// restoreState restores the manifest.
+// If everything was restored, it also clears the pending restarts that the run's file changes had caused.
 func (r *rollback) restoreState() {
 	for _, record := range r.Journal.Records {
 		var err error
@@ -167,7 +171,7 @@ func (r *rollback) restoreState() {
 	}
 }
 
-// lastingChanges names what ran, and has no undo.
+// lastingChanges describes the commands and changes that have no undo.
 func lastingChanges(records []journal.Record) []string {
 	var lasting []string
 	for i, r := range records {
@@ -183,7 +187,7 @@ func lastingChanges(records []journal.Record) []string {
 	return slices.Compact(slices.DeleteFunc(lasting, func(name string) bool { return name == "" }))
 }
 
-// act does one thing, unless this is a dry run, and lists it.
+// act calls do, unless this is a dry run. If do doesn't fail, act adds description to the result's Actions.
 func (r *rollback) act(description string, do func() error) error {
 	if !r.DryRun {
 		if err := do(); err != nil {
@@ -194,7 +198,7 @@ func (r *rollback) act(description string, do func() error) error {
 	return nil
 }
 
-// fail reports the first error about a subject, if there is one.
+// fail lists subject as not restored, with err as the reason. It ignores a nil err, and all but a subject's first.
 func (r *rollback) fail(subject string, err error) {
 	if err == nil || r.failed[subject] {
 		return
@@ -203,7 +207,8 @@ func (r *rollback) fail(subject string, err error) {
 	r.result.NotRestored = append(r.result.NotRestored, subject+": "+proc.Describe(err))
 }
 
-// append does its best: a full disk is a likely reason for the rollback, and must not stop it.
+// append journals a record, and only logs a failure.
+// A full disk is a likely reason for the rollback, and must not stop it.
 func (r *rollback) append(record journal.Record) {
 	if r.DryRun {
 		return

@@ -9,7 +9,8 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// retire stops and disables a service if it was so before the run. That takes the run's own unit files.
+// retire stops a service that was stopped before the run, and disables one that was disabled.
+// That needs the unit files that the run wrote, so call it before those are restored.
 func (r *rollback) retire(ctx context.Context, s *service) {
 	if r.retired[s] && r.DryRun || r.MustSpare(s.Name) {
 		return
@@ -35,8 +36,9 @@ func (r *rollback) retire(ctx context.Context, s *service) {
 	})
 }
 
-// retireServicesDefinedBy comes before a record's change to a unit's file is undone, in case it was a command that
-// started the unit. One that the run had acted on before that record has a turn of its own still to come.
+// retireServicesDefinedBy retires the services that the file at path defines, in case a command started them. Call it
+// before undoing the record at index, which changed that file. It skips a service that the run acted on before that
+// record, since undoing the earlier action will retire it.
 func (r *rollback) retireServicesDefinedBy(ctx context.Context, path string, index int) {
 	for _, s := range r.services {
 		if services.DefinedBy(s.Name, path) && (len(s.actions) == 0 || s.firstRecord > index) {
@@ -54,8 +56,8 @@ func (r *rollback) rereadUnits(ctx context.Context) {
 	r.fail("systemd's view of its unit files", services.Reread(ctx, r.Runner))
 }
 
-// restoreServices takes every service to its earlier state, on the earlier files, and checks that it stays there.
-// Without reload, a service that runs is taken to have those files loaded already.
+// restoreServices returns every service to its state before the run, and checks that the running ones stay up.
+// If reload is false, a running service is assumed to have loaded the restored files already.
 func (r *rollback) restoreServices(ctx context.Context, reload bool) {
 	found := map[*service]services.Status{}
 	for _, s := range slices.Backward(r.services) {

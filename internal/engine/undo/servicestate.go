@@ -21,7 +21,7 @@ func OfService(s initconfig.Service, before services.Status, actions []services.
 type service struct {
 	journal.ServiceState
 	actions []services.Action
-	// firstRecord is the index of the first record of an action, if there are any.
+	// firstRecord is the index of the record of the first action. It is meaningful only if actions is not empty.
 	firstRecord int
 }
 
@@ -42,12 +42,13 @@ func (s *service) needsDisabling(now services.Status) bool {
 	return s.Disabled && !s.Enabled && !now.Disabled && (now.Enabled || s.got(services.Enable))
 }
 
-// needsStopping leaves alone a unit that is only passing through a job, as one that a timer starts does.
+// needsStopping reports whether a service that was stopped before the run must be stopped again.
+// A unit that is only changing state, as when a timer starts it, is left alone unless the run acted on it.
 func (s *service) needsStopping(now services.Status) bool {
 	return s.Stopped && !now.Stopped && (now.Running || s.wasActedOn())
 }
 
-// earlierServices returns the services that a rollback answers for, in the order in which they were declared.
+// earlierServices returns the services that a rollback must restore, in the order in which they were declared.
 func earlierServices(records []journal.Record) []*service {
 	var all []*service
 	for i, record := range records {
@@ -80,7 +81,7 @@ func earlierServices(records []journal.Record) []*service {
 func (s *service) note(action services.Action) {
 	s.actions = append(s.actions, action)
 	s.Dependent = false
-	if !s.Enabled && !s.Disabled { // the first such action tells how it was
+	if !s.Enabled && !s.Disabled { // the first enable or disable implies the opposite state before the run
 		s.Enabled = action == services.Disable
 		s.Disabled = action == services.Enable
 	}
@@ -93,8 +94,8 @@ func findService(all []*service, name string) *service {
 	return nil
 }
 
-// revival returns the action, if any is due, that has a service running on the earlier files.
-// found is its status before the rollback started any service, and now its status at its own turn.
+// revival returns the action that gets a service running on the restored files. due is false if none is needed. found
+// is the service's status before the rollback started any service, and now is its current status.
 func (s *service) revival(found, now services.Status, reload bool) (_ services.Action, due bool) {
 	startedAgain := s.Invocation != "" && found.Invocation != s.Invocation && !s.Dependent
 	switch {
@@ -111,5 +112,5 @@ func (s *service) revival(found, now services.Status, reload bool) (_ services.A
 	case startedAgain, s.got(services.Start, services.Stop, services.Restart), s.wasActedOn() && now.Changing:
 		return services.Restart, true
 	}
-	return services.Reload, s.wasActedOn() // the gentler way was enough for the run too
+	return services.Reload, s.wasActedOn() // a reload was enough for the run too
 }

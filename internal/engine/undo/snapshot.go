@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// RecordServices records the state of every service that the configs declare, and of the running units that would
-// stop along with those. It must be called before each change, and does its work only before the run's first.
+// RecordServices journals the state of every service that the configs declare, and of the running units that would stop
+// along with those. Call it before each change; it does nothing after the run's first.
 func (r *Recorder) RecordServices(ctx context.Context, configs []*initconfig.Config, runner *proc.Runner) error {
 	if r.hasServices {
 		return nil

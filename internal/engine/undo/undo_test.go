@@ -24,7 +24,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// run plays a run's part: it journals changes below a directory, which is also where its scripts run.
+// run simulates a run. It journals changes below dir, and runs its scripts there.
 type run struct {
 	t        *testing.T
 	dir      string
@@ -78,7 +78,7 @@ func (r *run) write(name, content string) {
 	r.check(r.batch.Commit(r.t.Context()))
 }
 
-// command runs a script, which has an undo if that isn't empty.
+// command journals and runs a script. An empty undoScript means that it has no undo.
 func (r *run) command(script, undoScript string) {
 	r.t.Helper()
 	var c initconfig.Command
@@ -88,7 +88,7 @@ func (r *run) command(script, undoScript string) {
 	r.sh(script)
 }
 
-// rollBack has only what is on the disk, as it would after a kill.
+// rollBack reopens the journal first, so that the rollback has only what is on disk, as it would after a kill.
 func (r *run) rollBack(dryRun bool) undo.Result {
 	r.t.Helper()
 	r.journal.Close()

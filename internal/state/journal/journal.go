@@ -1,7 +1,9 @@
-// Package journal keeps what a run is about to change, and how far it has got, so that it can be undone or resumed.
+// Package journal records what a run is about to change, and how far it has got, so that the run can be rolled back or
+// resumed.
 //
-// A journal is a directory. Its log is JSON lines, only ever appended to; a last line that was cut short is ignored.
-// The log's name tells whether the run has ended, and a lock on it whether a process is at work on it.
+// A journal is a directory with a log, and with the old content of the files that the run has replaced. The log is
+// append-only JSON lines: a [Header], then a [Record] on each line. An incomplete last line is ignored. The log's file
+// name shows whether the run has ended, and a lock on the log shows that a process is using it.
 package journal
 
 import (
@@ -22,14 +24,15 @@ import (
 )
 
 const (
-	// version 2 added the records of services' and packages' states, which version 1 would pass over in a rollback.
+	// version is the log's format. Version 2 added the records of service and package states.
+	// A release that knows only version 1 would silently skip those in a rollback.
 	version = 2
 
 	openLog  = "open.jsonl"
 	endedLog = "ended.jsonl"
 )
 
-// Journal is one run's. It is not safe for concurrent use.
+// Journal is the open, locked journal of one run. It is not safe for concurrent use.
 type Journal struct {
 	Header  Header
 	Records []Record
@@ -37,13 +40,13 @@ type Journal struct {
 	dir   string
 	stage *atomicfile.Stage
 	log   lock.File
-	size  int64 // of the log's whole lines
+	size  int64 // bytes in the log's complete lines
 	ended bool
-	// unwritten holds the notes that the disk did not take.
+	// unwritten holds the records that [Journal.Note] could not write.
 	unwritten []Record
 }
 
-// Create starts a journal in a store.
+// Create starts a new journal, locks it, and syncs its header to disk. The caller must close or remove it.
 func (s Store) Create(header Header) (*Journal, error) {
 	header.Version = version
 	name := fmt.Sprintf("%s-%d", time.Now().UTC().Format("20060102T150405.000000Z"), header.Process.PID)
@@ -113,7 +116,8 @@ func (j *Journal) Append(r Record) error {
 	return atomicfile.WrapPathError("the journal "+j.dir, j.log.Sync())
 }
 
-// AppendUnsynced adds a record that outlasts a kill at once, and a power cut after the next [Journal.Append].
+// AppendUnsynced adds a record without syncing.
+// The record survives a kill as soon as this returns, but survives a power cut only after the next [Journal.Append].
 func (j *Journal) AppendUnsynced(r Record) error {
 	err := j.write(r)
 	if err == nil {
@@ -122,15 +126,15 @@ func (j *Journal) AppendUnsynced(r Record) error {
 	return atomicfile.WrapPathError("the journal "+j.dir, err)
 }
 
-// Note adds a record that only makes a later recovery more exact. It doesn't
-// wait for the disk, and it counts in this process even if there is no room for it there.
+// Note adds an optional record, which only makes a later recovery more exact. It doesn't sync to disk.
+// If the write fails, the record stays in memory, and [Journal.All] still returns it.
 func (j *Journal) Note(r Record) {
 	if j.AppendUnsynced(r) != nil {
 		j.unwritten = append(j.unwritten, r)
 	}
 }
 
-// All returns the records, and then the notes that the disk didn't take.
+// All returns Records, followed by the records that [Journal.Note] could not write.
 func (j *Journal) All() []Record { return slices.Concat(j.Records, j.unwritten) }
 
 func (j *Journal) write(value any) error {
@@ -138,7 +142,7 @@ func (j *Journal) write(value any) error {
 	if err != nil {
 		return err
 	}
-	// Whatever lies past the last whole line was cut short.
+	// Anything after the last complete line is left from an interrupted write.
 	if err := j.log.Truncate(j.size); err != nil {
 		return err
 	}
@@ -152,7 +156,7 @@ func (j *Journal) write(value any) error {
 // Changed reports whether the run has changed anything at all, or run a command.
 func (j *Journal) Changed() bool { return slices.ContainsFunc(j.Records, Record.IsChange) }
 
-// Revision returns the revision record as the run found it, or nil if the run kept none.
+// Revision returns the revision record from before the run, or nil if the journal has none.
 func (j *Journal) Revision() *revision.Record {
 	if i := slices.IndexFunc(j.Records, func(r Record) bool { return r.Revision != nil }); i >= 0 {
 		return j.Records[i].Revision
@@ -160,7 +164,7 @@ func (j *Journal) Revision() *revision.Record {
 	return nil
 }
 
-// Failure returns why the run failed, if it has.
+// Failure returns the text of the run's error, or "" if no failure is recorded.
 func (j *Journal) Failure() string {
 	if i := slices.IndexFunc(j.Records, func(r Record) bool { return r.Failure != "" }); i >= 0 {
 		return j.Records[i].Failure
@@ -168,13 +172,14 @@ func (j *Journal) Failure() string {
 	return ""
 }
 
-// Ended reports whether the run, and any rollback of it, got to the end.
+// Ended reports whether the run, and any rollback of it, has finished.
 func (j *Journal) Ended() bool { return j.ended }
 
-// End records that the run needs no recovery.
+// End durably marks the run as finished, so that no later run tries to recover it.
 func (j *Journal) End() error { return j.setEnded(true) }
 
-// Reopen takes that back, for a rollback that must be finished once it has begun.
+// Reopen reverses [Journal.End].
+// Call it before rolling back a finished run, so that the rollback is completed later if it is interrupted.
 func (j *Journal) Reopen() error { return j.setEnded(false) }
 
 func (j *Journal) setEnded(ended bool) error {
@@ -195,15 +200,15 @@ func logName(ended bool) string {
 	return openLog
 }
 
-// Close lets other processes at the journal.
+// Close releases the journal's lock, so that other processes can open it.
 func (j *Journal) Close() { _ = j.log.Close() }
 
 // Name identifies the journal in its store.
 func (j *Journal) Name() string { return filepath.Base(j.dir) }
 
-// Remove deletes the journal, and the old content in it.
+// Remove closes and deletes the journal, along with the old file content that it has saved.
 func (j *Journal) Remove() error {
-	// The log goes first, since it must never outlive what it names.
+	// Remove the log first, since it must never refer to saved content that is gone.
 	err := os.Remove(j.Path(logName(j.ended)))
 	j.Close()
 	if err != nil {

@@ -17,13 +17,13 @@ type Header struct {
 	Version int           `json:"version"`
 	Process proc.Identity `json:"process"`
 	Started time.Time     `json:"started"`
-	// Rollback tells that the journal holds what it takes to undo the run.
+	// Rollback is true if the journal records what is needed to undo the run.
 	Rollback bool `json:"rollback"`
-	// Resumable tells that it holds the run's progress.
+	// Resumable is true if the journal records the run's progress.
 	Resumable bool `json:"resumable"`
-	// Prune tells that the run removes the files that the Metadata has dropped.
+	// Prune is true if the run removes the files that the Metadata has dropped.
 	Prune bool `json:"prune,omitempty"`
-	// Source is what the run applies.
+	// Source identifies the Metadata and the configSets that the run applies.
 	Source manifest.Key `json:"source,omitzero"`
 	// Checks, CheckTimeout and CheckSettle are the run's health checks.
 	Checks       stored.Strings `json:"checks,omitempty"`
@@ -31,7 +31,7 @@ type Header struct {
 	CheckSettle  time.Duration  `json:"checkSettle,omitempty"`
 }
 
-// Record is any later line. It has one of its fields, but Left goes with Undone.
+// Record is a line of the log after the header. One field is set, except that Left may accompany Undone.
 type Record struct {
 	// These hold the state before the run's first change.
 	Services []ServiceState   `json:"services,omitempty"`
@@ -44,38 +44,38 @@ type Record struct {
 	Service  *Service     `json:"service,omitempty"`
 	Packages *Packages    `json:"packages,omitempty"`
 	Restart  *Restart     `json:"restart,omitempty"`
-	// Manifest is the one that the run is about to replace.
+	// Manifest is the old manifest, which the run is about to replace.
 	Manifest *manifest.Manifest `json:"manifest,omitempty"`
 	Secrets  *Secrets           `json:"secrets,omitempty"`
 	// Lasting describes a change that can't be undone.
 	Lasting string `json:"lasting,omitempty"`
 
-	// Started is a program that is now running, and Exited tells that it no longer is.
+	// Started records that a program has started, and Exited that this program has ended.
 	Started *Job `json:"started,omitempty"`
 	Exited  bool `json:"exited,omitempty"`
-	// PackagesAfter is what the step that began with the last Packages has left installed.
+	// PackagesAfter is what is installed after the step that wrote the most recent Packages record.
 	PackagesAfter *Packages `json:"packagesAfter,omitempty"`
-	// Checkpoint tells that the run's steps have ended, and has the paths that they left otherwise than Files foresaw.
+	// Checkpoint marks the end of the run's steps.
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Progress   *Progress   `json:"progress,omitempty"`
-	// Resumed is the boot in which the run was taken up again.
+	// Resumed identifies the process, and so the boot, that resumed the run.
 	Resumed *proc.Identity `json:"resumed,omitempty"`
-	// Failure is why the run ended, or is to be undone. There is no going on after it.
+	// Failure is the error that ended the run, or that is the reason for its rollback. No step runs after it.
 	Failure string `json:"failure,omitempty"`
-	// Undone is the index of a record that has been undone, but for the paths in Left.
+	// Undone is the index of a record that a rollback has undone. Left lists the paths that it could not restore.
 	Undone *int   `json:"undone,omitempty"`
 	Left   []Path `json:"left,omitempty"`
-	// RolledBack tells that a rollback has got to its end.
+	// RolledBack marks the end of a rollback, even one that could not restore everything.
 	RolledBack bool `json:"rolledBack,omitempty"`
 }
 
-// IsChange reports whether the record is of a change to the host, or of a command, which may make any.
+// IsChange reports whether r records a change to the host. A command counts, since it may change anything.
 func (r Record) IsChange() bool {
 	return len(r.Files) > 0 || r.Rename != nil || r.Service != nil || r.Packages != nil || r.Command != nil ||
 		r.Lasting != ""
 }
 
-// Path is stored with Go's escapes, since JSON would damage a name that isn't UTF-8.
+// Path is a file's path. It is stored with Go's string escapes, since JSON would damage a name that isn't UTF-8.
 type Path string
 
 // MarshalText implements [encoding.TextMarshaler].
@@ -94,35 +94,38 @@ func (p *Path) UnmarshalText(text []byte) error {
 // FileChange is a change of one path.
 type FileChange struct {
 	Path Path `json:"path"`
-	// If Saved is set, Before has a digest only for a file that got a backup.
+	// Before and After describe the path on either side of the change.
+	// If Saved is set, Before has a digest only if the file also got a backup.
 	Before atomicfile.Fingerprint `json:"before,omitzero"`
 	After  atomicfile.Fingerprint `json:"after,omitzero"`
-	// Saved names what was there, in the journal's directory. It is empty if that stays, or there was nothing.
+	// Saved is the name, in the journal's directory, of the old content.
+	// It is empty if the path did not exist, or if only its attributes change.
 	Saved string `json:"saved,omitempty"`
-	// CopyAt, if set, is where a copy of the old content starts in the journal's file of copies. Saved may be the old
-	// file itself, and so could still be overwritten.
+	// CopyAt is the offset of a copy of the old content in the journal's "copies" file. Nil means no copy.
+	// The copy is needed because Saved may be a hard link to the old file, which could still be overwritten.
 	CopyAt *int64 `json:"copyAt,omitempty"`
-	// Open is another name of the old file, if that is on another file system and a program was writing to it.
-	// Saved is then only a copy, which misses what that program adds.
+	// Open is a hard link to the old file. It is set only if that file is on another file system than the journal, and
+	// a program had it open for writing. Saved is then a copy, which misses what the program writes later.
 	Open Path `json:"open,omitempty"`
 }
 
-// Rename is a directory or a backup that is moved out of the way.
+// Rename records that a directory or a backup is moved out of the way.
 type Rename struct {
 	From Path `json:"from"`
 	To   Path `json:"to"`
 }
 
-// Checkpoint corrects the last FileChange.After of some paths.
+// Checkpoint lists the journalled paths that, at the end of the run's steps, differ from their last FileChange.After,
+// for example because a command has edited them.
 type Checkpoint struct {
-	// Files have no Before or Saved.
+	// Files have only Path and After set.
 	Files []FileChange `json:"files,omitempty"`
 }
 
 // Command is a command that is about to start.
 type Command struct {
 	Step report.StepID `json:"step"`
-	// Undo is nil if it has none.
+	// Undo is nil if the command has no "undo" key.
 	Undo *Undo `json:"undo,omitempty"`
 }
 
@@ -136,7 +139,7 @@ type Undo struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
-// Secrets is what it takes to read a run's secrets again. No record holds a value.
+// Secrets is what a later process needs to read a run's secrets again. The journal never holds a secret's value.
 type Secrets struct {
 	References     []string `json:"references"`
 	Region         string   `json:"region,omitempty"`
@@ -144,7 +147,7 @@ type Secrets struct {
 	CredentialFile string   `json:"credentialFile,omitempty"`
 }
 
-// Secrets returns those of the run, if it has any.
+// Secrets returns the run's [Secrets] record, or the zero value if it has none.
 func (j *Journal) Secrets() Secrets {
 	for _, r := range j.Records {
 		if r.Secrets != nil {
@@ -157,11 +160,11 @@ func (j *Journal) Secrets() Secrets {
 // Job is a program that a run has started.
 type Job struct {
 	proc.Job
-	// Wait tells that a rollback must let the program finish, and not end it.
+	// Wait is true if a rollback must let the program finish, rather than kill it.
 	Wait bool `json:"wait,omitempty"`
 }
 
-// Packages is all that one package manager has installed.
+// Packages lists everything that one package manager has installed.
 type Packages struct {
 	Manager   string    `json:"manager"`
 	Installed []Package `json:"installed"`
@@ -185,9 +188,9 @@ type ServiceState struct {
 	Stopped  bool   `json:"stopped,omitempty"`
 	Enabled  bool   `json:"enabled,omitempty"`
 	Disabled bool   `json:"disabled,omitempty"`
-	// Invocation differs each time that the service has been started.
+	// Invocation changes each time the service is started.
 	Invocation string `json:"invocation,omitempty"`
-	// Dependent tells that no config declares the service, but that it stops along with one that is declared.
+	// Dependent is true if no config declares the service, but it stops whenever a declared service does.
 	Dependent bool `json:"dependent,omitempty"`
 }
 
@@ -199,17 +202,17 @@ type Service struct {
 	Actions    []string `json:"actions"`
 }
 
-// Restart is a restart that a change of files has made due, and that undoing the change makes needless.
+// Restart is a pending restart that a change to files has caused. A rollback that restores the files cancels it.
 type Restart struct {
 	Config  string `json:"config"`
 	Service string `json:"service"`
 }
 
-// Progress says where a resumed run goes on.
+// Progress records where a resumed run continues.
 type Progress struct {
-	// Steps counts those that are done, over all configs.
+	// Steps is the number of completed steps, over all configs.
 	Steps int `json:"steps"`
-	// Created lists the files that they have made since the last Progress, which the manifest doesn't have yet.
-	// Only version 1 of the journal has any.
+	// Created lists the files created since the previous Progress, which the manifest doesn't have yet.
+	// It is set only in journals of version 1.
 	Created []string `json:"created,omitempty"`
 }

@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// These are beside the log and not in it, since they may hold credentials and must go as soon as the run is over.
+// These files are separate from the log, since they may hold credentials and must be deleted as soon as the run ends.
 const (
 	invocationName = "invocation.json"
 	metadataName   = "metadata.json"
@@ -24,38 +24,38 @@ type Invocation struct {
 	Env   stored.Strings `json:"env"`
 	Dir   string         `json:"dir"`
 	Umask uint32         `json:"umask"`
-	// Secrets recognise the values in Env that the run which started this one had read.
+	// Secrets holds marks that recognise secret values in Env. The run that started this one had read those values.
 	Secrets secret.Marks `json:"secrets,omitempty"`
-	// Parent names the journal of the resumable run whose command started this one, if any did.
+	// Parent names the journal of the resumable run whose command started this run. It is empty if there is none.
 	Parent string `json:"parent,omitempty"`
 }
 
 // Metadata is what a resumable run applies.
 type Metadata struct {
-	// Data is the text that the stack with StackID served, or that File held.
+	// Data is the Metadata's text. It came from the stack with StackID, or else from File.
 	StackID string          `json:"stackId,omitempty"`
 	Update  revision.Update `json:"update,omitzero"`
 	File    string          `json:"file,omitempty"`
 	Data    []byte          `json:"data"`
 }
 
-// Beside returns the place for records that go with the journal, and are not part of its log.
+// Beside returns a store for records that live in the journal's directory, but outside its log.
 func (j *Journal) Beside() stored.Store { return stored.Store{Dir: j.dir, Stage: j.stage} }
 
-// Beside is [Journal.Beside] for a journal that another process may have.
+// Beside is like [Journal.Beside], but doesn't need the journal's lock, which another process may hold.
 func (e Entry) Beside() stored.Store { return stored.Store{Dir: e.dir, Stage: e.stage} }
 
-// Invocation returns the record that makes the run resumable.
+// Invocation returns the file that records how the run was started. The run is resumable while this file exists.
 func (j *Journal) Invocation() stored.File[Invocation] {
 	return stored.NewFile[Invocation](j.Beside(), invocationName, 1)
 }
 
-// Metadata returns the record of the run's Metadata, since the stack's may have changed by the next boot.
+// Metadata returns the file with the run's copy of the Metadata. The stack's Metadata may change before the next boot.
 func (j *Journal) Metadata() stored.File[Metadata] {
 	return stored.NewFile[Metadata](j.Beside(), metadataName, 1)
 }
 
-// EndResuming records that the run is not to be resumed.
+// EndResuming durably deletes the invocation and Metadata files, so that the run is not resumed.
 func (j *Journal) EndResuming() error {
 	_ = os.Remove(j.Path(metadataName)) // it may never have been loaded
 	if err := os.Remove(j.Path(invocationName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -64,7 +64,7 @@ func (j *Journal) EndResuming() error {
 	return atomicfile.SyncDir(j.dir)
 }
 
-// Progress returns how far the run has got, and all the files that it has made.
+// Progress returns the latest count of completed steps, and the Created files of all Progress records.
 func (j *Journal) Progress() Progress {
 	var sum Progress
 	for _, r := range j.Records {
@@ -76,7 +76,7 @@ func (j *Journal) Progress() Progress {
 	return sum
 }
 
-// ResumesWithoutProgress counts the times that the run has been resumed since it last got further.
+// ResumesWithoutProgress returns how many times the run has been resumed since it last recorded progress.
 func (j *Journal) ResumesWithoutProgress() int {
 	count := 0
 	for _, r := range slices.Backward(j.Records) {
@@ -90,7 +90,7 @@ func (j *Journal) ResumesWithoutProgress() int {
 	return count
 }
 
-// LastBoot returns the boot in which the run was last at work.
+// LastBoot returns the id of the boot in which the run was last started or resumed.
 func (j *Journal) LastBoot() string {
 	for _, r := range slices.Backward(j.Records) {
 		if r.Resumed != nil {

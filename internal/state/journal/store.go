@@ -17,7 +17,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
 
-// ErrInUse means that another process has the journal.
+// ErrInUse means that another process has the journal open, or has just ended or removed it.
 var ErrInUse = errors.New("a run is at work on the journal")
 
 // Store is the directory that holds the journals. There are several only while runs overlap.
@@ -26,12 +26,12 @@ type Store struct {
 	Stage *atomicfile.Stage
 }
 
-// Entry is what a journal's file names tell.
+// Entry describes a journal that has not been opened, going only by which files it has.
 type Entry struct {
 	dir   string
 	stage *atomicfile.Stage
 	Ended bool
-	// Resumable tells that the run has yet to send its result.
+	// Resumable is true if the run is resumable and has yet to send its result.
 	Resumable bool
 }
 
@@ -54,12 +54,12 @@ func (s Store) List() []Entry {
 	return entries
 }
 
-// AwaitsResume reports whether a run is under way that would outlast a reboot.
+// AwaitsResume reports whether there is an unfinished resumable run.
 func (s Store) AwaitsResume() bool {
 	return slices.ContainsFunc(s.List(), func(e Entry) bool { return e.Resumable })
 }
 
-// AwaitsUndo reports whether a run with --rollback, or a rollback, was cut short, and is for the next run to undo.
+// AwaitsUndo reports whether a run with --rollback, or a rollback, was interrupted, so that the next run must undo it.
 // It must not be called by a process that has a journal open.
 func (s Store) AwaitsUndo() bool {
 	return slices.ContainsFunc(s.List(), func(e Entry) bool {
@@ -74,13 +74,14 @@ func (s Store) AwaitsUndo() bool {
 // Name identifies the journal in its store.
 func (e Entry) Name() string { return filepath.Base(e.dir) }
 
-// Holder returns the process that has the journal, if another does. It must not be one that this process has open.
+// Holder returns the id of the process that has the journal open, if any has.
+// It must not be called for a journal that this process has open.
 func (e Entry) Holder() (pid int, held bool) {
 	return lock.Holder(filepath.Join(e.dir, logName(e.Ended)))
 }
 
-// Header reads a journal's first line, without taking the journal over. It must not be one that this process has open.
-// The header of a journal that can't be read is empty.
+// Header reads the journal's first line without locking the journal, and returns the zero Header if it can't.
+// It must not be called for a journal that this process has open.
 func (e Entry) Header() Header {
 	f, err := sharedfile.Open(filepath.Join(e.dir, logName(e.Ended)), os.O_RDONLY, 0)
 	if err != nil {
@@ -92,7 +93,8 @@ func (e Entry) Header() Header {
 	return header
 }
 
-// Open takes a journal over. It must not be one that this process has open.
+// Open locks and loads the journal. It returns [ErrInUse] if another process holds the lock.
+// It must not be called for a journal that this process has open.
 func (e Entry) Open() (*Journal, error) {
 	j, err := e.lock()
 	if err != nil {
@@ -129,13 +131,14 @@ func (e Entry) lock() (*Journal, error) {
 	return j, nil
 }
 
-// Sweep removes what a kill has left of journals that were being made or removed. It does its best.
+// Sweep removes the directories that have no log.
+// A process leaves one if it is killed while creating or removing a journal. Errors are ignored.
 func (s Store) Sweep() {
 	entries := s.List()
 	dirs, _ := os.ReadDir(s.Dir)
 	for _, d := range dirs {
 		hasLog := slices.ContainsFunc(entries, func(e Entry) bool { return e.Name() == d.Name() })
-		// A new one is without its log for a moment too.
+		// A journal that is being created also lacks its log for a moment, so skip recent directories.
 		if info, err := d.Info(); err == nil && !hasLog && time.Since(info.ModTime()) > time.Minute {
 			_ = os.RemoveAll(filepath.Join(s.Dir, d.Name()))
 		}

@@ -1,5 +1,5 @@
 // Package kept holds the content that a rollback or a prune had to move, and that cfn-init did not write.
-// Nothing here is ever removed, except by a person.
+// cfn-init never deletes kept content; only a person does.
 package kept
 
 import (
@@ -18,18 +18,20 @@ import (
 const (
 	// pointerPrefix starts the name of a link to content that is kept elsewhere.
 	pointerPrefix = "link-to-"
-	// maxLabel leaves room, in a name of 255 bytes, for what goes around the label.
+	// maxLabel leaves room for a prefix and a suffix in a file name of 255 bytes.
 	maxLabel = 200
 )
 
-// Store is the directory. It has no index and no subdirectories, so that adding to it works on a full disk.
+// Store is the directory of kept content.
+// It has no index and makes no subdirectories, so that adding to it works on a full disk.
 type Store string
 
-// Add keeps what is at source, and returns where. A file or link gets a second name, so that a program which has it
-// open loses nothing; the caller removes or replaces the first name. A directory is moved.
+// Add keeps the content at source, and returns its new path. A file or symbolic link is hard-linked, so that a program
+// that has it open loses nothing; the caller then removes or replaces source. A directory is moved. Content on another
+// file system is kept beside source, and the store gets a link to it.
 //
-// The new name tells when the run began, and the path that the content belongs to.
-// Adding the same file again returns the same place.
+// The new name is made from began, the time at which the run started, and belongsTo, the content's original path.
+// Adding a file that is already in the store returns the same path again.
 func (s Store) Add(source, belongsTo string, began time.Time) (string, error) {
 	info, err := os.Lstat(source)
 	if err != nil {
@@ -60,7 +62,7 @@ func label(path string, began time.Time) string {
 	return began.UTC().Format("20060102T150405Z-") + strings.ToValidUTF8(flat[max(0, len(flat)-maxLabel):], "")
 }
 
-// nameFor returns an unused name, or the one that the file has in the store already.
+// nameFor returns the file's name in the store if it is there already, and otherwise an unused name.
 func (s Store) nameFor(info fs.FileInfo, label string) (name string, found bool) {
 	name = label
 	for n := 2; ; n++ {
@@ -76,17 +78,18 @@ func (s Store) nameFor(info fs.FileInfo, label string) (name string, found bool)
 	}
 }
 
-// addBeside is for another file system, from which a copy might not fit and would miss later writes.
+// addBeside keeps source on its own file system, and links to it from the store.
+// A copy might not fit in the store, and would miss later writes.
 func (s Store) addBeside(source, name string) (string, error) {
 	place, err := atomicfile.PutAside(source, "kept")
 	if err != nil {
 		return "", err
 	}
-	_ = os.Symlink(place, filepath.Join(string(s), pointerPrefix+name)) // on a full disk, the message alone names it
+	_ = os.Symlink(place, filepath.Join(string(s), pointerPrefix+name)) // on a full disk, only the log has the path
 	return place, atomicfile.SyncDir(string(s))
 }
 
-// PointTo has [Store.List] name something that stays where it is, and returns its path.
+// PointTo adds a link to path, so that [Store.List] includes it although it stays where it is. It returns path.
 func (s Store) PointTo(path string, began time.Time) string {
 	_ = os.Symlink(path, filepath.Join(string(s), pointerPrefix+label(path, began))) // it may be there already
 	return path

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// Quick steps come in thousands, so the record follows them only this often.
+	// lag is the least delay before a deferred save. Quick steps come in thousands, too many to save after each.
 	lag = 100 * time.Millisecond
-	// Past this many steps, writing the record before each would make the run quadratic.
+	// maxEagerSteps is the step count after which all saves are deferred.
+	// Saving the whole record before every step would make a long run quadratic.
 	maxEagerSteps = 500
 )
 
@@ -23,17 +24,20 @@ type Recorder struct {
 	pending *time.Timer
 }
 
-// NewRecorder takes over a record, and passes it to save as it changes.
+// NewRecorder returns a recorder that owns run, and calls save to store it. save is called with the recorder locked,
+// possibly from another goroutine.
 func NewRecorder(run *Run, save func(*Run)) *Recorder { return &Recorder{save: save, run: run} }
 
-// Update changes the record's facts. They are saved with the next step.
+// Update calls change on the record, with the recorder locked.
+// The change is not saved until the next step or the run's end.
 func (r *Recorder) Update(change func(*Run)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(r.run)
 }
 
-// Begin records that a step has started.
+// Begin records that a step has started. It saves the record at once, or after a short delay for a file's step or in a
+// very long run. It does nothing once the run has ended.
 func (r *Recorder) Begin(id StepID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -58,7 +62,7 @@ func (r *Recorder) flushPending() {
 	}
 }
 
-// End records how the last step went.
+// End records the outcome of the step that is running, if there is one.
 func (r *Recorder) End(outcome Status) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -72,7 +76,7 @@ func (r *Recorder) end(outcome Status) {
 	}
 }
 
-// Snapshot returns the record so far.
+// Snapshot returns a copy of the record so far.
 func (r *Recorder) Snapshot() *Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -81,7 +85,7 @@ func (r *Recorder) Snapshot() *Run {
 	return &run
 }
 
-// Finish records how the run ended, and returns the record.
+// Finish marks the run as succeeded if err is nil, and as failed otherwise. It saves the record, and returns a copy.
 func (r *Recorder) Finish(err error) *Run {
 	r.Update(func(run *Run) {
 		run.Status = Succeeded
@@ -95,7 +99,7 @@ func (r *Recorder) Finish(err error) *Run {
 	return r.Snapshot()
 }
 
-// Suspend records that the run goes on after a reboot, and returns the record.
+// Suspend marks the run as waiting for a reboot. It saves the record, and returns a copy.
 func (r *Recorder) Suspend() *Run {
 	r.Update(func(run *Run) {
 		run.Suspended = true

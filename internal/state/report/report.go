@@ -1,4 +1,4 @@
-// Package report is the record of a run: where it is, what it did, and why it failed.
+// Package report defines the record of a run, last-run.json: how far the run has got, what it did, and why it failed.
 package report
 
 import (
@@ -14,7 +14,7 @@ import (
 // FileName is the record's name, in the state directory and in an uploaded report.
 const FileName = "last-run.json"
 
-// Version is that of the record's format.
+// Version is the version of the record's format.
 const Version = 1
 
 // Status is the state of a run, or the outcome of a step.
@@ -36,19 +36,19 @@ const (
 	Ignored Status = "ignored"
 )
 
-// Run is the record, as it is stored.
+// Run is the record of one run. It is stored as JSON.
 type Run struct {
 	Version  int    `json:"version"`
 	Status   Status `json:"status"`
 	Stack    string `json:"stack"`
 	Resource string `json:"resource"`
 	Instance string `json:"instance"`
-	// File is where the metadata came from, if not from the stack.
+	// File is the path of the Metadata. It is empty if the Metadata came from the stack.
 	File       string   `json:"file,omitempty"`
 	ConfigSets []string `json:"configSets"`
-	// Revision identifies the Metadata, once the run has read that.
+	// Revision identifies the Metadata. It is empty until the run has read the Metadata.
 	Revision string `json:"revision,omitempty"`
-	// Refresh tells that the run only refreshes the secrets of that revision.
+	// Refresh is true if the run only refreshes the secrets of Revision.
 	Refresh  bool          `json:"refresh,omitempty"`
 	PID      int           `json:"pid"`
 	Process  proc.Identity `json:"process,omitzero"`
@@ -56,17 +56,18 @@ type Run struct {
 	Duration float64       `json:"durationSeconds"`
 	Error    string        `json:"error,omitempty"`
 	Output   []string      `json:"output,omitempty"`
-	// Killed tells that the run failed by ending without a word.
+	// Killed is true if the run's process ended without recording a result.
 	Killed bool `json:"killed,omitempty"`
-	// FailedInSignal tells that cfn-init succeeded, or never ran, and that the last step is cfn-signal's.
+	// FailedInSignal is true if the failure is cfn-signal's, which added the last step. cfn-init either succeeded or
+	// never ran.
 	FailedInSignal bool `json:"failedInSignal,omitempty"`
-	// Suspended tells that the run is still under way, but only goes on after a reboot.
+	// Suspended is true if the run is unfinished, and continues after a reboot.
 	Suspended bool      `json:"suspended,omitempty"`
 	Rollback  *Rollback `json:"rollback,omitempty"`
 	Steps     []Step    `json:"steps"`
 }
 
-// StepID names a step, in the same way in every run. Those that aren't part of a config have only a name.
+// StepID identifies a step, and is the same in every run. A step that isn't part of a config has only a Name.
 type StepID struct {
 	Config  string `json:"config,omitempty"`
 	Section string `json:"section,omitempty"`
@@ -100,7 +101,7 @@ func Start() *Run {
 	}
 }
 
-// Parse loads a record that was read from path.
+// Parse decodes a run's record. The path is used only in errors.
 func Parse(path string, data []byte) (*Run, error) {
 	run, err := stored.Decode[Run](path, data, Version)
 	if err != nil {
@@ -125,7 +126,8 @@ func (r *Run) FailAt(name string, began time.Time, err error) {
 	r.Fail(err)
 }
 
-// ClearSignalFailure takes what cfn-signal added off the record.
+// ClearSignalFailure removes a failure that cfn-signal added, and marks the run as succeeded again.
+// It does nothing unless FailedInSignal is set.
 func (r *Run) ClearSignalFailure() {
 	if !r.FailedInSignal || len(r.Steps) == 0 {
 		return
@@ -137,7 +139,7 @@ func (r *Run) ClearSignalFailure() {
 	r.FailedInSignal = false
 }
 
-// MarkKilled corrects a record that says it is running, though its process is gone.
+// MarkKilled marks the run as failed and killed. It is for a record that says "running" although its process is gone.
 func (r *Run) MarkKilled() {
 	r.Status = Failed
 	r.Error = "killed before it could finish"
@@ -148,7 +150,8 @@ func (r *Run) MarkKilled() {
 	r.Suspended = false
 }
 
-// Continue takes over the record from before a reboot. Unless the run had failed, its last step is done anew.
+// Continue copies the instance, revision and steps from the run's record before a reboot. It drops an unfinished step,
+// which will be repeated. It drops a failed step too, unless failed says that the run as a whole had failed.
 func (r *Run) Continue(earlier *Run, failed bool) {
 	r.Instance = earlier.Instance
 	r.Revision = earlier.Revision
@@ -157,7 +160,7 @@ func (r *Run) Continue(earlier *Run, failed bool) {
 	})
 }
 
-// StoppedAt returns the step at which a run failed, or which it has yet to finish.
+// StoppedAt returns the first step that has failed or is still running, and false if there is none.
 func (r *Run) StoppedAt() (Step, bool) {
 	i := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Outcome == Failed || s.Outcome == Running })
 	if i < 0 {
@@ -166,7 +169,8 @@ func (r *Run) StoppedAt() (Step, bool) {
 	return r.Steps[i], true
 }
 
-// Subject is the same for runs that do the same job, so that the success of one mends the failure of another.
+// Subject returns a key that is equal for runs that do the same job.
+// A successful run then counts as the recovery from an earlier failure with the same key.
 func (r *Run) Subject() string {
 	return fmt.Sprintf("%q %q %q %q %v", r.Stack, r.Resource, r.File, r.ConfigSets, r.Refresh)
 }
@@ -182,7 +186,8 @@ func (r *Run) InThisBoot() bool {
 // DefaultReason is the reason for a failure at no known step.
 const DefaultReason = "Configuration failed."
 
-// Reason says where a run failed. It leaves out the error and the output, which may hold secrets.
+// Reason returns a message that says where the run failed, and how any rollback went.
+// It leaves out the error and the output, which may hold secrets.
 func (r *Run) Reason() string {
 	reason := DefaultReason
 	if step, ok := r.StoppedAt(); ok {
@@ -194,7 +199,7 @@ func (r *Run) Reason() string {
 	return reason
 }
 
-// ReasonAt is the reason for a failure at a step.
+// ReasonAt returns the message for a failure at step.
 func ReasonAt(step StepID) string { return fmt.Sprintf("Configuration failed at: %s.", step) }
 
 func secondsSince(t time.Time) float64 { return float64(time.Since(t).Microseconds()) / 1e6 }

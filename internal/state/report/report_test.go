@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func TestTheRecordFollowsQuickStepsLate(t *testing.T) {
+func TestQuickStepsAreSavedTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		saved := make(chan int, 100)
 		r := NewRecorder(Start(), func(run *Run) { saved <- len(run.Steps) })

@@ -13,24 +13,25 @@ const (
 	Unhealthy Status = "unhealthy"
 )
 
-// Rollback is how the undoing of a run went.
+// Rollback is the result of rolling back a run.
 type Rollback struct {
 	Outcome Status `json:"outcome"`
 	// NotRestored names what is not as it was, and says why.
 	NotRestored []string `json:"notRestored,omitempty"`
 	// NotUndone names the commands, new packages and accounts, for which there was no undo.
 	NotUndone []string `json:"notUndone,omitempty"`
-	// Kept says where the content is that the run didn't write, and that was in the rollback's way.
+	// Kept says where to find content that the run didn't write, and that was in the rollback's way.
 	Kept []string `json:"kept,omitempty"`
-	// Health is what the run's checks found afterwards. It is empty if there were none, or no time for them.
+	// Health is the result of the run's health checks after the rollback.
+	// It is empty if there were no checks, or no time to run them.
 	Health      Status `json:"health,omitempty"`
 	HealthError string `json:"healthError,omitempty"`
 }
 
-// Succeeded reports whether all is restored, and the host isn't known to be unhealthy.
+// Succeeded reports whether everything was restored, and the host isn't known to be unhealthy.
 func (r Rollback) Succeeded() bool { return r.Outcome == RolledBack && r.Health != Unhealthy }
 
-// Summary gives the outcome without any error's text, which may hold secrets.
+// Summary describes the outcome in one line. It leaves out error messages, which may hold secrets.
 func (r Rollback) Summary() string {
 	summary := "rolled back"
 	if r.Outcome != RolledBack {

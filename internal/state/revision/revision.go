@@ -1,5 +1,6 @@
-// Package revision is what a host knows about its own version of a resource's Metadata.
-// cfn-init writes the record, and cfn-hup and cfn-bootstrap status read it.
+// Package revision records which revision of a resource's Metadata a host has applied, attempted or rejected.
+// cfn-init writes the [Record], and cfn-hup and cfn-bootstrap status read it. [Standing] and [Outcome] cover what the
+// host reports to its stack and its fleet.
 package revision
 
 import (
@@ -22,7 +23,7 @@ type Revision struct {
 	Configs map[string]string
 }
 
-// Key says which runs share a record.
+// Key identifies a record: runs with the same stack, resource and configSets share one.
 type Key struct {
 	Stack      string   `json:"stack"`
 	Resource   string   `json:"resource"`
@@ -32,7 +33,7 @@ type Key struct {
 // Parts returns the key as a list.
 func (k Key) Parts() []string { return append([]string{k.Stack, k.Resource}, k.ConfigSets...) }
 
-// IsSibling reports whether another key is of the same resource, with other configSets.
+// IsSibling reports whether other has the same stack and resource as k, but different configSets.
 func (k Key) IsSibling(other Key) bool {
 	return k.Stack == other.Stack && k.Resource == other.Resource && !slices.Equal(k.ConfigSets, other.ConfigSets)
 }
@@ -43,7 +44,7 @@ type Update struct {
 	Status string    `json:"status"`
 }
 
-// InProgress reports whether the operation has yet to end. Its end has another time.
+// InProgress reports whether the operation has yet to end. When it ends, the stack reports a new Time.
 func (u Update) InProgress() bool { return strings.HasSuffix(u.Status, "_IN_PROGRESS") }
 
 // Follows reports whether u is a later stack update than earlier, and not merely the end of the same one.
@@ -67,7 +68,9 @@ const (
 	UndoneByHand Reason = "it was rolled back by hand"
 )
 
-// Record is stored as JSON. Its methods return the record that follows an event, and change nothing.
+// Record is the host's revision state for one [Key]. It is stored as JSON.
+//
+// The methods for events, such as Begin and Fail, return an updated copy. They neither modify the receiver nor save it.
 type Record struct {
 	Key
 	StackID string `json:"stackId,omitempty"`
@@ -75,23 +78,23 @@ type Record struct {
 	Applied string `json:"applied,omitempty"`
 	// Attempted is the revision of a later run that has not succeeded. The host may hold any part of it.
 	Attempted string `json:"attempted,omitempty"`
-	// Rejected is Attempted, if cfn-hup is not to deploy that again.
+	// Rejected equals Attempted if cfn-hup must not deploy that revision again, and is empty otherwise.
 	Rejected string `json:"rejected,omitempty"`
 	Reason   Reason `json:"reason,omitempty"`
 
-	// Update is the stack update that the last run saw. The counts start again with each one.
+	// Update is the stack update that the last run saw. Each new stack update resets Failures and Tries.
 	Update Update `json:"update,omitzero"`
-	// Failures counts the failed runs of Attempted, and Tries the runs of it that changed the host.
+	// Failures counts the failed runs of Attempted. Tries counts the runs of Attempted that changed the host.
 	Failures int       `json:"failures,omitempty"`
 	Tries    int       `json:"tries,omitempty"`
 	FailedAt time.Time `json:"failedAt,omitzero"`
-	// Process is the run that has begun, and has not recorded its end.
+	// Process is the run that has begun and has not recorded its end. It is zero if there is none.
 	Process proc.Identity `json:"process,omitzero"`
 	// Configs is the [Revision.Configs] of Applied.
 	Configs map[string]string `json:"configs,omitempty"`
 }
 
-// IsAt reports whether the host has a revision, and no part of any other.
+// IsAt reports whether revision id is applied, and nothing has been attempted since.
 func (r Record) IsAt(id string) bool { return r.Applied == id && r.Attempted == "" }
 
 // IsOvertaken reports whether a run of other configSets has since applied another version of one of the configs.
@@ -99,14 +102,17 @@ func (r Record) IsOvertaken() bool {
 	return r.Attempted != "" && r.Failures == 0 && r.Process == proc.Identity{}
 }
 
-// HasTried reports whether the record's failures are those of this revision, in this stack update.
+// HasTried reports whether id is the attempted revision, and update is not a newer stack update than the attempt's.
+// If so, the record's counts and rejection still apply.
 func (r Record) HasTried(id string, update Update) bool {
-	// A rollback by hand doesn't ask the stack, which may have had updates since the last run.
+	// A rollback by hand doesn't query the stack, so r.Update may be out of date.
+	// A stack update from before the rollback must not count as new.
 	beforeRollback := r.Reason == UndoneByHand && update.Time.Before(r.FailedAt)
 	return r.Attempted == id && (beforeRollback || !update.Follows(r.Update))
 }
 
-// Rejection returns why a revision is not to be deployed again in this stack update, or nil.
+// Rejection returns a [RejectedError] if revision id must not be deployed again in this stack update, and otherwise
+// nil.
 func (r Record) Rejection(id string, update Update) error {
 	if r.Rejected == "" || !r.HasTried(id, update) {
 		return nil
@@ -114,7 +120,7 @@ func (r Record) Rejection(id string, update Update) error {
 	return RejectedError{id, r.Reason}
 }
 
-// RejectedError is a revision that is not to be deployed again.
+// RejectedError reports that a revision must not be deployed again.
 type RejectedError struct {
 	ID     string
 	Reason Reason
@@ -124,7 +130,8 @@ func (e RejectedError) Error() string {
 	return fmt.Sprintf("revision %s is rejected, since %s", e.ID, e.Reason)
 }
 
-// Begin is the record while this process applies a revision.
+// Begin returns the record for when this process starts to apply revision id.
+// It resets the counts and any rejection, unless [Record.HasTried] is true.
 func (r Record) Begin(id string, update Update) Record {
 	if !r.HasTried(id, update) {
 		r = r.withAttempt(id)
@@ -134,14 +141,15 @@ func (r Record) Begin(id string, update Update) Record {
 	return r
 }
 
-// withAttempt starts the counts again.
+// withAttempt returns the record with id as Attempted, and with no counts, rejection or process.
 func (r Record) withAttempt(id string) Record {
 	return Record{
 		Key: r.Key, StackID: r.StackID, Applied: r.Applied, Configs: r.Configs, Update: r.Update, Attempted: id,
 	}
 }
 
-// Change is the record once the run changes the host. It holds for a run that is then killed, too.
+// Change returns the record for when the run first changes the host.
+// It counts the try, and rejects the revision at [MaxTries]. Counting this early includes a run that is killed later.
 func (r Record) Change() Record {
 	r.Tries++
 	if r.Tries >= MaxTries && r.Rejected == "" {
@@ -150,7 +158,7 @@ func (r Record) Change() Record {
 	return r
 }
 
-// Succeed is the record after a run that applied a revision and passed its checks.
+// Succeed returns the record for a run that has applied revision and passed its checks.
 func (r Record) Succeed(revision Revision) Record {
 	r = r.withAttempt("")
 	r.Applied = revision.ID
@@ -158,7 +166,7 @@ func (r Record) Succeed(revision Revision) Record {
 	return r
 }
 
-// Fail is the record after a run that did not.
+// Fail returns the record for a run that has failed.
 func (r Record) Fail() Record {
 	r.Failures++
 	r.FailedAt = time.Now()
@@ -166,14 +174,15 @@ func (r Record) Fail() Record {
 	return r
 }
 
-// Reject keeps cfn-hup from deploying the attempted revision again.
+// Reject returns the record with the attempted revision rejected, so that cfn-hup doesn't deploy it again.
 func (r Record) Reject(reason Reason) Record {
 	r.Rejected = r.Attempted
 	r.Reason = reason
 	return r
 }
 
-// Undo is the record after a rollback by hand of the run that followed the record before.
+// Undo returns the record for a rollback by hand. before is the record from before the undone run: its revision becomes
+// the applied one again, and the undone revision is rejected.
 func (r Record) Undo(before Record) Record {
 	if r.Attempted == "" {
 		r = r.withAttempt(r.Applied)
@@ -183,8 +192,9 @@ func (r Record) Undo(before Record) Record {
 	return r.Reject(UndoneByHand).Fail()
 }
 
-// Overtake is the record once a run of other configSets changes the host, and whether that makes a difference.
-// It does if the two share a config, and the other run has another version of it.
+// Overtake returns the record for when a run of other configSets changes the host. If that run has a different version
+// of one of r's applied configs, its revision becomes Attempted, and differs is true. A record that already has an
+// attempt is returned unchanged.
 func (r Record) Overtake(other Revision) (_ Record, differs bool) {
 	for name, digest := range other.Configs {
 		if ours, shared := r.Configs[name]; shared && ours != digest && r.Attempted == "" {

@@ -1,45 +1,47 @@
 package revision
 
-// Standing is what a host has told its stack and its fleet, for one [Key]. It is stored as JSON.
-// Runs with --gate or --fleet write it. cfn-hup compares it with the [Record], and has a run tell what is still owed.
+// Standing records, for one [Key], what a host has reported to its stack and its fleet, and where the host is in a
+// rollout. It is stored as JSON, and runs with --gate or --fleet write it. cfn-hup compares it with the [Record], and
+// starts a run if a gate is unanswered or the fleet's record is out of date.
 type Standing struct {
 	Key
-	// Instance is the one that wrote it. Any other was launched from an image of that, and is at its first boot.
+	// Instance is the instance that wrote the record.
+	// Any other instance that finds the record was launched from an image of that one, and is at its first boot.
 	Instance string `json:"instance,omitempty"`
-	// Gate is the digest of the last gate that was answered, and GateFailed tells that the answer was FAILURE.
+	// Gate is the digest of the last gate that was answered. GateFailed is true if the answer was FAILURE.
 	Gate       string `json:"gate,omitempty"`
 	GateFailed bool   `json:"gateFailed,omitempty"`
-	// GateWatched tells that cfn-hup has a hook which answers each new gate for these configSets.
+	// GateWatched is true if cfn-hup has a hook that answers each new gate for these configSets.
 	GateWatched bool `json:"gateWatched,omitempty"`
 
-	// Turn names the rollout in which the host has a turn that it has yet to end.
+	// Turn names the rollout in which the host has started its turn and not yet ended it. It is empty if there is none.
 	Turn string `json:"turn,omitempty"`
 	// Halted names the rollout that the host last knew to be halted.
 	Halted string `json:"halted,omitempty"`
-	// Hold is why the last run got no turn, if it didn't.
+	// Hold is the reason why the last run got no turn in its rollout. It is empty if the run was not held.
 	Hold string `json:"hold,omitempty"`
 
-	// Outcome is that of the last run but for refreshes of secrets. RefreshFailure is the step at which one has
-	// failed since.
+	// Outcome is the outcome of the last run, not counting refreshes of secrets.
+	// RefreshFailure is the step at which a later refresh failed, or empty.
 	Outcome        Outcome `json:"outcome,omitzero"`
 	RefreshFailure string  `json:"refreshFailure,omitempty"`
-	// Reported is the [Record.State] of which the fleet has heard. It is empty if the last report failed.
+	// Reported is the [Record.State] that was last reported to the fleet. It is empty if the last report failed.
 	Reported string `json:"reported,omitempty"`
 }
 
-// State differs between any two records that the fleet should tell apart.
+// State returns the applied and attempted revisions as one string. When it changes, the fleet needs a new report.
 func (r Record) State() string { return r.Applied + "/" + r.Attempted }
 
 // OwesGate reports whether a gate, given by its digest, has yet to be answered.
 func (s Standing) OwesGate(digest string) bool { return digest != "" && digest != s.Gate }
 
-// OwesReport reports whether the fleet's record of the host is out of date, given the revision that the stack wants.
-// A hold is over once the stack has gone back to what the host has.
+// OwesReport reports whether the fleet's record of the host is out of date. wanted is the stack's current revision.
+// A hold is out of date too, once the stack has gone back to the revision that the host has.
 func (s Standing) OwesReport(r Record, wanted string) bool {
 	return s.Reported != r.State() || s.Hold != "" && r.IsAt(wanted)
 }
 
-// Report returns what the fleet is to hear.
+// Report returns the outcome to send to the fleet. A failed refresh of secrets makes it a failure.
 func (s Standing) Report() Outcome {
 	outcome := s.Outcome
 	if s.RefreshFailure != "" && outcome.Status != Failed {

@@ -13,33 +13,34 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// Store is a directory of records. It is made by the first write.
+// Store is a directory of records. The first write creates the directory.
 type Store struct {
 	Dir   string
 	Stage *atomicfile.Stage
-	// Perm is the mode of the records. By default only their owner can read them.
+	// Perm is the mode of the records' files. Zero means 0600.
 	Perm fs.FileMode
-	// Unwritable, if set, is the error that every write returns.
+	// Unwritable is the error that every write returns. Nil means that the store can be written.
 	Unwritable error
 }
 
-// File is the place of one record. T must be a struct.
+// File is a handle on one record, which need not exist. T must be a struct.
+// A method that writes or removes the record returns a [NewerError] if a newer release wrote it.
 type File[T any] struct {
 	store   Store
 	name    string
 	version int
 }
 
-// NewFile returns the record with the given name and format version.
+// NewFile returns a handle on the record with the given name and format version. It doesn't touch the disk.
 func NewFile[T any](store Store, name string, version int) File[T] {
 	return File[T]{store, name, version}
 }
 
-// Path returns where the record is.
+// Path returns the path of the record's file.
 func (f File[T]) Path() string { return filepath.Join(f.store.Dir, f.name) }
 
-// Load returns the record. With an error it returns the zero T: [fs.ErrNotExist] if there is no record,
-// [ErrDamaged], a [NewerError], or the system's own.
+// Load reads the record. On an error it returns the zero T. The error matches [fs.ErrNotExist] if there is no record
+// and [ErrDamaged] if it can't be parsed; otherwise it is a [NewerError] or an I/O error.
 func (f File[T]) Load() (T, error) {
 	data, err := os.ReadFile(f.Path())
 	if err != nil {
@@ -49,7 +50,7 @@ func (f File[T]) Load() (T, error) {
 	return Decode[T](f.Path(), data, f.version)
 }
 
-// LoadOrZero is [File.Load], but a missing record is the zero T and no error.
+// LoadOrZero is like [File.Load], but returns the zero T and no error if there is no record.
 func (f File[T]) LoadOrZero() (T, error) {
 	record, err := f.Load()
 	return record, unlessMissing(err)
@@ -69,7 +70,7 @@ func (f File[T]) save(record T, write func(string, []byte, fs.FileMode) error) e
 	return write(f.Path(), data, cmp.Or(f.store.Perm, 0o600))
 }
 
-// MoveTo puts the record in the place of another, without waiting for the disk. A missing record is no error.
+// MoveTo renames the record over another, without syncing to disk. A missing record is not an error.
 func (f File[T]) MoveTo(to File[T]) error {
 	if err := cmp.Or(f.checkWritable(), to.prepare()); err != nil {
 		return err
@@ -85,7 +86,7 @@ func (f File[T]) Remove() error {
 	return unlessMissing(os.Remove(f.Path()))
 }
 
-// RemoveSynced is [File.Remove], and returns once no power cut can bring the record back.
+// RemoveSynced is like [File.Remove], but syncs the directory, so that a power cut can't bring the record back.
 func (f File[T]) RemoveSynced() error {
 	if err := f.Remove(); err != nil {
 		return err
@@ -100,7 +101,8 @@ func (f File[T]) prepare() error {
 	return os.MkdirAll(filepath.Dir(f.Path()), 0o700)
 }
 
-// checkWritable refuses to touch a newer release's record. A damaged one may be replaced.
+// checkWritable returns an error if the store is unwritable, or a newer release wrote the record.
+// A damaged record may be replaced.
 func (f File[T]) checkWritable() error {
 	if f.store.Unwritable != nil {
 		return f.store.Unwritable
@@ -128,20 +130,20 @@ func NewTable[T any](store Store, dir string, version int) Table[T] {
 	return Table[T]{store, dir, version}
 }
 
-// At returns the record for a key, whose parts may hold any characters.
+// At returns a handle on the record for a key. The file is named by the key's hash, so the key may hold any characters.
 func (t Table[T]) At(key ...string) File[T] {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", key))
 	return t.AtHash(hex.EncodeToString(sum[:16]))
 }
 
-// AtHash returns the record for a key that the caller has hashed to hexadecimal digits.
+// AtHash is like [Table.At], for a key that the caller has already hashed to hexadecimal digits.
 func (t Table[T]) AtHash(hash string) File[T] { return t.named(hash + ".json") }
 
 func (t Table[T]) named(name string) File[T] {
 	return NewFile[T](t.store, filepath.Join(t.dir, name), t.version)
 }
 
-// Files returns the place of every record in the table.
+// Files returns a handle on every record in the table.
 func (t Table[T]) Files() []File[T] {
 	entries, _ := os.ReadDir(filepath.Join(t.store.Dir, t.dir)) // until the first write, there is no directory
 	var files []File[T]
@@ -153,7 +155,7 @@ func (t Table[T]) Files() []File[T] {
 	return files
 }
 
-// All returns the records that can be read, and the errors of the others.
+// All returns the records that can be read, and an error for any that can't.
 func (t Table[T]) All() ([]T, error) {
 	var records []T
 	var errs []error

@@ -15,10 +15,10 @@ import (
 // ErrDamaged marks a record that isn't the JSON that it should be.
 var ErrDamaged = errors.New("damaged")
 
-// NewerError is a record that a later release wrote.
+// NewerError reports that a record has a newer format version than this release can read.
 type NewerError struct {
 	Path string
-	// Version is the record's, and Known the newest that this release reads.
+	// Version is the record's format version. Known is the newest version that this release reads.
 	Version, Known int
 }
 
@@ -33,7 +33,8 @@ func IsNewer(err error) bool {
 	return newer
 }
 
-// Decode parses a record of at most the given version. The path is for errors.
+// Decode parses a record. It returns a [NewerError] if the record's format is newer than version, and an error that
+// matches [ErrDamaged] if the JSON doesn't parse. The path is used only in errors.
 func Decode[T any](path string, data []byte, version int) (T, error) {
 	var record, none T
 	if err := checkVersion(path, data, version); err != nil {
@@ -45,13 +46,13 @@ func Decode[T any](path string, data []byte, version int) (T, error) {
 	return record, nil
 }
 
-// encode returns a record with the version as its first member.
+// encode returns a record's JSON, with "version" as the first member.
 func encode(record any, version int) ([]byte, error) {
 	data, err := marshal(record)
 	if err != nil {
 		return nil, err
 	}
-	if bytes.HasPrefix(data, openingOf(version)) { // a record that users see has the member itself
+	if bytes.HasPrefix(data, openingOf(version)) { // some types, such as report.Run, have their own Version field
 		return data, nil
 	}
 	if bytes.HasPrefix(data, []byte("{}")) {

@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// Strings is a list that is stored byte for byte, such as a command line. JSON would damage text that isn't UTF-8,
-// so such an item is stored as an object with its bytes.
+// Strings is a list of strings, such as a command line, that is stored byte for byte.
+// JSON would damage text that isn't UTF-8, so such an item is stored as an object that holds its bytes in base64.
 type Strings []string
 
 type rawString struct {

@@ -16,10 +16,11 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
 
-// A run's file is named PID-RANDOM, with this suffix if it runs alone. A name can be had even on a full disk.
+// aloneSuffix ends the name, PID-RANDOM, of the file of a run that must run alone.
+// The flag is part of the name because an empty file can be created even on a full disk.
 const aloneSuffix = ".alone"
 
-// Each line of the file is one of these words, and a quoted value.
+// Each line of a run's file is a note: one of these words, then a quoted value.
 const (
 	noteYielded = "yielded"
 	noteWorking = "working"
@@ -34,7 +35,7 @@ type Queue string
 type Run struct {
 	PID   int
 	Alone bool
-	// Services are those that it has waited for so far.
+	// Services lists the services that the run has waited for so far.
 	Services []string
 
 	name    string
@@ -54,7 +55,7 @@ func (r Run) IsAncestor() bool {
 	})
 }
 
-// Runs returns the runs that have a turn, those that have yielded it included.
+// Runs returns the runs that have a turn, including those that have yielded it.
 func (q Queue) Runs() []Run { return q.others(nil) }
 
 // others returns every run but the one with the given file.
@@ -67,8 +68,8 @@ func (q Queue) others(own *os.File) []Run {
 // LockPath returns the file that a process must be able to write in order to join the queue.
 func (q Queue) LockPath() string { return filepath.Join(string(q), "lock") }
 
-// lock keeps other processes from listing or joining the queue. Each holds it only for a moment.
-// Where the state can't be written there is no lock to be had, and nobody can join.
+// lock keeps other processes from listing or joining the queue. Hold it only briefly.
+// If the state can't be written, lock does nothing, which is safe because no run can join the queue either.
 func (q Queue) lock() (unlock func()) {
 	f, err := sharedfile.Open(q.LockPath(), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
@@ -83,7 +84,7 @@ func (q Queue) lock() (unlock func()) {
 	}
 }
 
-// register makes this process's file. The caller holds the queue's lock.
+// register creates and locks this process's file. The caller must hold the queue's lock.
 func (q Queue) register(alone bool) (*os.File, error) {
 	name := fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()[:8])
 	if alone {
@@ -96,7 +97,8 @@ func (q Queue) register(alone bool) (*os.File, error) {
 	return f, err
 }
 
-// list also removes the files of runs that were killed. The caller holds the queue's lock.
+// list returns every live run but own, and removes the files of runs that were killed.
+// The caller must hold the queue's lock.
 func (q Queue) list(own *os.File) []Run {
 	entries, _ := os.ReadDir(string(q)) // without the directory, there are no runs
 	var runs []Run

@@ -1,11 +1,13 @@
-// Package turn makes the runs of one host take turns.
+// Package turn keeps cfn-init runs on one host from interfering with each other.
 //
-// A run that has its turn holds a lock on a file of its own, which the kernel releases if the run is killed. The file
-// tells the other runs what they need to know to decide whether to wait:
+// A run's turn is its permission to work on the host. It is unrelated to a host's turn in a rollout. A run that has a
+// turn holds a lock on a file of its own, which the kernel releases if the run is killed. A run can yield its turn
+// while it only waits, as for a health check. Other runs read the file to decide whether to wait:
 //
-//   - A run waits for any run that is at work, but for at most [Patience] in all.
-//   - A run that may roll back or prune runs alone. It waits for all others, and they for it, without a limit.
-//   - A guest, which does part of another run's work, never waits, since that run is waiting for the guest.
+//   - An ordinary run waits for every run that has not yielded, but for at most [Patience] in total.
+//   - A run that may roll back or prune runs alone. It waits for all others, and they wait for it, without a limit.
+//   - A guest is a run that does part of another run's work, as when a command starts cfn-init. It never waits, since
+//     the other run is waiting for the guest.
 package turn
 
 import (
@@ -19,22 +21,23 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 )
 
-// Patience is how long a run waits, in all, for runs that need not be alone.
-// They may be waiting for it in a way that can't be seen.
+// Patience is the total time that a run waits for other runs, when neither must run alone.
+// It is limited because those runs may be waiting for this one in a way that can't be detected.
 const Patience = 60 * time.Second
 
 const pollInterval = 100 * time.Millisecond
 
 // Request describes the run that wants a turn.
 type Request struct {
-	// Alone is for a run that may roll back or prune.
+	// Alone must be true for a run that may roll back or prune.
 	Alone bool
-	// IsGuestOf is asked about each other run, again and again while this one waits. An error ends the wait.
+	// IsGuestOf reports whether this run does part of other's work.
+	// It is called repeatedly, for each other run, during the wait. An error ends the wait.
 	IsGuestOf func(other Run) (bool, error)
 	Log       logrus.FieldLogger
 }
 
-// Turn is one run's place on the host. Its notes may be made from any goroutine.
+// Turn is one run's permission to work on the host. NoteGroup and NoteService may be called from any goroutine.
 type Turn struct {
 	Request
 	queue Queue
@@ -45,7 +48,8 @@ type Turn struct {
 	patience       time.Duration
 }
 
-// Take waits for the run's turn. It fails only if ctx ends or IsGuestOf fails.
+// Take waits until the run may start, and returns its turn, which the caller must close.
+// It returns an error only if ctx ends or IsGuestOf fails.
 func (q Queue) Take(ctx context.Context, request Request) (*Turn, error) {
 	t := &Turn{Request: request, queue: q, patience: Patience}
 	err := t.wait(ctx, waiting{
@@ -69,7 +73,7 @@ func (t *Turn) register() {
 // IsGuest reports whether the run does part of another's work.
 func (t *Turn) IsGuest() bool { return t.guest }
 
-// Yield lets other runs go ahead, unless this one runs alone, until [Turn.Reclaim].
+// Yield lets other runs go ahead until [Turn.Reclaim] is called. If this run must run alone, they still wait.
 func (t *Turn) Yield() {
 	if !t.yielded {
 		t.yielded = true
@@ -92,8 +96,8 @@ func (t *Turn) Reclaim(ctx context.Context) error {
 	})
 }
 
-// NoteGroup records a process group that the run has started.
-// By that, a descendant knows the run even when its parent has exited and its environment is new.
+// NoteGroup records a process group that the run has started. A cfn-init in that group can then tell that it is this
+// run's guest, even if its parent has exited and its environment was replaced.
 func (t *Turn) NoteGroup(pgid int) { t.note(noteGroup, fmt.Sprint(pgid)) }
 
 // NoteService records a service that the run is about to wait for, since its unit may run cfn-init.
@@ -101,7 +105,7 @@ func (t *Turn) NoteService(name string) { t.note(noteService, name) }
 
 func (t *Turn) note(kind, value string) {
 	if t.file != nil {
-		_, _ = fmt.Fprintf(t.file, "%s %q\n", kind, value) // without it, others only wait for longer
+		_, _ = fmt.Fprintf(t.file, "%s %q\n", kind, value) // a lost note only makes other runs wait longer
 	}
 }
 
@@ -113,12 +117,12 @@ func (t *Turn) Close() {
 	}
 }
 
-// waiting is what differs between the first wait for a turn and the later ones.
+// waiting holds the rules that differ between [Queue.Take] and [Turn.Reclaim].
 type waiting struct {
-	// isFirm tells the runs that must be waited for however long they take.
+	// isFirm reports whether other must be waited for however long it takes.
 	isFirm    func(other Run) bool
 	isGuestOf func(other Run) (bool, error)
-	// admit is called when no run is in the way, before any other run can look.
+	// admit is called once no run is in the way, while the queue is still locked.
 	admit func()
 }
 
@@ -151,7 +155,7 @@ func (t *Turn) wait(ctx context.Context, w waiting) error {
 	}
 }
 
-// tryToEnter admits the run, or returns one that is in its way.
+// tryToEnter admits this run if it can, and otherwise returns a run that blocks it.
 func (t *Turn) tryToEnter(w waiting) (blocker Run, blocked bool) {
 	unlock := t.queue.lock()
 	defer unlock()

@@ -13,17 +13,17 @@ import (
 	"example.com/cfn-bootstrap/internal/state/turn"
 )
 
-// forEver is how long a test waits before it takes a wait to have no end.
+// forEver is how long a test waits before it concludes that a wait is endless.
 const forEver = 10 * time.Minute
 
-// request is that of a run in the service "own", if that isn't empty.
+// request returns the request of a run that is part of the service own. Empty means no service.
 func request(alone bool, own string) turn.Request {
 	log, _ := test.NewNullLogger()
 	isGuestOf := func(other turn.Run) (bool, error) { return slices.Contains(other.Services, own), nil }
 	return turn.Request{Alone: alone, IsGuestOf: isGuestOf, Log: log}
 }
 
-// take returns a turn, or nil if none comes, and how long that took.
+// take returns a turn, or nil if the wait is endless, and how long it waited.
 func take(t *testing.T, q turn.Queue, r turn.Request) (*turn.Turn, time.Duration) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), forEver)
