@@ -143,7 +143,7 @@ func (a *apt) install(ctx context.Context, specs []string, options ...string) er
 		}, a.withFullVersions(ctx, specs))...)
 	}
 	if a.sourcesAreNewer() {
-		if err := a.warnOfRefresh(ctx, refresh()); err != nil {
+		if err := a.tolerateRefreshError(ctx, refresh()); err != nil {
 			return cannotInstall(specs, err)
 		}
 	}

@@ -111,15 +111,15 @@ func (h Host) withRefresh(ctx context.Context, install, refresh func() error) er
 		return err
 	}
 	h.Log.Infof("%v; refreshing the package lists and trying again", err)
-	if err := h.warnOfRefresh(ctx, refresh()); err != nil {
+	if err := h.tolerateRefreshError(ctx, refresh()); err != nil {
 		return err
 	}
 	return install()
 }
 
-// warnOfRefresh logs a failed refresh as a warning and returns nil, since the broken repository may not be needed.
-// It still returns the error if ctx has ended or the package database is locked.
-func (h Host) warnOfRefresh(ctx context.Context, err error) error {
+// tolerateRefreshError logs a failed refresh as a warning and returns nil, since the broken repository may not be
+// needed. It still returns the error if ctx has ended or the package database is locked.
+func (h Host) tolerateRefreshError(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, errLocked) {
 		return err
 	}

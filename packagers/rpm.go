@@ -58,7 +58,7 @@ func (r *rpm) Missing(ctx context.Context, packages []initconfig.Package) ([]ini
 			switch {
 			case err == nil:
 			case r.Strict, ctx.Err() != nil, errors.Is(err, fetch.ErrChecksum), isDiskFull(err),
-				!r.canDoWithout(p.Name, location.V, db):
+				!r.countsAsInstalled(p.Name, location.V, db):
 				return nil, fmt.Errorf("%s: %w", p.Name, err)
 			default:
 				r.Log.Warnf("the rpm %s is installed, and stays as it is, since it can't be read now: %v", p.Name, err)

@@ -6,7 +6,7 @@ import (
 	"example.com/cfn-bootstrap/internal/state"
 )
 
-// noteSource records the packages found at location, for [rpm.canDoWithout] to use if it becomes unreadable.
+// noteSource records the packages found at location, for [rpm.countsAsInstalled] to use if it becomes unreadable.
 func (r *rpm) noteSource(location string, given rpmDatabase) {
 	if r.RPMSources == nil {
 		return
@@ -18,10 +18,10 @@ func (r *rpm) noteSource(location string, given rpmDatabase) {
 	_ = r.RPMSources.At(location).Save(source) // fails in a dry run; at worst, a later run is stricter
 }
 
-// canDoWithout reports whether an entry counts as installed although its location can't be read. It does if an
+// countsAsInstalled reports whether an entry counts as installed although its location can't be read. It does if an
 // installed package has the entry's name, or if every package last found at the location is installed, in that version
 // or a later one.
-func (r *rpm) canDoWithout(entry, location string, db rpmDatabase) bool {
+func (r *rpm) countsAsInstalled(entry, location string, db rpmDatabase) bool {
 	if slices.ContainsFunc(db, func(p rpmPackage) bool { return p.name == entry }) {
 		return true
 	}

@@ -124,7 +124,7 @@ func (y yum) run(ctx context.Context, args ...string) error {
 // that it doesn't know.
 func (y yum) installWithYum3(ctx context.Context, missing []initconfig.Package, refresh func() error) error {
 	if y.claimRefresh() { // it has no --refresh
-		if err := y.warnOfRefresh(ctx, refresh()); err != nil {
+		if err := y.tolerateRefreshError(ctx, refresh()); err != nil {
 			return err
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// isStranded reports whether a unit is a daemon that has no [Install] section, and that no other unit starts.
+// isOrphanedStatic reports whether a unit is a daemon that has no [Install] section, and that no other unit starts.
 // `systemctl enable` succeeds for such a unit, but has no effect.
-func (s *systemdManager) isStranded(ctx context.Context, u unit) bool {
+func (s *systemdManager) isOrphanedStatic(ctx context.Context, u unit) bool {
 	if u.fileState != "static" || u.pulledIn || !strings.HasSuffix(u.id, ".service") {
 		return false
 	}

@@ -150,7 +150,7 @@ func (s *systemdManager) bootStatus(ctx context.Context, u unit) (enabled, disab
 	case u.fileState == "bad" || strings.Contains(u.id, "@"):
 		status, err := systemctl{runner: s.runner}.Status(ctx, u.id)
 		return status.Enabled, status.Disabled, err
-	case s.isStranded(ctx, u):
+	case s.isOrphanedStatic(ctx, u):
 		return false, true, nil
 	}
 	enabled, disabled = bootStatus(u.fileState)
@@ -235,7 +235,7 @@ func (s *systemdManager) setEnabled(ctx context.Context, action Action, name str
 	switch {
 	case action == Disable:
 		_, err = s.conn.DisableUnitFilesContext(ctx, []string{u.id}, false)
-	case s.isStranded(ctx, u):
+	case s.isOrphanedStatic(ctx, u):
 		err = s.runner.Run(ctx, proc.Tool("systemctl", "add-wants", "--", "multi-user.target", u.id))
 	default:
 		_, _, err = s.conn.EnableUnitFilesContext(ctx, []string{u.id}, false, false)

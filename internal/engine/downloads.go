@@ -28,7 +28,7 @@ func (r *run) listDownloads() downloads {
 			}
 			d.groups[len(d.groups)-1] = append(d.groups[len(d.groups)-1], request)
 		}
-		open = open && !files.ChangesLookups(path)
+		open = open && !files.AffectsHostLookups(path)
 	}
 	for _, s := range r.config.Sources {
 		var request fetch.Request

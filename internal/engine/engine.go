@@ -174,7 +174,9 @@ func (e *Engine) newRun(ctx context.Context, job Job) *run {
 		Engine:   e,
 		job:      job,
 		accounts: account.NewDatabase(e.Runner),
-		batch:    &atomicfile.Batch{Stage: e.State.Stage, Labeler: atomicfile.DetectLabeler(e.Runner), Halted: e.Owner.Halted},
+		batch: &atomicfile.Batch{
+			Stage: e.State.Stage, Labeler: atomicfile.DetectLabeler(e.Runner), Halted: e.Owner.Halted,
+		},
 		created:  newCreated(job),
 		managers: services.Managers{},
 

@@ -137,13 +137,13 @@ func TestAFailureEndsTheRunUnlessIgnored(t *testing.T) {
 	}
 }
 
-// givingUp is an Owner that abandons the run once the file at path exists.
-type givingUp struct {
+// abandoningOwner is an Owner that abandons the run once the file at path exists.
+type abandoningOwner struct {
 	engine.NoOwner
 	path string
 }
 
-func (o givingUp) Halted() error {
+func (o abandoningOwner) Halted() error {
 	if _, err := os.Stat(o.path); err == nil {
 		return errors.New("given up")
 	}
@@ -160,7 +160,7 @@ func TestARunThatIsGivenUpPutsNoMoreFilesInPlace(t *testing.T) {
 	}
 	e := newEngine(t)
 	defer e.State.Close()
-	e.Owner = givingUp{path: filepath.Join(dir, "1")}
+	e.Owner = abandoningOwner{path: filepath.Join(dir, "1")}
 	if _, err := e.Run(t.Context(), engine.Job{Configs: []*initconfig.Config{config}}); err == nil {
 		t.Error("the run has succeeded")
 	}

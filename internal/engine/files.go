@@ -18,8 +18,8 @@ type fileStep struct {
 	file       *initconfig.File
 	download   *os.File
 	difference *files.Plan
-	// spared is true if a refresh of secrets leaves the file alone.
-	spared bool
+	// skipped is true if a refresh of secrets leaves the file alone.
+	skipped bool
 }
 
 func (s *fileStep) entry() (string, initconfig.Entry) { return "files", s.file.Entry }
@@ -34,9 +34,9 @@ func (s *fileStep) plan(ctx context.Context, r *run) (p plan, err error) {
 	}
 	s.difference, err = r.writer.Plan(ctx, *s.file, s.download)
 	if err == nil && r.job.Refresh != nil {
-		s.spared, err = r.spareFile(ctx, s)
+		s.skipped, err = r.refreshSkipsFile(ctx, s)
 	}
-	if err != nil || s.spared || s.difference.Empty() {
+	if err != nil || s.skipped || s.difference.Empty() {
 		return p, err
 	}
 	p.changes = []Change{s.describe(r)}
@@ -69,7 +69,7 @@ func (s *fileStep) describe(r *run) Change {
 }
 
 func (s *fileStep) apply(ctx context.Context, r *run) (report.Status, error) {
-	if s.spared {
+	if s.skipped {
 		return report.Skipped, nil
 	}
 	r.noteSecretFile(s.file, s.difference)
@@ -89,7 +89,7 @@ func (s *fileStep) release() {
 // needsCommit reports whether the staged files must be committed before the next step is planned.
 func (r *run) needsCommit(next step) bool {
 	file, ok := next.(*fileStep)
-	return !ok || r.writer.Awaits(*file.file)
+	return !ok || r.writer.NeedsCommitBefore(*file.file)
 }
 
 // commitFiles calls [run.commit]. If any files are staged, it reports the commit as a step of its own.

@@ -52,7 +52,7 @@ func (s *packagesStep) apply(ctx context.Context, r *run) (report.Status, error)
 	// Listing the packages is slow, so do it only for a rollback, or for --watch, where cfn-hup needs to know whether a
 	// failed run changed anything.
 	if lister, ok := s.manager.(packagers.Reverter); ok && (r.undo != nil || r.job.Setup != nil) {
-		return report.Changed, s.installBetweenLists(ctx, r, lister)
+		return report.Changed, s.installAndCompare(ctx, r, lister)
 	}
 	if err := r.prepareChange(ctx, lasting("packages", s.changes)...); err != nil {
 		return "", err
@@ -60,9 +60,9 @@ func (s *packagesStep) apply(ctx context.Context, r *run) (report.Status, error)
 	return report.Changed, s.manager.Install(ctx, s.missing)
 }
 
-// installBetweenLists installs the missing packages, and lists what is installed before and after.
+// installAndCompare installs the missing packages, and lists what is installed before and after.
 // That shows what the manager really did: it may upgrade other packages, or fail half way.
-func (s *packagesStep) installBetweenLists(ctx context.Context, r *run, lister packagers.Reverter) error {
+func (s *packagesStep) installAndCompare(ctx context.Context, r *run, lister packagers.Reverter) error {
 	before, err := lister.Installed(ctx)
 	if err != nil {
 		return err

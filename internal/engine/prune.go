@@ -28,7 +28,7 @@ func (r *run) prune(ctx context.Context) error {
 	// A service needs its files in order to stop, so stop every service before removing any file.
 	for _, path := range dropped {
 		r.enterConfig(r.created.Files[path].Config)
-		for _, service := range r.retiredWith(ctx, path) {
+		for _, service := range r.servicesToRetire(ctx, path) {
 			if err := r.runStep(ctx, &serviceStep{service: service}); err != nil {
 				return err
 			}
@@ -66,13 +66,13 @@ func (r *run) droppedFiles() []string {
 		return nil
 	}
 	return slices.DeleteFunc(without(dropped, elsewhere), func(path string) bool {
-		return slices.ContainsFunc(unpacked, func(u state.Unpacked) bool { return r.isOthersMember(u, path) })
+		return slices.ContainsFunc(unpacked, func(u state.Unpacked) bool { return r.isOtherResourcesMember(u, path) })
 	})
 }
 
-// isOthersMember reports whether path was unpacked from another resource's archive.
+// isOtherResourcesMember reports whether path was unpacked from another resource's archive.
 // Such a file must not be pruned, as this run would not unpack it again.
-func (r *run) isOthersMember(unpacked state.Unpacked, path string) bool {
+func (r *run) isOtherResourcesMember(unpacked state.Unpacked, path string) bool {
 	for _, members := range unpacked.Members {
 		if unpacked.Resource != r.job.Resource && archive.Members(members).Has(paths.Real(path)) {
 			return true

@@ -90,9 +90,9 @@ func (r *run) findAltered() {
 	}
 }
 
-// spareFile reports whether a refresh must leave a file alone. A refresh rewrites a file only to give it a new secret
-// value, and only if that overwrites nobody's edit. Edited files that lack the new value are added to r.stale.
-func (r *run) spareFile(ctx context.Context, s *fileStep) (bool, error) {
+// refreshSkipsFile reports whether a refresh must leave a file alone. A refresh rewrites a file only to give it a new
+// secret value, and only if that overwrites nobody's edit. Edited files that lack the new value are added to r.stale.
+func (r *run) refreshSkipsFile(ctx context.Context, s *fileStep) (bool, error) {
 	left, altered := r.job.Refresh.Altered[s.file.Name]
 	if altered && left.Kind == atomicfile.Absent { // it was meant to be there only during the run
 		return true, nil

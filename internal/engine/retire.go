@@ -9,10 +9,11 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// retiredWith returns entries for the services to turn off before the file at path is pruned. Those are the services
-// whose only unit file or init script it is, unless the Metadata still uses them, and the services that use the file
-// and that the Metadata stops anyway.
-func (r *run) retiredWith(ctx context.Context, path string) []initconfig.Service {
+// servicesToRetire returns entries for the services to turn off before the file at path is pruned:
+//
+//   - those whose only unit file or init script it is, unless the Metadata still uses them;
+//   - those that use the file, and that the Metadata stops anyway.
+func (r *run) servicesToRetire(ctx context.Context, path string) []initconfig.Service {
 	file := r.created.Files[path]
 	var retired []initconfig.Service
 	off := initconfig.Value[bool]{Set: true}

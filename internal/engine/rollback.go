@@ -16,7 +16,7 @@ func (e *Engine) Rollback(ctx context.Context) undo.Result {
 		Journal: e.Journal, State: e.State, Runner: e.Runner, Act: e.actOnService, DryRun: e.DryRun,
 		Commands: command.Runner{Proc: e.Runner, Accounts: account.NewDatabase(e.Runner), Secrets: e.Secrets},
 		Packages: e.packageHost(),
-		MustSpare: func(name string) bool {
+		RunsInService: func(name string) bool {
 			return runsIn(ctx, name) || services.Same(name, "cfn-hup") && e.UnderHook
 		},
 	})

@@ -90,12 +90,12 @@ func (t *tree) claim(at location, name string) (rival string, _ error) {
 	case other.via == "" && at.via == "":
 		return other.name, nil
 	}
-	return other.name, t.distrust(cmp.Or(at.via, other.via))
+	return other.name, t.staleLink(cmp.Or(at.via, other.via))
 }
 
-// distrust returns a [staleLinkError] for a link that leads to another member.
+// staleLink returns a [staleLinkError] for a link that leads to another member.
 // It returns nil if the link already counts as left over, since reading the archive again would not help.
-func (t *tree) distrust(link string) error {
+func (t *tree) staleLink(link string) error {
 	target, err := os.Readlink(link)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (p *Plan) planMember(ctx context.Context, name string, m member) (differs b
 	switch {
 	case err != nil:
 		return false, err
-	case p.tree.isLastingDir(at):
+	case p.tree.isDirThatStays(at):
 		return false, fmt.Errorf("%s is a directory, where the archive has a file", at.path())
 	case at.isLinkToSpecial():
 		p.Log.Warnf("%s is left as it is: it is a link to %s, which is not a file",
@@ -36,12 +36,12 @@ func (p *Plan) planMember(ctx context.Context, name string, m member) (differs b
 		return false, nil
 	}
 	p.tree.note(at.path(), kindFile)
-	return p.planAlone(at, name, func() (bool, error) { return p.planFile(at, m, p.attributes(ctx, m, at)) })
+	return p.claimAndPlan(at, name, func() (bool, error) { return p.planFile(at, m, p.attributes(ctx, m, at)) })
 }
 
-// planAlone claims a location for a member, and calls plan. It returns an error if the member would overwrite a
+// claimAndPlan claims a location for a member, and calls plan. It returns an error if the member would overwrite a
 // different member that the host's links have led to the same location.
-func (p *Plan) planAlone(at location, name string, plan func() (differs bool, err error)) (bool, error) {
+func (p *Plan) claimAndPlan(at location, name string, plan func() (differs bool, err error)) (bool, error) {
 	rival, err := p.tree.claim(at, name)
 	if err != nil {
 		return false, err
@@ -105,11 +105,11 @@ func (p *Plan) planSpecial(ctx context.Context, name string, m member) (bool, er
 	if err != nil {
 		return false, err
 	}
-	if p.tree.isLastingDir(at) {
+	if p.tree.isDirThatStays(at) {
 		p.Log.Warnf("%s stays a directory, though the archive has a link or special file there", at.path())
 		return false, nil
 	}
-	return p.planAlone(at, name, func() (bool, error) { return p.planSpecialAt(at, m, p.attributes(ctx, m, at)) })
+	return p.claimAndPlan(at, name, func() (bool, error) { return p.planSpecialAt(at, m, p.attributes(ctx, m, at)) })
 }
 
 func (p *Plan) planSpecialAt(at location, m member, want atomicfile.Attributes) (bool, error) {
@@ -175,11 +175,11 @@ func (p *Plan) planHardLink(ctx context.Context, name string, m member) (bool, e
 	if err != nil {
 		return false, err
 	}
-	if p.tree.isLastingDir(at) || at.isLinkToSpecial() {
+	if p.tree.isDirThatStays(at) || at.isLinkToSpecial() {
 		return false, fmt.Errorf("%s is not a file, and the archive has one there", at.path())
 	}
 	p.tree.note(at.path(), kindFile)
-	return p.planAlone(at, name, func() (bool, error) { return p.planHardLinkAt(at, source, m) })
+	return p.claimAndPlan(at, name, func() (bool, error) { return p.planHardLinkAt(at, source, m) })
 }
 
 func (p *Plan) planHardLinkAt(at, source location, m member) (bool, error) {

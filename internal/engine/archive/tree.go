@@ -219,7 +219,7 @@ func (t *tree) locate(from *dir, path string) (location, error) {
 	err = t.follow(at, func(target string) (reached string, err error) {
 		at, err = t.locate(at.dir, target)
 		if t.isOwnLink(at) {
-			err = cmp.Or(t.distrust(link), err)
+			err = cmp.Or(t.staleLink(link), err)
 		}
 		if err != nil {
 			return "", err
@@ -239,9 +239,9 @@ func (t *tree) isOwnLink(at location) bool {
 	return own
 }
 
-// isLastingDir reports whether a location has a directory that must stay, because it is the host's own or is part of
+// isDirThatStays reports whether a location has a directory that must stay, because it is the host's own or is part of
 // this version of the archive.
-func (t *tree) isLastingDir(at location) bool {
+func (t *tree) isDirThatStays(at location) bool {
 	known := t.dirs[paths.Key(at.path())]
 	if at.name == "." || at.name == ".." || known != nil && paths.Key(known.path) == paths.Key(at.path()) {
 		return true

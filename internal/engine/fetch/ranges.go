@@ -31,7 +31,7 @@ func (d *download) openLead(ctx context.Context) (*reply, error) {
 	}
 	lead, err := d.openReply(ctx, d.url, header)
 	switch {
-	case err != nil && header != nil && mayObjectToRange(err):
+	case err != nil && header != nil && mayBeCausedByRange(err):
 		d.restart()
 		return nil, retry.Anew(err)
 	case err != nil:
@@ -50,8 +50,8 @@ func (d *download) openLead(ctx context.Context) (*reply, error) {
 	return lead, nil
 }
 
-// mayObjectToRange reports whether the Range header may have caused err, so that a plain request might succeed.
-func mayObjectToRange(err error) bool {
+// mayBeCausedByRange reports whether the Range header may have caused err, so that a plain request might succeed.
+func mayBeCausedByRange(err error) bool {
 	status := s3.StatusOf(err)
 	return status == http.StatusNotImplemented || status != 0 && !retry.IsTemporary(err)
 }

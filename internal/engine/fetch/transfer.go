@@ -65,7 +65,7 @@ func (d *download) transfer(ctx context.Context, cancel context.CancelFunc, lead
 // run is the transfer's main loop. Whenever the gap-free start of the file grows, run sends its length on whole.
 func (t *transfer) run(ctx context.Context, whole chan<- int64) error {
 	for told := int64(0); ; {
-		t.directLead()
+		t.scheduleLead()
 		// A nil channel switches its case off.
 		var connection chan<- struct{}
 		if len(t.partial.missing) > 0 && t.ranges < t.limit {
@@ -111,10 +111,10 @@ func (t *transfer) stop(cancel context.CancelFunc) {
 	t.closeLead()
 }
 
-// directLead decides what an idle lead does next. It reads the first missing part if the lead is positioned there, or
+// scheduleLead decides what an idle lead does next. It reads the first missing part if the lead is positioned there, or
 // if nothing else is under way. If range requests have overtaken the lead, it is closed once they are known to work,
 // and otherwise kept in reserve.
-func (t *transfer) directLead() {
+func (t *transfer) scheduleLead() {
 	if t.lead == nil || len(t.partial.missing) == 0 {
 		return
 	}

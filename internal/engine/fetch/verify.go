@@ -29,22 +29,23 @@ type checks struct {
 	etag        []byte // S3's MD5 of the bytes that are sent, if any
 	pin         string // the URL's SHA-256 of the content, if any
 	md5, sha256 hash.Hash
-	// ofSent lists the hashes that cover the bytes as sent, before any decoding. hashed counts the bytes fed to them.
-	ofSent []io.Writer
-	hashed int64
+	// rawHashes lists the hashes that cover the bytes as sent, before any decoding. hashed counts the bytes fed to
+	// them.
+	rawHashes []io.Writer
+	hashed    int64
 }
 
 func (d *download) newChecks(resp *http.Response) *checks {
 	c := &checks{sha256: sha256.New()}
 	if etag, ok := d.md5ETag(resp); ok {
 		c.etag, c.md5 = etag, md5.New() //nolint:gosec // as above
-		c.ofSent = append(c.ofSent, c.md5)
+		c.rawHashes = append(c.rawHashes, c.md5)
 	}
 	if pin, ok := strings.CutPrefix(d.url.Fragment, "sha256="); ok {
 		c.pin = pin
 	}
 	if c.pin != "" && decoder(resp.Header.Get("Content-Encoding")) == nil {
-		c.ofSent = append(c.ofSent, c.sha256)
+		c.rawHashes = append(c.rawHashes, c.sha256)
 	}
 	return c
 }
@@ -75,10 +76,10 @@ func (d *download) follow(ctx context.Context) (_ chan<- int64, stop func()) {
 
 func (d *download) hashUpTo(ctx context.Context, offset int64) error {
 	c := d.partial.checks
-	if len(c.ofSent) == 0 {
+	if len(c.rawHashes) == 0 {
 		return nil
 	}
-	n, err := io.Copy(io.MultiWriter(c.ofSent...), d.stored(ctx, span{c.hashed, offset}))
+	n, err := io.Copy(io.MultiWriter(c.rawHashes...), d.stored(ctx, span{c.hashed, offset}))
 	c.hashed += n
 	return err
 }

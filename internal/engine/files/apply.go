@@ -55,7 +55,7 @@ func (w *Writer) stage(p *Plan) error {
 	w.staged[paths.Key(path)] = true
 	changesPaths := f.Link || !p.New && !p.old.Mode().IsRegular()
 	changesAccounts := path == "/etc/passwd" || path == "/etc/group"
-	w.mustCommit = changesPaths || changesAccounts || ChangesLookups(f.Name)
+	w.mustCommit = changesPaths || changesAccounts || AffectsHostLookups(f.Name)
 	return nil
 }
 

@@ -49,15 +49,15 @@ func NewWriter(accounts *account.Database, batch *atomicfile.Batch, backups stri
 	}
 }
 
-// ChangesLookups reports whether writing to path, or below it, may change how host names resolve.
-func ChangesLookups(path string) bool {
+// AffectsHostLookups reports whether writing to path, or below it, may change how host names resolve.
+func AffectsHostLookups(path string) bool {
 	clean := filepath.Clean(path)
 	return slices.Contains([]string{"/", "/etc", "/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}, clean) ||
 		strings.HasSuffix(paths.Key(clean), `\drivers\etc\hosts`)
 }
 
-// Awaits reports whether the staged files must be committed before f can be planned.
-func (w *Writer) Awaits(f initconfig.File) bool {
+// NeedsCommitBefore reports whether the staged files must be committed before f can be planned.
+func (w *Writer) NeedsCommitBefore(f initconfig.File) bool {
 	if len(w.staged) == 0 {
 		return false
 	}

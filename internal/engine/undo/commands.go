@@ -50,7 +50,7 @@ func (r *rollback) undoCommand(ctx context.Context, c journal.Command) (done boo
 	}
 	r.result.Started = true
 	runner := r.Commands
-	runner.Proc = track(r.Journal, r.Runner, endIt)
+	runner.Proc = track(r.Journal, r.Runner, killProgram)
 	err := r.act("undo "+c.Step.String(), func() error { return runner.Run(ctx, undo) })
 	r.fail(c.Step.String(), r.Runner.Redactor.Error(err))
 	return true

@@ -60,7 +60,7 @@ func (r *rollback) undoFile(c change) error {
 		return r.left[c.Path]
 	case err == nil && c.Before.Kind == atomicfile.Absent && now.Kind == atomicfile.Absent:
 		return nil
-	case leadsElsewhere(filepath.Dir(path)):
+	case isBehindLink(filepath.Dir(path)):
 		if _, ours := r.latest[journal.Path(firstLinkIn(path))]; ours && c.Before.Kind == atomicfile.Absent {
 			return nil // the path goes when that link does
 		}
@@ -80,16 +80,16 @@ func (r *rollback) undoFile(c change) error {
 	return r.act("remove "+path, func() error { return removeIfThere(path) })
 }
 
-// leadsElsewhere reports whether dir or one of its parents has been replaced by a link, which could redirect root's
+// isBehindLink reports whether dir or one of its parents has been replaced by a link, which could redirect root's
 // writes.
-func leadsElsewhere(dir string) bool {
+func isBehindLink(dir string) bool {
 	resolved, err := filepath.EvalSymlinks(dir)
 	return err == nil && paths.Key(resolved) != paths.Key(dir)
 }
 
 // firstLinkIn returns the topmost of a path's parents that is a link.
 func firstLinkIn(path string) string {
-	for leadsElsewhere(filepath.Dir(path)) {
+	for isBehindLink(filepath.Dir(path)) {
 		path = filepath.Dir(path)
 	}
 	return path

@@ -33,7 +33,7 @@ func (r *rollback) findChanged() {
 	}
 	for path, ofPath := range changes {
 		now, err := r.latest[path].Refresh(string(path))
-		isKnown := func(c change) bool { return r.isReplaceable(c, now) || r.holdsOld(c) }
+		isKnown := func(c change) bool { return r.isReplaceable(c, now) || r.hasOldContent(c) }
 		if err == nil && now.Kind != atomicfile.Absent && !now.SameContent(r.latest[path]) &&
 			!slices.ContainsFunc(ofPath, isKnown) {
 			r.left[path] = errChanged
@@ -65,7 +65,7 @@ func (r *rollback) keepIfForeign(c change) error {
 	}
 	r.visited[c.Path] = true
 	now, err := atomicfile.TakeFingerprint(path)
-	if err != nil || r.isReplaceable(c, now) || r.holdsOld(c) {
+	if err != nil || r.isReplaceable(c, now) || r.hasOldContent(c) {
 		return err
 	}
 	if now.Kind == atomicfile.Directory && !r.DryRun && safepath.Remove(path) == nil { // it was empty
@@ -127,7 +127,7 @@ func KeepUnrestored(j *journal.Journal, store kept.Store) error {
 	r := rollback{Options: Options{Journal: j}, history: newHistory(j.Records)}
 	for i, record := range j.Records {
 		for _, c := range r.pendingChanges(i, record) {
-			if c.Saved == "" || isAbsent(j.Path(c.Saved)) || r.holdsOld(c) {
+			if c.Saved == "" || isAbsent(j.Path(c.Saved)) || r.hasOldContent(c) {
 				continue
 			}
 			if _, err := store.Add(j.Path(c.Saved), string(c.Path), j.Header.Started); err != nil {

@@ -84,7 +84,7 @@ func (p *packageRollback) run(ctx context.Context, index int) error {
 	}
 	host := p.Packages
 	if !p.DryRun {
-		host.Runner = track(p.Journal, p.Runner, waitForIt)
+		host.Runner = track(p.Journal, p.Runner, awaitProgram)
 	}
 	manager, err := packagers.New(p.name, host)
 	if err != nil {

@@ -178,13 +178,13 @@ func (r *Recorder) prepare(intent atomicfile.Intent, isBackup bool, copies *copi
 // TrackCommands returns a copy of runner that journals each command.
 // If cfn-init is killed and leaves one running, a rollback kills that command first.
 func (r *Recorder) TrackCommands(runner *proc.Runner) *proc.Runner {
-	return track(r.journal, runner, endIt)
+	return track(r.journal, runner, killProgram)
 }
 
 // TrackPackages is like [Recorder.TrackCommands], but a rollback waits for the program, since killing a package manager
 // could damage its database.
 func (r *Recorder) TrackPackages(runner *proc.Runner) *proc.Runner {
-	return track(r.journal, runner, waitForIt)
+	return track(r.journal, runner, awaitProgram)
 }
 
 // Checkpoint records what the journalled paths hold after the run's last step,

@@ -18,7 +18,7 @@ func (r *rollback) undoRename(index int) bool {
 		return true
 	}
 	err := r.act(fmt.Sprintf("move %s back to %s", to, from), func() error {
-		if leadsElsewhere(filepath.Dir(from)) {
+		if isBehindLink(filepath.Dir(from)) {
 			return errViaLink
 		}
 		if err := r.left[rename.From]; err != nil {

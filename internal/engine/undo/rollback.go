@@ -30,9 +30,9 @@ type Options struct {
 	Packages packagers.Host
 	// Act carries out an action on a service.
 	Act func(ctx context.Context, m services.Manager, action services.Action, name string) error
-	// MustSpare reports whether this process runs in the named service.
+	// RunsInService reports whether this process runs in the named service.
 	// The rollback never stops or disables such a service.
-	MustSpare func(name string) bool
+	RunsInService func(name string) bool
 	// DryRun only lists the actions.
 	DryRun bool
 }
@@ -78,7 +78,7 @@ type rollback struct {
 // the result. If an earlier rollback was interrupted, it resumes from there.
 func Rollback(ctx context.Context, o Options) Result {
 	r := &rollback{
-		Options: o, history: newHistory(o.Journal.All()), services: earlierServices(o.Journal.Records),
+		Options: o, history: newHistory(o.Journal.All()), services: servicesToRestore(o.Journal.Records),
 		batch: &atomicfile.Batch{Stage: o.State.Stage}, failed: map[string]bool{},
 		left: map[journal.Path]error{}, notEmpty: map[string]bool{}, visited: map[journal.Path]bool{},
 		keptOld: map[string]bool{}, writtenTo: map[journal.Path]bool{},
@@ -103,7 +103,7 @@ func (r *rollback) restoreHost(ctx context.Context) {
 	// A second try that has restored nothing more need not disturb the services again.
 	r.restoreServices(ctx, HasWork(r.Journal) && (!r.rolledBack || len(r.result.Actions) > 0))
 	if !r.rolledBack && !r.DryRun {
-		r.compareFiles()
+		r.verifyFiles()
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // retire stops a service that was stopped before the run, and disables one that was disabled.
 // That needs the unit files that the run wrote, so call it before those are restored.
 func (r *rollback) retire(ctx context.Context, s *service) {
-	if r.retired[s] && r.DryRun || r.MustSpare(s.Name) {
+	if r.retired[s] && r.DryRun || r.RunsInService(s.Name) {
 		return
 	}
 	r.retired[s] = true
@@ -86,7 +86,7 @@ func (r *rollback) restoreServices(ctx context.Context, reload bool) {
 		})
 	}
 	if !r.DryRun {
-		r.compareServices(ctx, revived)
+		r.verifyServices(ctx, revived)
 	}
 }
 

@@ -35,7 +35,7 @@ func TestRevival(t *testing.T) {
 			acted := journal.Service{Name: "s", Actions: []string{string(c.acted)}}
 			records = append(records, journal.Record{Service: &acted})
 		}
-		action, due := earlierServices(records)[0].revival(c.found, c.now, true)
+		action, due := servicesToRestore(records)[0].revival(c.found, c.now, true)
 		if due != (c.want != "") || due && action != c.want {
 			t.Errorf("%s: got %q, due: %v; want %q", name, action, due, c.want)
 		}
@@ -43,7 +43,7 @@ func TestRevival(t *testing.T) {
 }
 
 func TestVersion1HasTheStateOnlyInItsActions(t *testing.T) {
-	all := earlierServices([]journal.Record{
+	all := servicesToRestore([]journal.Record{
 		{Service: &journal.Service{Name: "new", Actions: []string{"enable", "start"}}},
 		{Service: &journal.Service{Name: "old", WasRunning: true, Actions: []string{"disable", "stop"}}},
 		{Service: &journal.Service{Name: "new", WasRunning: true, Actions: []string{"disable"}}},

@@ -48,8 +48,8 @@ func (s *service) needsStopping(now services.Status) bool {
 	return s.Stopped && !now.Stopped && (now.Running || s.wasActedOn())
 }
 
-// earlierServices returns the services that a rollback must restore, in the order in which they were declared.
-func earlierServices(records []journal.Record) []*service {
+// servicesToRestore returns the services that a rollback must restore, in the order in which they were declared.
+func servicesToRestore(records []journal.Record) []*service {
 	var all []*service
 	for i, record := range records {
 		for _, state := range record.Services {

@@ -53,9 +53,9 @@ type Turn struct {
 func (q Queue) Take(ctx context.Context, request Request) (*Turn, error) {
 	t := &Turn{Request: request, queue: q, patience: Patience}
 	err := t.wait(ctx, waiting{
-		isFirm:    func(other Run) bool { return other.Alone || t.Alone },
-		isGuestOf: t.IsGuestOf,
-		admit:     t.register,
+		waitsWithoutLimit: func(other Run) bool { return other.Alone || t.Alone },
+		isGuestOf:         t.IsGuestOf,
+		admit:             t.register,
 	})
 	if err != nil {
 		return nil, err
@@ -87,8 +87,8 @@ func (t *Turn) Reclaim(ctx context.Context) error {
 		return nil
 	}
 	return t.wait(ctx, waiting{
-		isFirm:    func(other Run) bool { return other.Alone },
-		isGuestOf: func(Run) (bool, error) { return false, nil },
+		waitsWithoutLimit: func(other Run) bool { return other.Alone },
+		isGuestOf:         func(Run) (bool, error) { return false, nil },
 		admit: func() {
 			t.yielded = false
 			t.note(noteWorking, "")
@@ -119,9 +119,9 @@ func (t *Turn) Close() {
 
 // waiting holds the rules that differ between [Queue.Take] and [Turn.Reclaim].
 type waiting struct {
-	// isFirm reports whether other must be waited for however long it takes.
-	isFirm    func(other Run) bool
-	isGuestOf func(other Run) (bool, error)
+	// waitsWithoutLimit reports whether other must be waited for however long it takes.
+	waitsWithoutLimit func(other Run) bool
+	isGuestOf         func(other Run) (bool, error)
 	// admit is called once no run is in the way, while the queue is still locked.
 	admit func()
 }
@@ -141,12 +141,12 @@ func (t *Turn) wait(ctx context.Context, w waiting) error {
 		}
 		if blocker.name != announced {
 			announced = blocker.name
-			t.announce(blocker, w.isFirm(blocker))
+			t.announce(blocker, w.waitsWithoutLimit(blocker))
 		}
 		if err := retry.Sleep(ctx, pollInterval); err != nil {
 			return fmt.Errorf("waiting for another run, %s: %w", blocker, err)
 		}
-		if w.isFirm(blocker) {
+		if w.waitsWithoutLimit(blocker) {
 			continue
 		}
 		if t.patience -= pollInterval; t.patience <= 0 {
@@ -161,7 +161,7 @@ func (t *Turn) tryToEnter(w waiting) (blocker Run, blocked bool) {
 	defer unlock()
 	for _, other := range t.queue.list(t.file) {
 		disturbs := t.Alone || !other.yielded
-		if !t.guest && (w.isFirm(other) || disturbs && t.patience > 0) {
+		if !t.guest && (w.waitsWithoutLimit(other) || disturbs && t.patience > 0) {
 			return other, true
 		}
 	}
@@ -169,8 +169,8 @@ func (t *Turn) tryToEnter(w waiting) (blocker Run, blocked bool) {
 	return Run{}, false
 }
 
-func (t *Turn) announce(blocker Run, firm bool) {
-	if firm {
+func (t *Turn) announce(blocker Run, unlimited bool) {
+	if unlimited {
 		t.Log.Warnf("waiting for another run, %s: no run goes ahead beside one that may roll back or prune", blocker)
 	} else {
 		t.Log.Infof("Waiting for another run, %s", blocker)

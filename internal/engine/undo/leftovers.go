@@ -10,10 +10,10 @@ import (
 
 // What a rollback does about a program that a killed run has left running.
 const (
-	// endIt is for a command, which could otherwise finish its work after its undo.
-	endIt = false
-	// waitForIt is for a package manager, whose database a kill could damage.
-	waitForIt = true
+	// killProgram is for a command, which could otherwise finish its work after its undo.
+	killProgram = false
+	// awaitProgram is for a package manager, whose database a kill could damage.
+	awaitProgram = true
 )
 
 // track returns a copy of runner that records in the journal when each program starts and exits.

@@ -13,9 +13,9 @@ import (
 	"example.com/cfn-bootstrap/services"
 )
 
-// compareFiles checks the restored files once more, after the undo commands have run and the services have restarted.
+// verifyFiles checks the restored files once more, after the undo commands have run and the services have restarted.
 // Those may legitimately write to a restored file, but a file that has the run's own content again is a failure.
-func (r *rollback) compareFiles() {
+func (r *rollback) verifyFiles() {
 	var moved []string
 	compared := map[journal.Path]bool{}
 	for _, record := range r.Journal.Records {
@@ -28,7 +28,7 @@ func (r *rollback) compareFiles() {
 				continue
 			}
 			compared[c.Path] = true
-			if c.keepsContent() || r.failed[path] || r.holdsOld(c) {
+			if c.keepsContent() || r.failed[path] || r.hasOldContent(c) {
 				continue
 			}
 			if now, err := atomicfile.TakeFingerprint(path); err != nil || r.written[contentOf(now)] {
@@ -38,12 +38,12 @@ func (r *rollback) compareFiles() {
 	}
 }
 
-// compareServices checks that the services that were running before the run stay up for the run's settle period. A
+// verifyServices checks that the services that were running before the run stay up for the run's settle period. A
 // service that fails here, and that the rollback has not restarted yet, is restarted once: the run's files may have
 // taken this long to bring it down.
-func (r *rollback) compareServices(ctx context.Context, revived map[*service]bool) {
+func (r *rollback) verifyServices(ctx context.Context, revived map[*service]bool) {
 	watched := slices.DeleteFunc(slices.Clone(r.services), func(s *service) bool {
-		return !s.Running || r.down[s] || r.MustSpare(s.Name)
+		return !s.Running || r.down[s] || r.RunsInService(s.Name)
 	})
 	for len(watched) > 0 {
 		var again []*service

@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// holdsOld reports whether a change's path has the content that the change replaced or removed.
-func (r *rollback) holdsOld(c change) bool {
+// hasOldContent reports whether a change's path has the content that the change replaced or removed.
+func (r *rollback) hasOldContent(c change) bool {
 	if c.Saved == "" {
 		return false
 	}
@@ -80,7 +80,7 @@ func (r *rollback) openOldContent(c change) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case leadsElsewhere(filepath.Dir(open)), r.written[contentOf(now)]:
+	case isBehindLink(filepath.Dir(open)), r.written[contentOf(now)]:
 		return copied, nil
 	case now.Kind != atomicfile.File || now.Attributes != c.Before.Attributes:
 		return copied, r.keepOverwritten(open, c)
