@@ -73,7 +73,7 @@ func (s initScripts) bootLink(name string) string {
 func (s initScripts) writeGenerator(name string) error {
 	script := s.script(name)
 	if !isPlainName(name) {
-		return fmt.Errorf("systemd can't have a unit with the name of %s", script)
+		return fmt.Errorf("the name of the init script %s is not valid for a systemd unit", script)
 	}
 	if info, err := os.Stat(script); err == nil && info.Mode()&0o111 == 0 {
 		return fmt.Errorf("%s is not executable", script)

@@ -62,7 +62,7 @@ func (r *run) droppedFiles() []string {
 	elsewhere, err := r.job.DeclaredElsewhere()
 	unpacked, unpackedErr := r.State.Unpacked().All()
 	if err := errors.Join(err, unpackedErr); err != nil {
-		r.Log.Warnf("nothing is pruned, since it can't be told which files other resources declare: %v", err)
+		r.Log.Warnf("nothing is pruned, since the records of other resources' files can't be read: %v", err)
 		return nil
 	}
 	return slices.DeleteFunc(without(dropped, elsewhere), func(path string) bool {
@@ -135,10 +135,10 @@ func (s *pruneStep) apply(_ context.Context, r *run) (report.Status, error) {
 	if !s.file.Written {
 		place, err := r.State.Kept().Add(paths.Real(s.path), s.path, time.Now())
 		if err != nil {
-			return "", fmt.Errorf("a command may have filled it, and its content can't be kept: %w", err)
+			return "", fmt.Errorf("a command may have written data to it, and that can't be kept elsewhere: %w", err)
 		}
 		r.Log.Warnf("%s is pruned, and kept as %s: the release that created it did not record "+
-			"whether a command had filled it", s.path, place)
+			"whether a command had written to it", s.path, place)
 	}
 	return report.Changed, r.batch.Remove(s.path)
 }

@@ -151,7 +151,7 @@ func (p *Plan) clearWay() error {
 		if err != nil {
 			return err
 		}
-		p.Log.Warnf("%s is of another kind in this version of the archive; what was there is now %s", at.path(), backup)
+		p.Log.Warnf("%s has another file type in this version of the archive; the old one is now %s", at.path(), backup)
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (p *Plan) claimAndPlan(at location, name string, plan func() (differs bool,
 	}
 	differs, err := plan()
 	if err == nil && differs && rival != "" && p.Batch != nil {
-		err = fmt.Errorf("a link makes it the same file as the member %q, which it differs from", rival)
+		err = fmt.Errorf("a link on the host makes it the same file as the member %q, but the two differ", rival)
 	}
 	return differs, err
 }

@@ -188,7 +188,7 @@ func (r *rollback) setAttributes(path string, want atomicfile.Fingerprint, modTi
 	}
 	now, err := atomicfile.Stat(path)
 	if err == nil && now.Attributes != want.Attributes {
-		err = errors.New("it doesn't take its earlier mode or owner")
+		err = errors.New("the file system ignored the change back to its earlier mode or owner")
 	}
 	return err
 }

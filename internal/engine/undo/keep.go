@@ -81,7 +81,7 @@ func (r *rollback) keepAs(source, path string) error {
 	return r.act("keep what the run didn't write in "+path, func() error {
 		place, err := r.State.Kept().Add(source, path, r.Journal.Header.Started)
 		if err != nil {
-			return fmt.Errorf("the run didn't write what it holds, and that can't be kept elsewhere: %w", err)
+			return fmt.Errorf("it has content that the run didn't write, which can't be kept elsewhere: %w", err)
 		}
 		r.staying = slices.DeleteFunc(r.staying, func(dir string) bool { return isWithin(dir, path) })
 		r.result.Kept = append(r.result.Kept, fmt.Sprintf("what the run didn't write in %s is in %s", path, place))

@@ -62,7 +62,7 @@ func (r *rollback) endLeftovers() bool {
 	}
 	err := r.act(description, func() error {
 		if !ends() {
-			return errors.New("a program that the run started is still at work")
+			return errors.New("a program that the run started is still running")
 		}
 		return nil
 	})

@@ -214,7 +214,7 @@ func (r *rollback) append(record journal.Record) {
 		return
 	}
 	if err := r.Journal.Append(record); err != nil {
-		r.Runner.Log.Infof("The rollback goes on off the record: %v", err)
+		r.Runner.Log.Infof("The rollback continues, but cannot write to its journal: %v", err)
 	}
 }
 

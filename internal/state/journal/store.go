@@ -18,7 +18,7 @@ import (
 )
 
 // ErrInUse means that another process has the journal open, or has just ended or removed it.
-var ErrInUse = errors.New("a run is at work on the journal")
+var ErrInUse = errors.New("another run is using the journal")
 
 // Store is the directory that holds the journals. There are several only while runs overlap.
 type Store struct {
