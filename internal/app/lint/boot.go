@@ -9,28 +9,30 @@ import (
 	"example.com/cfn-bootstrap/internal/format/userdata"
 )
 
-// boot is a resource in one scenario, with the scripts of its UserData and of its Init block.
+// boot is one resource in one scenario, with the scripts in its UserData and its Init block.
 type boot struct {
 	*template.Scenario
 	*resource
-	// userData is nil unless the resource has its own.
+	// userData is nil unless the UserData is written in this resource.
 	userData *document.Node
 	scripts  []*script
-	// metadata holds that of each resource which the boot has needed so far.
+	// metadata caches the evaluated Metadata of resources, by logical id.
 	metadata map[string]evaluated
 }
 
 // evaluated is a resource's Metadata in one scenario.
 type evaluated struct {
+	// computed is the Metadata as evaluated. served is the same with its numbers and booleans as strings.
 	computed, served *document.Node
 	// block is the Init block of served, or nil.
 	block *initconfig.Init
-	// Many calls may run one config, so what has been found in each is kept.
+	// Many calls may run the same config, so these cache each config's first secret reference, and the helpers that it
+	// may install.
 	secrets  map[*initconfig.Config]*document.Node
 	installs map[*initconfig.Config]helperSet
 }
 
-func (l *linter) evaluated(computed *document.Node) evaluated {
+func (l *linter) newEvaluated(computed *document.Node) evaluated {
 	served := template.AsServed(computed)
 	return evaluated{
 		computed: computed, served: served, block: l.parse(served),
@@ -39,14 +41,14 @@ func (l *linter) evaluated(computed *document.Node) evaluated {
 }
 
 func (l *linter) metadataOf(b boot, id string) evaluated {
-	return remember(b.metadata, id, func() evaluated { return l.evaluated(b.Eval(b.Resource(id).Get("Metadata"))) })
+	return cached(b.metadata, id, func() evaluated { return l.newEvaluated(b.Eval(b.Resource(id).Get("Metadata"))) })
 }
 
-// remember returns the value at a key, which it works out and stores if there is none yet.
-func remember[K comparable, V any](known map[K]V, key K, workOut func() V) V {
+// cached returns known[key]. If the key is absent, it first computes the value and stores it.
+func cached[K comparable, V any](known map[K]V, key K, compute func() V) V {
 	value, found := known[key]
 	if !found {
-		value = workOut()
+		value = compute()
 		known[key] = value
 	}
 	return value
@@ -56,16 +58,16 @@ func (b boot) userDataScripts() []*script {
 	return slices.DeleteFunc(slices.Clone(b.scripts), func(s *script) bool { return s.config != "" })
 }
 
-// isHidden reports whether part of UserData is not in sight, or could not be followed.
+// isHidden reports whether part of UserData can't be seen in the template, or could not be followed.
 func (b boot) isHidden() bool {
 	return slices.ContainsFunc(userdata.Split(b.userData.Text), func(p userdata.Part) bool {
-		return p.Kind == userdata.Other || isComputedLater(p.Text)
+		return p.Kind == userdata.Other || startsWithUnknown(p.Text)
 	}) || slices.ContainsFunc(b.userDataScripts(), func(s *script) bool {
 		return s.target == initconfig.Linux && s.trace.Partial
 	})
 }
 
-// applied is what one run of cfn-init applies.
+// applied is what one run of cfn-init applies: some configs from the Metadata of the resource id.
 type applied struct {
 	id string
 	evaluated
@@ -76,7 +78,8 @@ func (l *linter) writtenConfig(metadata *document.Node, c *initconfig.Config) *d
 	return l.lookup.Get(metadata, initconfig.InitKey, c.Name)
 }
 
-// appliedBy returns what a call applies, if it is a cfn-init and that is known.
+// appliedBy returns what a call applies. The result is false if the call is not a cfn-init that applies this template's
+// Metadata, or if its configs can't be determined.
 func (l *linter) appliedBy(b boot, c *call) (applied, bool) {
 	id, _ := l.resourceOf(b, c)
 	if !c.applies() || c.Untaken || !l.isOwnStack(c) {

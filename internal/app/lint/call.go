@@ -12,20 +12,22 @@ import (
 // call is a helper's command line in a script.
 type call struct {
 	*shell.Command
-	// traced is the command as its trace has it: cfn-bootstrap init, where Command is cfn-init.
+	// traced is the command as it is in the trace. It differs from Command only for a subcommand: if traced is
+	// "cfn-bootstrap init", Command is "cfn-init".
 	traced     *shell.Command
 	definition *options.Program
 	args       []shell.Word
 	items      []options.Item
-	// run returns what it applies, which is worked out once for all the checks of a boot.
+	// run returns what the call applies. The result is computed once, for all the checks of a boot.
 	run func() (applied, bool)
-	// faulty tells that a mistake in it has been reported, so that what it was meant to do is not known.
+	// faulty is true if a mistake in the call has been reported, so its intent is not known.
 	faulty bool
-	// unawaited tells that nothing waits for its signal.
+	// unawaited is true if nothing waits for the call's signal.
 	unawaited bool
 }
 
-// parseCall reads a command with its helper's own flags. It returns nil for any other command.
+// parseCall parses a helper's command line, using that helper's real flag definitions. It returns nil if the command is
+// not a helper, or only asks for --help or --version.
 func (l *linter) parseCall(command *shell.Command) *call {
 	traced := command
 	if command.Program() == "cfn-bootstrap" && len(command.Args) > 1 {
@@ -35,7 +37,7 @@ func (l *linter) parseCall(command *shell.Command) *call {
 		command = &direct
 	}
 	define := l.Helpers[command.Program()]
-	// An init script takes start and stop.
+	// /etc/init.d/cfn-hup is an init script, which takes start and stop instead of the helper's flags.
 	if define == nil || containsAny(command.Args[0].Text, "/init.d/", "/init/") {
 		return nil
 	}
@@ -53,7 +55,7 @@ func (l *linter) parseCall(command *shell.Command) *call {
 	return c
 }
 
-// item returns a flag as it was last given, or with no name the last operand.
+// item returns the last occurrence of a flag. If flag is "", it returns the last operand.
 func (c *call) item(flag string) (options.Item, bool) {
 	for _, item := range slices.Backward(c.items) {
 		if item.Flag == flag && item.Err == nil {
@@ -83,24 +85,25 @@ func (c *call) duration(flag string) time.Duration {
 	return d
 }
 
-// valueOffset returns the place in the script of an item's value.
+// valueOffset returns the offset in the script of an item's value.
 func (c *call) valueOffset(item options.Item) int { return c.args[item.Last].Offset() }
 
-// isOpen reports whether an argument could turn into more flags when the script runs.
-func (c *call) isOpen() bool {
+// mayHaveMoreFlags reports whether an argument, such as $FLAGS, could expand into more flags when the script runs.
+func (c *call) mayHaveMoreFlags() bool {
 	return slices.ContainsFunc(c.items, func(item options.Item) bool {
 		return item.Flag == "" && !isLiteral(c.args[item.First].Text)
 	})
 }
 
-// applies reports whether it is a cfn-init that changes the host.
+// applies reports whether the call is a cfn-init that changes the host.
 func (c *call) applies() bool {
 	return c.Program() == "cfn-init" && !slices.ContainsFunc(options.Inspects.Flags(), c.has)
 }
 
 func (c *call) signals() bool { return c.Program() == "cfn-signal" || c.applies() && c.has("signal") }
 
-// signalTarget returns what names the receiver of the call's signal: a resource, or else a wait handle.
+// signalTarget returns the argument that names the receiver of the call's signal, and whether that receiver is a wait
+// handle instead of a resource.
 func (c *call) signalTarget() (target options.Item, isHandle bool) {
 	if own, given := c.item("signal"); given && !isAmong(strings.ToLower(own.Value), "true 1 yes on") {
 		return own, !isLiteral(own.Value) || strings.ContainsAny(own.Value, ":/")
@@ -111,10 +114,10 @@ func (c *call) signalTarget() (target options.Item, isHandle bool) {
 	return c.item("")
 }
 
-// configSets returns the sets that it runs, or nil if they are not known.
+// configSets returns the configSets that the call runs, or nil if they are not known.
 func (c *call) configSets() []string {
 	item, given := c.item("configsets")
-	if c.faulty || given && !isLiteral(item.Value) || !given && c.isOpen() {
+	if c.faulty || given && !isLiteral(item.Value) || !given && c.mayHaveMoreFlags() {
 		return nil
 	}
 	sets := strings.FieldsFunc(item.Value, func(r rune) bool { return r == ',' })

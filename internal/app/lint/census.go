@@ -1,15 +1,16 @@
 package lint
 
-// census is what the resources with UserData or an Init block do, taken together.
+// census summarises what all the resources with UserData or an Init block do.
 type census struct {
 	byID map[string]*resource
-	// signalled holds the resources and handles that something signals, and gated those that are run with --gate.
+	// signalled holds the resources and handles that something signals. gated holds the resources whose Metadata is
+	// applied with --gate.
 	signalled, gated map[string]bool
-	// senders holds, by receiver, the resources whose UserData leads to a signal.
-	// That of openSenders leads to one whose receiver is not in sight.
+	// senders maps a receiver to the resources whose UserData leads to a signal for it. openSenders are the resources
+	// whose UserData leads to a signal with an unknown receiver.
 	senders     map[string][]*resource
 	openSenders []*resource
-	// Each of these tells that there is such a resource.
+	// Each of these is true if it holds for at least one resource.
 	hasUserData, boots, maySignalUnseen, mayRunUnseen bool
 }
 
@@ -40,7 +41,7 @@ func (c *census) addEffects(e *effects) {
 }
 
 func (c *census) addSender(r *resource) {
-	r.reached = reach(r, c.byID)
+	r.reached = reachableEffects(r, c.byID)
 	if r.reached.signalsAny {
 		c.openSenders = append(c.openSenders, r)
 		return

@@ -10,13 +10,14 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// cloudConfig returns the scripts that cloud-init makes of bootcmd and runcmd.
-func (l *linter) cloudConfig(t text, boot *effects) []*script {
+// checkCloudConfig checks a cloud-config part, and returns the scripts that cloud-init makes of its bootcmd and runcmd.
+// It records the possible effects of the other keys in boot.
+func (l *linter) checkCloudConfig(t text, boot *effects) []*script {
 	root, err := document.Parse("cloud-config.yaml", []byte(t.value))
 	inner := newSource([]byte(t.value))
 	place := func(pos document.Pos) document.Pos { return t.place(max(inner.offset(pos), 0)) }
 	if err != nil {
-		// Text without a colon outside its comments has no key, and so nothing to lose.
+		// Text without a colon outside its comments has no keys, so nothing is lost if it doesn't parse.
 		if fault, ok := errors.AsType[*document.Error](err); ok && mentions(t.value, ":") {
 			l.report(initconfig.Warning, "bad-userdata", place(fault.Pos),
 				"cloud-config doesn't parse: %s", fault.Message)
@@ -32,7 +33,7 @@ func (l *linter) cloudConfig(t text, boot *effects) []*script {
 	for _, f := range root.Members() {
 		if hint := display.DidYouMean(f.Key, usualKeys); hint != "" && !slices.Contains(usualKeys, f.Key) {
 			l.report(initconfig.Warning, "unknown-key", place(f.Pos),
-				"cloud-init passes over %q%s", f.Key, hint)
+				"cloud-init ignores the key %q%s", f.Key, hint)
 		}
 		if f.Key != "bootcmd" && f.Key != "runcmd" || len(f.Value.Items) == 0 {
 			anyText(f.Value, func(text string) bool { boot.noteText(text); return false })
@@ -52,8 +53,8 @@ func (l *linter) cloudConfig(t text, boot *effects) []*script {
 	return scripts
 }
 
-// replacedCommands finds a runcmd or a bootcmd that a later part of cloud-config replaces.
-func (l *linter) replacedCommands(userData string, scripts []*script) {
+// checkReplacedCommands reports a runcmd or a bootcmd that a later cloud-config part replaces.
+func (l *linter) checkReplacedCommands(userData string, scripts []*script) {
 	if containsAny(strings.ToLower(userData), "merge_how", "merge_type", "merge-type") {
 		return
 	}

@@ -10,14 +10,15 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// supply is how many signals with different ids can come: from the instances at the start, and from the most.
-type supply struct{ initial, most int }
+// signalSupply is how many signals with different ids can arrive: with the initial number of instances, and with the
+// maximum.
+type signalSupply struct{ initial, most int }
 
-// count checks that a wait can get as many signals as it wants.
-func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, all *census) {
-	var can supply
+// checkSignalCount checks that a wait can get as many signals as it needs.
+func (l *linter) checkSignalCount(s *template.Scenario, waiter string, wait template.Wait, all *census) {
+	var can signalSupply
 	known := false
-	if s.TypeOf(waiter) == template.GroupType { // it counts only its own instances
+	if s.TypeOf(waiter) == template.GroupType { // a group counts only its own instances' signals
 		can.initial, can.most, known = s.Size(waiter)
 	} else if wait.Count > 1 {
 		can, known = l.supplyFor(s, cmp.Or(wait.Handle, waiter), all)
@@ -33,43 +34,46 @@ func (l *linter) count(s *template.Scenario, waiter string, wait template.Wait, 
 	}
 }
 
-// supplyFor adds up the senders of the signals to a resource or a handle, if all of them are in sight.
-func (l *linter) supplyFor(s *template.Scenario, target string, all *census) (supply, bool) {
+// supplyFor counts the signals that can be sent to a resource or a handle. The result is false if it finds no sender,
+// or if some sender may be missing from the count.
+func (l *linter) supplyFor(s *template.Scenario, target string, all *census) (signalSupply, bool) {
 	if l.signalsByAPI() || l.hasHiddenSender(s, target, all) {
-		return supply{}, false
+		return signalSupply{}, false
 	}
-	var can supply
+	var can signalSupply
 	fixedIDs := map[string]bool{}
 	for _, r := range slices.Concat(all.senders[target], all.openSenders) {
 		e := r.reached
 		initial, most, known := s.InstancesOf(r.id)
 		if !known || e.signalsAny {
-			return supply{}, false
+			return signalSupply{}, false
 		}
 		if slices.Contains(e.signals, signal{to: target}) {
-			can = supply{can.initial + initial, can.most + most}
+			can = signalSupply{can.initial + initial, can.most + most}
 		}
 		for _, sent := range e.signals {
 			switch {
 			case sent.to != target, sent.id == "":
 			case !isLiteral(sent.id):
-				return supply{}, false
+				return signalSupply{}, false
 			default:
 				fixedIDs[sent.id] = true
 			}
 		}
 	}
-	can = supply{can.initial + len(fixedIDs), can.most + len(fixedIDs)}
+	can = signalSupply{can.initial + len(fixedIDs), can.most + len(fixedIDs)}
 	return can, can.most > 0
 }
 
-// hasHiddenSender reports whether something names a resource or a handle, and yet sends it no signal in plain sight.
+// hasHiddenSender reports whether something mentions target without visibly signalling it, and so may signal it in a
+// way that the check can't see.
 func (l *linter) hasHiddenSender(s *template.Scenario, target string, all *census) bool {
 	return slices.ContainsFunc(s.Mentioning(target), func(id string) bool {
 		if r := all.byID[id]; r != nil {
 			return id != target && !r.allEffects().signalsTo(target)
 		}
-		// Much refers to an instance. Only what has a handle's URL is likely to signal without a boot.
+		// Many resources refer to an instance for other reasons. A resource that boots nothing is likely to signal only
+		// if it has a handle's URL.
 		return s.TypeOf(target) == template.HandleType && s.TypeOf(id) != template.WaitConditionType
 	})
 }

@@ -9,15 +9,16 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// dependencies finds the references of a boot for which CloudFormation refuses the whole template.
-func (l *linter) dependencies(id string) {
+// checkDependencies reports a resource that depends on itself, or refers to a resource that isn't created.
+// CloudFormation rejects the whole template for either.
+func (l *linter) checkDependencies(id string) {
 	s := l.template.Default()
 	if s.Open() || !s.Creates(s.Resource(id)) {
 		return
 	}
 	if path := s.DependencyPath(id, id); len(path) == 1 {
 		l.report(initconfig.Error, "bad-dependency", l.placeOfName(id, id),
-			"%s needs a value of its own before it exists; the instance can ask IMDS instead", id)
+			"%s refers to itself, so it can't be created; the instance can ask IMDS for the value instead", id)
 	} else if path != nil {
 		l.report(initconfig.Error, "bad-dependency", l.placeOfName(id, path[0]),
 			"%s depends on itself, through %s", id, strings.Join(path[:len(path)-1], " and "))
@@ -30,7 +31,8 @@ func (l *linter) dependencies(id string) {
 	}
 }
 
-// placeOfName returns where a resource refers to another: in a Fn::Sub, or else by its name alone.
+// placeOfName returns the position at which the resource id refers to other. It prefers a variable in a Fn::Sub, then
+// the bare name, and falls back to the resource's own position.
 func (l *linter) placeOfName(id, other string) document.Pos {
 	l.origin = asWritten
 	resource := l.template.Resource(id)

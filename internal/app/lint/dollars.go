@@ -11,31 +11,32 @@ import (
 )
 
 var (
-	// A pseudo parameter has lost its dollar, or its braces. Other languages, such as Perl, have names with :: too.
+	// barePseudo matches a pseudo parameter that lacks its dollar or its braces. Without braces it matches only the
+	// known names, since other languages, such as Perl, have names with :: too.
 	barePseudo = regexp.MustCompile(`(?:^|[^$!{])(\{AWS::\w+\})|` +
 		`(\$AWS::(?:StackName|StackId|Region|AccountId|Partition|URLSuffix))`)
 	bareName = regexp.MustCompile(`(?:^|[^$!{%@#])(\{(\w+)(?:\.[\w.]+)?\})`)
 )
 
-// lostPseudoDollars finds {AWS::Region} and $AWS::Region in any text.
-func (l *linter) lostPseudoDollars(t text) {
+// checkPseudoDollars reports {AWS::Region}, $AWS::Region and the like in any text.
+func (l *linter) checkPseudoDollars(t text) {
 	if !strings.Contains(t.value, "AWS::") {
 		return
 	}
 	for _, match := range barePseudo.FindAllStringSubmatchIndex(t.value, -1) {
 		if start := max(match[2], match[4]); !isComment(lastLine(t.value[:start])) {
-			l.lostDollar(initconfig.Warning, t.place(start), t.value[start:match[1]])
+			l.reportLostDollar(initconfig.Warning, t.place(start), t.value[start:match[1]])
 		}
 	}
 }
 
-// lostDollars finds the template's names in bare braces in a script's arguments.
-func (l *linter) lostDollars(s *script) {
-	if s.config == "" { // the texts of Metadata have been looked at
-		l.lostPseudoDollars(s.text)
+// checkDollars reports {Name} in a script's arguments, where Name is a parameter or a resource and ${Name} was meant.
+func (l *linter) checkDollars(s *script) {
+	if s.config == "" { // checkMetadata has covered the scripts in configs
+		l.checkPseudoDollars(s.text)
 	}
 	for _, command := range s.trace.Commands {
-		// These have braces of their own, or replace a marker in a file.
+		// These programs have their own use for braces, or replace a marker in a file.
 		if isAmong(command.Program(), "sed awk perl python python3 jq grep xargs find") {
 			continue
 		}
@@ -49,19 +50,19 @@ func (l *linter) lostDollars(s *script) {
 				severity = s.callSeverity(c)
 			}
 			offset := arg.Offset() + max(strings.Index(s.value[arg.Offset():], written), 0)
-			l.lostDollar(severity, s.place(offset), written)
+			l.reportLostDollar(severity, s.place(offset), written)
 		}
 	}
 }
 
-// hasInTarget reports whether a text is part of what names the call's stack, resource or handle.
+// hasInTarget reports whether text appears in the call's stack, resource, region or handle.
 func (c *call) hasInTarget(text string) bool {
 	return slices.ContainsFunc([]string{"stack", "resource", "region", ""}, func(flag string) bool {
 		return strings.Contains(c.value(flag), text)
 	})
 }
 
-// bareVariable returns the first {Name} in a text that is one of the template's, or nothing.
+// bareVariable returns the first {Name} in text that names something in the template, or "".
 func (l *linter) bareVariable(text string) string {
 	if match := barePseudo.FindStringSubmatch(text); match != nil {
 		return match[1] + match[2]
@@ -74,7 +75,7 @@ func (l *linter) bareVariable(text string) string {
 	return ""
 }
 
-func (l *linter) lostDollar(severity initconfig.Severity, pos document.Pos, written string) {
+func (l *linter) reportLostDollar(severity initconfig.Severity, pos document.Pos, written string) {
 	l.report(severity, "lost-dollar", pos, "CloudFormation won't fill in %s; write ${%s}, in Fn::Sub",
 		written, strings.Trim(written, "${}"))
 }

@@ -14,19 +14,21 @@ import (
 type effects struct {
 	runs    []initRun
 	signals []signal
-	// gated holds the resources that are run with --gate.
+	// gated holds the resources whose Metadata is applied with --gate.
 	gated []string
-	// hupFile is the place where cfn-hup is configured, if it is.
+	// hupFile is the position at which cfn-hup.conf is written, or the zero Pos.
 	hupFile   document.Pos
 	startsHup bool
-	// runsAny and signalsAny tell of a helper whose command line is not in sight, and hidden of a whole script.
+	// runsAny and signalsAny are true if there may be a run or a signal whose command line the check can't read, so it
+	// could be for any resource. hidden is true if there is a whole script that the check can't read.
 	runsAny, signalsAny, hidden bool
-	// Together, downloads and runsFile may be a script that is not in sight.
+	// downloads is true if something is downloaded, and runsFile if a file is executed. Together they may mean a script
+	// that the check can't read.
 	downloads, runsFile bool
 }
 
-// signal is one that is sent to a resource or a handle, by its logical id. A handle
-// from outside the template has none. id is that of --id, if the signal has one.
+// signal is a signal that a script sends. to is the logical id of the resource or handle, or "" for a handle from
+// outside the template. id is the value of --id, or "".
 type signal struct{ to, id string }
 
 // initRun is a run of cfn-init. sets is nil if they are not known.
@@ -54,7 +56,8 @@ func (e *effects) signalsTo(id string) bool {
 	return slices.ContainsFunc(e.signals, func(sent signal) bool { return sent.to == id })
 }
 
-// maySignalUnseen takes it that a script which signals in plain sight has no need of a hidden one.
+// maySignalUnseen reports whether there may be a signal that the check can't see. It assumes that a script with a
+// visible signal has no hidden one as well.
 func (e *effects) maySignalUnseen() bool {
 	return e.signalsAny || (e.hidden || e.downloads) && len(e.signals) == 0
 }
@@ -71,7 +74,7 @@ func mentions(text string, words ...string) bool {
 	return false
 }
 
-// noteText takes in text that may be run, but that can't be followed.
+// noteText records the possible effects of text that may be run, but can't be followed. It goes by keywords.
 func (e *effects) noteText(text string) {
 	text = strings.NewReplacer("cfn-init.log", "", "cfn-init-cmd.log", "", "cfn-hup.log", "", "cfn-hup.conf", "").
 		Replace(text)
@@ -83,7 +86,8 @@ func (e *effects) noteText(text string) {
 	e.downloads = e.downloads || mentions(text, "curl ", "wget ", "s3 cp", "s3 sync", "git clone")
 }
 
-// noteFile takes in a file that is written. cfn-hup's own start nothing by being there.
+// noteFile records the possible effects of writing a file. cfn-hup's own files, such as its hooks and its unit, start
+// nothing just by existing.
 func (e *effects) noteFile(name, content string, pos func() document.Pos) {
 	switch {
 	case name == hupMain:
@@ -113,12 +117,12 @@ func (e *effects) noteConfig(c *initconfig.Config, written *document.Node) {
 	}
 }
 
-// noteScript takes in all that a script does but its calls of the helpers.
+// noteScript records everything that a script does, except for its calls of the helpers.
 func (e *effects) noteScript(s *script) {
 	if s.trace.Partial {
 		e.noteText(s.value)
 	}
-	if s.target == initconfig.Windows { // its ways to fetch and run other code are too many to know
+	if s.target == initconfig.Windows { // Windows has too many ways to fetch and run other code
 		e.hidden = true
 		return
 	}

@@ -11,16 +11,18 @@ import (
 )
 
 const (
-	// trivial commands don't fail, so their status says nothing of the boot.
+	// trivial lists the commands that don't fail in practice, so their status says nothing about the boot.
 	trivial = "echo printf sleep logger date tee set trap export local declare readonly sync pwd whoami hostname"
-	// inert ones can't run a helper or tell anyone of a failure.
+	// inert lists the commands that can neither run a helper nor report a failure.
 	inert = trivial + " true : cat tail head ls cd touch mkdir rm cp mv ln chmod chown which command type [ test " +
 		"grep sed journalctl shift exit return break continue"
-	// The status of a probe is a verdict that the author has chosen.
-	probes     = "[ test false wait curl wget nc grep pgrep pidof"
-	probeWords = "health healthy healthcheck check verify validate test tests smoke ready active status"
+	// healthChecks lists the commands whose status an author may signal on purpose. healthCheckWords are the words that
+	// mark any other command as such a check.
+	healthChecks     = "[ test false wait curl wget nc grep pgrep pidof"
+	healthCheckWords = "health healthy healthcheck check verify validate test tests smoke ready active status"
 
-	// maxTrials keeps a script with many runs of cfn-init quick to check.
+	// maxTrials limits the failures that are simulated in one script, so that a script with many runs of cfn-init is
+	// still quick to check.
 	maxTrials = 8
 )
 
@@ -31,15 +33,15 @@ func usualOutcome(c *shell.Command) shell.Outcome {
 	return shell.Either
 }
 
-// sameAs recognises a command in another trace of its script.
+// sameAs returns a function that recognises the command a in another trace of the same script.
 func sameAs(a *shell.Command) func(*shell.Command) bool {
 	return func(b *shell.Command) bool {
 		return a.Offset == b.Offset && a.End == b.End && a.Program() == b.Program()
 	}
 }
 
-// failures follows a script as if its work had failed, to see whether the stack would hear of that.
-func (l *linter) failures(s *script) {
+// checkFailures follows a script as if its work had failed, to see whether the failure would be signalled to the stack.
+func (l *linter) checkFailures(s *script) {
 	isAwaited := func(c *call) bool { return c.Program() == "cfn-signal" && !c.unawaited }
 	isFaulty := func(c *call) bool { return c.faulty }
 	if s.trace.Partial || !slices.ContainsFunc(s.calls, isAwaited) || slices.ContainsFunc(s.calls, isFaulty) {
@@ -47,14 +49,14 @@ func (l *linter) failures(s *script) {
 	}
 	work, isInit := l.workOf(s)
 	for _, command := range work[:min(len(work), maxTrials)] {
-		if l.trial(s, command, isInit) {
+		if l.simulateFailure(s, command, isInit) {
 			return
 		}
 	}
 }
 
-// workOf returns the runs of cfn-init that don't signal for themselves. In a
-// script without any, the work is the last command before the signal that can fail.
+// workOf returns the commands whose failure should be signalled: the runs of cfn-init that don't send their own signal.
+// If the script has no cfn-init, isInit is false, and the work is the last command before the signal that can fail.
 func (l *linter) workOf(s *script) (work []*shell.Command, isInit bool) {
 	var last []*shell.Command
 	signalled := false
@@ -63,7 +65,7 @@ func (l *linter) workOf(s *script) (work []*shell.Command, isInit bool) {
 		switch {
 		case c != nil && c.applies():
 			isInit = true
-			if !c.signals() && !c.isOpen() && !c.Untaken {
+			if !c.signals() && !c.mayHaveMoreFlags() && !c.Untaken {
 				work = append(work, command)
 			}
 		case c != nil && c.signals():
@@ -78,8 +80,8 @@ func (l *linter) workOf(s *script) (work []*shell.Command, isInit bool) {
 	return last, false
 }
 
-// after returns the trace of a script in which one command has the given outcome, and the commands that follow it.
-func after(s *script, work *shell.Command, outcome shell.Outcome) (shell.Trace, []*shell.Command) {
+// traceWithOutcome traces a script in which work has the given outcome. It also returns the commands after work.
+func traceWithOutcome(s *script, work *shell.Command, outcome shell.Outcome) (shell.Trace, []*shell.Command) {
 	trace := shell.Follow(s.value, func(c *shell.Command) shell.Outcome {
 		if sameAs(work)(c) {
 			return outcome
@@ -90,10 +92,11 @@ func after(s *script, work *shell.Command, outcome shell.Outcome) (shell.Trace, 
 	return trace, trace.Commands[i+1:]
 }
 
-// trial reports what becomes of one command's failure, and whether that was a finding.
-func (l *linter) trial(s *script, work *shell.Command, isInit bool) bool {
-	_, onSuccess := after(s, work, shell.Success)
-	trace, onFailure := after(s, work, shell.Failure)
+// simulateFailure traces a script in which work fails, and adds a finding if no FAILURE signal would follow. It returns
+// true if it added one.
+func (l *linter) simulateFailure(s *script, work *shell.Command, isInit bool) bool {
+	_, onSuccess := traceWithOutcome(s, work, shell.Success)
+	trace, onFailure := traceWithOutcome(s, work, shell.Failure)
 	var sent *call
 	for _, command := range onFailure {
 		c := l.parseCall(command)
@@ -104,7 +107,7 @@ func (l *linter) trial(s *script, work *shell.Command, isInit bool) bool {
 		case c != nil && c.signals():
 			sent = c
 		case !isUsual && command.Program() != "" && !isAmong(command.Program(), inert):
-			return false // it handles the failure, and may report it
+			return false // this command runs only after a failure, and may report it
 		}
 	}
 	failing := fmt.Sprintf("the command on line %d", s.place(work.Offset).Line)
@@ -112,7 +115,7 @@ func (l *linter) trial(s *script, work *shell.Command, isInit bool) bool {
 		failing = fmt.Sprintf("cfn-init on line %d", s.place(work.Offset).Line)
 	}
 	if sent != nil {
-		return l.lostStatus(s, sent, failing, isInit)
+		return l.reportLostStatus(s, sent, failing, isInit)
 	}
 	wouldSignal := slices.ContainsFunc(onSuccess, func(command *shell.Command) bool {
 		c := l.parseCall(command)
@@ -127,10 +130,11 @@ func (l *linter) trial(s *script, work *shell.Command, isInit bool) bool {
 	return true
 }
 
-// mayReportFailure reports whether a signal that follows a failure can be FAILURE for a reason.
+// mayReportFailure reports whether a call that follows a failure may send FAILURE by design. It is false if the call
+// always sends SUCCESS, or passes on the status of an unrelated command.
 func mayReportFailure(c *call) bool {
 	if c.applies() || c.has("wait-for") || slices.ContainsFunc(c.args, func(w shell.Word) bool {
-		return w.Text == shell.Unknown && w.StatusOf() == nil && c.isOpen()
+		return w.Text == shell.Unknown && w.StatusOf() == nil && c.mayHaveMoreFlags()
 	}) {
 		return true
 	}
@@ -142,31 +146,32 @@ func mayReportFailure(c *call) bool {
 		return false
 	}
 	of := c.args[code.Last].StatusOf()
-	return of == nil || isLiteral(code.Value) || isProbe(of)
+	return of == nil || isLiteral(code.Value) || isHealthCheck(of)
 }
 
-// isProbe reports whether a command is one of the probes, or is named like one: /opt/health-check.sh, for one.
-func isProbe(c *shell.Command) bool {
-	if isAmong(c.Program(), probes) {
+// isHealthCheck reports whether a command is in healthChecks, or is named like a check, such as /opt/health-check.sh.
+func isHealthCheck(c *shell.Command) bool {
+	if isAmong(c.Program(), healthChecks) {
 		return true
 	}
 	isNamedSo := func(arg shell.Word) bool {
 		words := strings.FieldsFunc(strings.ToLower(arg.Text), func(r rune) bool { return !unicode.IsLetter(r) })
 		return slices.ContainsFunc(words, func(word string) bool {
-			return isAmong(word, probeWords)
+			return isAmong(word, healthCheckWords)
 		})
 	}
 	return !isAmong(c.Program(), inert+" cfn-init") && slices.ContainsFunc(c.Args, isNamedSo)
 }
 
-func (l *linter) lostStatus(s *script, signal *call, failing string, isInit bool) bool {
+// reportLostStatus reports a signal that would be SUCCESS after a failure. It returns true if it added a finding.
+func (l *linter) reportLostStatus(s *script, signal *call, failing string, isInit bool) bool {
 	var of *shell.Command
 	offset := signal.Offset
 	if code, given := signal.item("exit-code"); given {
 		of = signal.args[code.Last].StatusOf()
 		offset = signal.args[code.First].Offset()
 	}
-	// Without cfn-init, only a status that says nothing is surely a mistake.
+	// Without cfn-init, the work is a guess. Only the status of an inert command or an assignment is surely a mistake.
 	if !isInit && (of == nil || of.Program() != "" && !isAmong(of.Program(), inert)) {
 		return false
 	}

@@ -17,10 +17,12 @@ func (l *linter) report(severity initconfig.Severity, code string, pos document.
 	l.findings = append(l.findings, initconfig.Diagnostic{Severity: severity, Code: code, Pos: pos, Message: message})
 }
 
-// errorOtherwise is the severity of an error in a scenario that is not the default, until the result is made.
+// errorOtherwise is a temporary severity for an error in a scenario other than the default. [linter.result] turns it
+// into a warning.
 const errorOtherwise = initconfig.Error + " with other parameters"
 
-// explore visits the scenarios in which a resource exists. Only what fails by default stays an error.
+// explore calls visit for each scenario in which a resource exists. An error that is found outside the default scenario
+// is downgraded, unless it is an undefined name, which CloudFormation always rejects.
 func (l *linter) explore(resource *document.Node, visit func(*template.Scenario)) {
 	missed, gaveUp := l.template.Explore(func(s *template.Scenario) {
 		if !s.Creates(resource) {
@@ -29,7 +31,7 @@ func (l *linter) explore(resource *document.Node, visit func(*template.Scenario)
 		before := len(l.findings)
 		visit(s)
 		for i, d := range l.findings[before:] {
-			if d.Severity == initconfig.Error && !s.IsDefault() && !template.NamesNothing(d) {
+			if d.Severity == initconfig.Error && !s.IsDefault() && !template.IsUndefinedName(d) {
 				l.findings[before+i].Severity = errorOtherwise
 			}
 		}
@@ -40,7 +42,7 @@ func (l *linter) explore(resource *document.Node, visit func(*template.Scenario)
 	}
 }
 
-// result returns the findings in order, each once, at its highest severity.
+// result returns the findings that aren't ignored, sorted by position. Duplicates are merged at their highest severity.
 func (l *linter) result() []initconfig.Diagnostic {
 	l.drop(0, l.Ignore)
 	slices.SortStableFunc(l.findings, func(a, b initconfig.Diagnostic) int {
@@ -56,11 +58,12 @@ func (l *linter) result() []initconfig.Diagnostic {
 			findings[i].Message += " (not with the default parameters)"
 		}
 	}
-	return byCause(findings)
+	return groupByCause(findings)
 }
 
-// byCause leaves the first of the findings that say the same of one name, and has it count the others.
-func byCause(findings []initconfig.Diagnostic) []initconfig.Diagnostic {
+// groupByCause merges findings with the same severity and message, for the codes where one cause tends to show in many
+// places. It keeps the first finding, and adds the other lines to its message.
+func groupByCause(findings []initconfig.Diagnostic) []initconfig.Diagnostic {
 	const shared = "secret-in-metadata bad-function unknown-resource unknown-configset unquoted-mode lost-dollar"
 	type cause struct {
 		severity initconfig.Severity

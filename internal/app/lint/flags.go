@@ -10,8 +10,8 @@ import (
 	"example.com/cfn-bootstrap/internal/format/shell"
 )
 
-// flags reports the first mistake in a command line. Those after it are mostly its echoes.
-func (l *linter) flags(s *script, c *call) {
+// checkFlags reports the first mistake in a helper's command line. Later mistakes are mostly consequences of the first.
+func (l *linter) checkFlags(s *script, c *call) {
 	item, problem := c.combinationProblem()
 	if i := slices.IndexFunc(c.items, func(item options.Item) bool { return l.flagProblem(c, item) != "" }); i >= 0 {
 		item, problem = c.items[i], l.flagProblem(c, c.items[i])
@@ -36,7 +36,7 @@ func (l *linter) flagProblem(c *call, item options.Item) string {
 	case item.Err != nil && isLiteral(spelling):
 		return strings.ReplaceAll(item.Err.Error(), shell.Unknown, "...") + l.otherHelper(c, spelling)
 	case item.Last > item.First && c.isFlag(item.Value):
-		return fmt.Sprintf("%s has no value, so it takes the next flag for one", word)
+		return fmt.Sprintf("%s has no value, so the next flag is read as its value", word)
 	case item.Value == "" && isAmong(item.Flag, "stack resource") && !c.has("from-tags"):
 		return fmt.Sprintf("--%s is empty", item.Flag)
 	}
@@ -54,7 +54,7 @@ func defines(p *options.Program, word string) bool {
 	return len(word) == len("-x") && word[0] == '-' && p.ShorthandLookup(word[1:]) != nil
 }
 
-// otherHelper names the helpers that have a flag which this one lacks.
+// otherHelper returns a suffix for a message that names the helpers which have a flag that c's helper lacks, or "".
 func (l *linter) otherHelper(c *call, spelling string) string {
 	owners := slices.DeleteFunc(slices.Sorted(maps.Keys(l.Helpers)), func(name string) bool {
 		return !defines(l.Helpers[name](), spelling)
@@ -65,20 +65,21 @@ func (l *linter) otherHelper(c *call, spelling string) string {
 	return "; it belongs to " + strings.Join(owners, " and ")
 }
 
-// combinationProblem finds flags that parse, but can't work together, and returns the one to blame.
+// combinationProblem looks for flags that parse, but can't work together. It returns the item to blame and a message,
+// which is "" if there is no problem.
 func (c *call) combinationProblem() (options.Item, string) {
 	stack, hasStack := c.item("stack")
 	resource, hasResource := c.item("resource")
 	operand, hasOperand := c.item("")
 	reason, hasReason := c.item("reason")
-	// Beside a flag that AWS's helpers lack, a resource may not be needed.
+	// With a flag that AWS's helpers lack, a resource may not be needed.
 	hasNewFlag := slices.ContainsFunc(c.items, func(item options.Item) bool { return item.Flag != "" && !item.Frozen })
 	switch {
-	case c.Program() == "cfn-hup", c.has("check"), c.isOpen():
+	case c.Program() == "cfn-hup", c.has("check"), c.mayHaveMoreFlags():
 	case hasOperand && hasResource && operand.First > 0 && c.args[operand.First-1].Text == "--signal":
 		return operand, "write --signal=TARGET, with an equals sign"
 	case hasOperand && hasResource && c.Program() != "cfn-get-metadata":
-		return operand, "this argument belongs to no flag, and can't stand beside --resource"
+		return operand, "this argument belongs to no flag, and can't be combined with --resource"
 	case hasOperand, c.has("from-tags"), c.has("template"), hasNewFlag && !hasStack && !hasResource:
 	case hasReason && !hasResource && strings.HasPrefix(c.args[reason.First].Text, "-r"):
 		return reason, "-r is --reason here, so no resource is named; write --resource"

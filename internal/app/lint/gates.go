@@ -13,8 +13,8 @@ func gateIn(resource *document.Node) *document.Node {
 	return resource.Get("Metadata").Get(settingsKey).Get("gate")
 }
 
-// gatedCall checks that the Metadata of a run with --gate has a gate, and notes the signal.
-func (l *linter) gatedCall(b boot, in *script, c *call, id string) {
+// checkGatedCall checks that the Metadata of a run with --gate has a gate, and records the signal to that gate.
+func (l *linter) checkGatedCall(b boot, in *script, c *call, id string) {
 	e := b.effectsOf(in.config)
 	e.gated = append(e.gated, id)
 	metadata := l.metadataOf(b, id).computed
@@ -36,8 +36,8 @@ func (l *linter) gatedCall(b boot, in *script, c *call, id string) {
 	}
 }
 
-// gate checks the gate in a resource's Metadata: that something waits there, and that something signals it.
-func (l *linter) gate(s *template.Scenario, id string, all *census) {
+// checkGate checks the gate in a resource's Metadata: that something waits there, and that something signals it.
+func (l *linter) checkGate(s *template.Scenario, id string, all *census) {
 	gate := s.Eval(gateIn(s.Resource(id)))
 	if !gate.IsScalar() || l.template.Open() {
 		return
@@ -55,7 +55,7 @@ func (l *linter) gate(s *template.Scenario, id string, all *census) {
 			"signals; make the handle in the same Fn::ForEach", handle)
 	case !isLiteral(gate.Text) || containsAny(gate.Text, ":"):
 	case s.Resource(gate.Text) == nil:
-		l.noResource(initconfig.Warning, gate.Pos, "the gate is", gate.Text)
+		l.reportNoResource(initconfig.Warning, gate.Pos, "the gate is", gate.Text)
 	case s.TypeOf(gate.Text) == template.HandleType:
 		noGate("a handle can't be signalled by its logical id; write !Ref %s", gate.Text)
 	case s.Resource(gate.Text).Get("CreationPolicy") == nil:

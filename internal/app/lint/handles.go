@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// handleIn returns the logical id of the wait handle whose URL a computed text is, or nothing.
+// handleIn returns the logical id of a wait handle if a computed text is exactly that handle's URL, and "" otherwise.
 func handleIn(s *template.Scenario, text string) string {
 	if name, _ := template.UnknownName(text); s.TypeOf(name) == template.HandleType || len(s.WaitersOn(name)) > 0 {
 		return name
@@ -18,18 +18,18 @@ func handleIn(s *template.Scenario, text string) string {
 	return ""
 }
 
-// handleWait checks a wait condition that has a handle.
-func (l *linter) handleWait(s *template.Scenario, waiter string, wait template.Wait, all *census) {
+// checkHandleWait checks that a wait condition can get its signals through its handle.
+func (l *linter) checkHandleWait(s *template.Scenario, waiter string, wait template.Wait, all *census) {
 	if s.TypeOf(wait.Handle) != template.HandleType || l.template.Open() {
 		return
 	}
-	// A handle's URL is known only to what names the handle, though a gate or a loop may compute the name.
+	// Only a resource that names the handle can know its URL, but a gate or a loop may compute the name.
 	isSender := func(id string) bool { return s.TypeOf(id) != template.WaitConditionType }
 	isGiven := slices.ContainsFunc(s.Mentioning(wait.Handle), isSender) ||
 		len(l.gateTexts()) > 0 || s.FromLoop(wait.Handle)
 	switch {
 	case isGiven:
-		l.count(s, waiter, wait, all)
+		l.checkSignalCount(s, waiter, wait, all)
 	case !all.signalled[waiter] && !l.signalsByAPI():
 		l.report(initconfig.Warning, "never-signalled", wait.Pos,
 			`%s waits for a signal to %s, but nothing here is given that handle; run cfn-signal "${%[2]s}"`,
@@ -37,8 +37,8 @@ func (l *linter) handleWait(s *template.Scenario, waiter string, wait template.W
 	}
 }
 
-// signalledHandle checks that a wait condition uses a handle, in any scenario.
-func (l *linter) signalledHandle(b boot, c *call, handle string, pos document.Pos) {
+// checkSignalledHandle checks that some wait condition, in any scenario, uses the handle that c signals.
+func (l *linter) checkSignalledHandle(b boot, c *call, handle string, pos document.Pos) {
 	isWaiter := func(id string) bool { return b.TypeOf(id) == template.WaitConditionType }
 	if len(b.WaitersOn(handle)) > 0 || b.Open() || slices.ContainsFunc(b.Mentioning(handle), isWaiter) {
 		return
@@ -48,8 +48,8 @@ func (l *linter) signalledHandle(b boot, c *call, handle string, pos document.Po
 		"no wait condition uses the handle %s, so the stack won't hear of a failure", handle)
 }
 
-// unquotedHandles finds a wait handle's URL outside quotes, where the shell cuts it at its first &.
-func (l *linter) unquotedHandles(b boot, s *script) {
+// checkHandleQuoting reports a wait handle's URL outside quotes, where the shell cuts it at its first &.
+func (l *linter) checkHandleQuoting(b boot, s *script) {
 	if !template.HasUnknown(s.value) {
 		return
 	}
@@ -67,7 +67,7 @@ func (l *linter) unquotedHandles(b boot, s *script) {
 	}
 }
 
-// unquoted returns the offset at which a text stands outside quotes, or -1.
+// unquoted returns the offset in the script at which text appears outside quotes, or -1.
 func (s *script) unquoted(text string) int {
 	before, _, found := strings.Cut(s.value, text)
 	switch {

@@ -25,7 +25,7 @@ type hupSetup struct {
 	hooks []hook
 }
 
-// hook is a hook, with the config that writes it, and its values as they are written.
+// hook is a cfn-hup hook, with the config that writes it. path and action keep their positions in the template.
 type hook struct {
 	hupconf.Hook
 	config       string
@@ -39,14 +39,15 @@ type iniFile struct {
 	lines source
 }
 
-// valueOf returns a value, whose Pos is that of its key.
+// valueOf returns an INI value as a text with positions. v.Pos is the position of the key, so the value starts after
+// the next delimiter.
 func (f iniFile) valueOf(v ini.Value) text {
 	start := max(f.lines.offset(v.Pos), 0)
 	return f.excerpt(start+strings.IndexAny(f.value[start:], "=:")+1, v.Text)
 }
 
-// hupFiles checks cfn-hup's configuration.
-func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup {
+// checkHupFiles checks the cfn-hup configuration files that an Init block writes, and returns what they configure.
+func (l *linter) checkHupFiles(in *initconfig.Init, metadata *document.Node) hupSetup {
 	var setup hupSetup
 	sections := map[string]int{}
 	failsBoot := slices.ContainsFunc(in.Configs, startsHup)
@@ -62,17 +63,17 @@ func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup
 			if !content.IsScalar() || len(content.Unknown) > 0 && written.Get("encoding") != nil {
 				continue
 			}
-			if c.Target == initconfig.Windows { // as it was written, so that places match
+			if c.Target == initconfig.Windows { // undo the CRLF conversion, so that positions match
 				f.Content.V = strings.ReplaceAll(f.Content.V, "\r\n", "\n")
 			}
 			file := iniFile{l.contentOf(f, content), newSource([]byte(f.Content.V))}
-			l.missingSub(&script{text: file.text, from: f.Name})
+			l.checkMissingSub(&script{text: file.text, from: f.Name})
 			var r ini.Reader
 			var parsed ini.Config
 			ok := r.Add(&parsed, f.Name, []byte(file.value))
 			if ok && role == hupMain {
 				setup.stack = hupconf.ReadMain(&r, &parsed, f.Name).API.Stack
-				l.quotedSettings(f.Name, file, parsed.Section("main"))
+				l.checkQuotedSettings(f.Name, file, parsed.Section("main"))
 			} else if ok {
 				for _, h := range hupconf.ReadHooks(&r, &parsed) {
 					found := hook{h, c.Name, c.Target, file.valueOf(h.Path), file.valueOf(h.Action)}
@@ -103,14 +104,16 @@ func (l *linter) hupFiles(in *initconfig.Init, metadata *document.Node) hupSetup
 	return setup
 }
 
-// startsHup reports whether a config fails if cfn-hup can't start. A Windows service may start, and only then stop.
+// startsHup reports whether a config starts cfn-hup, and so fails if cfn-hup can't start. It is false on Windows, where
+// a service may start successfully and only then stop.
 func startsHup(c *initconfig.Config) bool {
 	return c.Target == initconfig.Linux && slices.ContainsFunc(c.Services, func(s initconfig.Service) bool {
 		return strings.HasPrefix(s.Name, "cfn-hup") && s.EnsureRunning.V
 	})
 }
 
-// contentOf returns a file's finished content. Once that is rendered, only its lines still match what is written.
+// contentOf returns a file's final content, with positions. After Mustache rendering, only the line numbers still match
+// the template.
 func (l *linter) contentOf(f initconfig.File, content *document.Node) text {
 	written := l.textOf(content)
 	switch {
@@ -126,7 +129,7 @@ func (l *linter) contentOf(f initconfig.File, content *document.Node) text {
 	}}
 }
 
-func (l *linter) quotedSettings(name string, file iniFile, main *ini.Section) {
+func (l *linter) checkQuotedSettings(name string, file iniFile, main *ini.Section) {
 	if main == nil {
 		return
 	}
@@ -138,15 +141,16 @@ func (l *linter) quotedSettings(name string, file iniFile, main *ini.Section) {
 	}
 }
 
-// placeInSource reports the problems of a file at their places in the template.
-// It returns those about skipped hooks instead.
+// placeInSource moves the problems of an INI file to their positions in the template, and reports them. The problems
+// about skipped hooks are returned instead, since another file may complete those hooks.
 func (l *linter) placeInSource(name string, f iniFile, problems []initconfig.Diagnostic) []initconfig.Diagnostic {
 	var skipped []initconfig.Diagnostic
 	for _, d := range problems {
 		start := max(f.lines.offset(d.Pos), 0)
 		line, _, _ := strings.Cut(f.value[start:], "\n")
 		if template.HasUnknown(line) || strings.Contains(line, "${") {
-			// What is written after [main] is lost, whatever its value: YAML has folded the lines into one.
+			// A computed value may make the line valid. But text after [main] is lost whatever its value: it means that
+			// YAML has folded the lines into one.
 			if !strings.HasPrefix(line, "[main] ") {
 				continue
 			}
@@ -167,8 +171,9 @@ func (l *linter) placeInSource(name string, f iniFile, problems []initconfig.Dia
 	return skipped
 }
 
-// hookPaths checks what the hooks watch. A broken hook lets the boot succeed, so it is a warning.
-func (l *linter) hookPaths(setup hupSetup) {
+// checkHookPaths checks that what each hook watches exists. A broken hook doesn't fail the boot, so it is only a
+// warning.
+func (l *linter) checkHookPaths(setup hupSetup) {
 	if setup.stack != "" && !l.template.IsOwnStack(setup.stack) {
 		return
 	}
@@ -180,7 +185,7 @@ func (l *linter) hookPaths(setup hupSetup) {
 		pos := h.path.place(len("Resources."))
 		resource := l.template.Resource(h.Resource)
 		if resource == nil {
-			l.noResource(initconfig.Warning, pos, from+" watches", h.Resource)
+			l.reportNoResource(initconfig.Warning, pos, from+" watches", h.Resource)
 			continue
 		}
 		if h.Part != hupconf.Metadata || l.template.Open() || template.HasUnknown(h.Below) ||

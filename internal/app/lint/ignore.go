@@ -12,14 +12,15 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// settingsKey is the key of Metadata under which codes are ignored.
+// settingsKey is the key in Metadata that holds our own settings: the gate, and the codes to ignore.
 const settingsKey = "cfn-bootstrap"
 
-// AddIgnored takes codes with commas between them.
+// AddIgnored adds comma-separated codes to o.Ignore. It returns an error for a code that is unknown or can't be
+// ignored.
 func (o *Options) AddIgnored(codes string) error {
 	for code := range strings.SplitSeq(codes, ",") {
 		code = strings.TrimSpace(code)
-		if err := canIgnore(code); err != nil {
+		if err := validateIgnore(code); err != nil {
 			return err
 		}
 		o.Ignore = append(o.Ignore, code)
@@ -27,19 +28,20 @@ func (o *Options) AddIgnored(codes string) error {
 	return nil
 }
 
-// canIgnore says why a code can't be ignored, if it can't.
-func canIgnore(code string) error {
+// validateIgnore returns an error if a code is unknown or can't be ignored.
+func validateIgnore(code string) error {
 	codes := Codes()
 	switch {
 	case code == "syntax":
 		return errors.New("syntax can't be ignored, as nothing else is checked in such a file")
 	case codes[code] == "":
-		return fmt.Errorf("no finding has the code %q%s", code, display.DidYouMean(code, slices.Sorted(maps.Keys(codes))))
+		hint := display.DidYouMean(code, slices.Sorted(maps.Keys(codes)))
+		return fmt.Errorf("no finding has the code %q%s", code, hint)
 	}
 	return nil
 }
 
-// ignoredIn returns the codes that Metadata switches off.
+// ignoredIn returns the codes that Metadata says to ignore, and reports any mistakes under settingsKey.
 func (l *linter) ignoredIn(metadata *document.Node) []string {
 	settings := metadata.Get(settingsKey)
 	if settings != nil && !settings.Is(document.Object) {
@@ -59,7 +61,7 @@ func (l *linter) ignoredIn(metadata *document.Node) []string {
 			items = []*document.Node{f.Value}
 		}
 		for _, item := range items {
-			if err := canIgnore(item.Text); err != nil {
+			if err := validateIgnore(item.Text); err != nil {
 				l.report(initconfig.Error, "unknown-code", item.Pos, "%v", err)
 			}
 			codes = append(codes, item.Text)
@@ -68,7 +70,7 @@ func (l *linter) ignoredIn(metadata *document.Node) []string {
 	return codes
 }
 
-// drop removes the findings with some codes, from an index on.
+// drop removes the findings with any of the codes from l.findings[from:].
 func (l *linter) drop(from int, codes []string) {
 	kept := slices.DeleteFunc(l.findings[from:], func(d initconfig.Diagnostic) bool {
 		return slices.Contains(codes, d.Code)
@@ -76,8 +78,9 @@ func (l *linter) drop(from int, codes []string) {
 	l.findings = l.findings[:from+len(kept)]
 }
 
-// about calls check, and keeps what it finds if that is wanted for the resource.
-func (l *linter) about(id string, check func()) {
+// forResource calls check, and treats its findings as being about one resource. It drops those that the resource's
+// Metadata ignores, and all of them if the options select another resource.
+func (l *linter) forResource(id string, check func()) {
 	before := len(l.findings)
 	check()
 	l.drop(before, l.ignoredIn(l.template.Resource(id).Get("Metadata")))

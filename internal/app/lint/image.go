@@ -9,16 +9,17 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// foreignManagers returns the programs of the package managers that an image lacks.
+// foreignManagers returns the package manager programs that an image lacks, separated by spaces.
 func foreignManagers(stock awsname.StockImage) string {
 	return map[string]string{"apt": "yum dnf zypper amazon-linux-extras", "yum": "apt apt-get zypper"}[stock.Manager()]
 }
 
-// packageManagers finds uses of a package manager that the resource's image lacks, in what its UserData surely runs.
-func (l *linter) packageManagers(b boot) {
+// checkPackageManagers reports uses of a package manager that the resource's image lacks. It looks only at what the
+// UserData is sure to run.
+func (l *linter) checkPackageManagers(b boot) {
 	image, overridable := b.Image(b.id)
 	stock, known := awsname.IdentifyImage(image)
-	// Whoever chooses another side of a condition may well choose another image too.
+	// A user who overrides the parameters of a condition may well override the image too.
 	if !known || overridable && !b.IsDefault() {
 		return
 	}
@@ -27,7 +28,7 @@ func (l *linter) packageManagers(b boot) {
 		l.report(initconfig.Warning, "package-manager", pos,
 			"the image of %s is %s, which has no %s; use %s", b.id, stock.Name, manager, stock.Manager())
 	}
-	runs := map[string]bool{"": true} // the resource's own configs that do, and its UserData
+	runs := map[string]bool{"": true} // the resource's own configs that surely run; "" is its UserData
 	for _, in := range b.userDataScripts() {
 		for _, c := range in.calls {
 			run, ok := c.run()
@@ -38,7 +39,7 @@ func (l *linter) packageManagers(b boot) {
 				runs[config.Name] = runs[config.Name] || run.id == b.id
 				for _, list := range config.Packages {
 					if isAmong(list.Name, foreign) {
-						l.about(run.id, func() { wrong(list.Pos, list.Name) })
+						l.forResource(run.id, func() { wrong(list.Pos, list.Name) })
 					}
 				}
 			}
@@ -48,7 +49,7 @@ func (l *linter) packageManagers(b boot) {
 		return c.Conditional && isAmong(c.Program(), "apt apt-get yum dnf") && !isAmong(c.Program(), foreign)
 	}
 	for _, in := range b.scripts {
-		// A script that has both ways finds out for itself which works.
+		// A script that also tries the image's own manager is choosing between them at run time.
 		if !runs[in.config] || in.optional || slices.ContainsFunc(in.trace.Commands, isOwnManager) {
 			continue
 		}

@@ -9,8 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// hookNames checks each --lifecycle-hook against the launch hooks of the groups that use the boot.
-func (l *linter) hookNames(b boot) {
+// checkHookNames checks each --lifecycle-hook against the launch hooks of the groups that launch from this resource.
+func (l *linter) checkHookNames(b boot) {
 	var names []string
 	groups := b.LaunchedFrom(b.id)
 	for _, group := range groups {
@@ -42,21 +42,22 @@ func (l *linter) hookNames(b boot) {
 	}
 }
 
-// mayBeAnyName reports whether a hook's name could turn out to be any text. One that AWS generates can't.
+// mayBeAnyName reports whether a hook's name is unknown, and so could match any --lifecycle-hook. A name that AWS
+// generates is unknown too, but can't be written in advance.
 func (b boot) mayBeAnyName(name string) bool {
 	id, _ := template.UnknownName(name)
 	isGenerated := b.Resource(id) != nil && b.Property(id, "LifecycleHookName") == nil
 	return template.HasUnknown(name) && !isGenerated
 }
 
-// unansweredHooks finds a group's launch hooks for which nothing in the template has an answer.
-func (l *linter) unansweredHooks(s *template.Scenario, group string, all *census) {
+// checkHooksAnswered reports a group's launch hooks that nothing in the template completes.
+func (l *linter) checkHooksAnswered(s *template.Scenario, group string, all *census) {
 	hooks := s.LaunchHooks(group)
 	launched := all.byID[s.UserData(group).Of]
 	if len(hooks) == 0 || launched == nil || l.template.Open() {
 		return
 	}
-	if l.answersHooks() || reach(launched, all.byID).runsUnseenCode() {
+	if l.answersHooks() || reachableEffects(launched, all.byID).runsUnseenCode() {
 		return
 	}
 	for _, h := range hooks {

@@ -11,8 +11,9 @@ import (
 
 const executeBits = 0o111
 
-// linkModes finds links whose mode, which cfn-init sets on the target, leaves that without its x bit.
-func (l *linter) linkModes(in *initconfig.Init) {
+// checkLinkModes reports links whose mode would remove the x bit from a target that needs it. cfn-init sets a link's
+// mode on its target.
+func (l *linter) checkLinkModes(in *initconfig.Init) {
 	paths := sync.OnceValue(func() pathIndex { return newPathIndex(configsOf(in, nil)) })
 	for _, c := range in.Configs {
 		for _, f := range c.Files {
@@ -31,7 +32,8 @@ func (l *linter) linkModes(in *initconfig.Init) {
 	}
 }
 
-// needsExecuteBit reports whether a link's target is plainly a program or a directory, which nothing sets right later.
+// needsExecuteBit reports whether a link's target is clearly a program or a directory, and no later entry sets its
+// mode.
 func needsExecuteBit(entries []pathEntry, link initconfig.File, target string) bool {
 	needs := isProgramPath(target) || isProgramPath(link.Name) || strings.HasSuffix(link.Content.V, "/")
 	isBelow := func(name string) bool { return strings.HasPrefix(name+"/", target+"/") }
@@ -53,7 +55,7 @@ func needsExecuteBit(entries []pathEntry, link initconfig.File, target string) b
 	return needs
 }
 
-// pathEntry is a file, or without one a source. order is its place in the run.
+// pathEntry is a file entry, or a source entry if file is nil. order is its position in the run.
 type pathEntry struct {
 	order int
 	name  string

@@ -1,5 +1,10 @@
-// Package lint finds mistakes before they are deployed: all that a run would
-// report, and broken wiring that no single run can see. Where it can't know, it stays quiet.
+// Package lint finds mistakes in a template or in Metadata before deployment. It finds everything that a run would
+// report, and also mistakes that no single run can see, such as a wait that nothing signals. If it can't be sure that
+// something is a mistake, it reports nothing.
+//
+// Start reading at [Template], in template.go. Its first pass checks each resource's UserData and Init block in every
+// scenario, and records their effects: what they run and signal. Its second pass compares those effects with what the
+// stack waits for. Most other files hold one group of checks, and [Codes] lists the findings.
 package lint
 
 import (
@@ -15,12 +20,12 @@ import (
 
 // Options describe a check.
 type Options struct {
-	// Resource and ConfigSets narrow it down, if set.
+	// Resource and ConfigSets limit the check to one resource and to some configSets. Zero values mean all of them.
 	Resource   string
 	ConfigSets []string
-	// Ignore holds the codes to leave out.
+	// Ignore holds the codes of the findings to leave out.
 	Ignore []string
-	// Helpers defines the command line of each helper, by its name: cfn-init, for one.
+	// Helpers maps each helper's name, such as cfn-init, to a function that returns a new definition of its flags.
 	Helpers map[string]func() *options.Program
 }
 
@@ -33,9 +38,9 @@ type linter struct {
 	// template is nil for a file of Metadata.
 	template *template.Template
 	survey
-	// lookup is for Metadata. Each scenario computes its own, and so starts a new one.
+	// lookup caches searches in Metadata. Each scenario computes its own Metadata, so it starts a new lookup.
 	lookup template.Lookup
-	// target is the system of the resource that is being checked.
+	// target is the operating system of the resource that is being checked.
 	target   initconfig.Target
 	findings []initconfig.Diagnostic
 }
@@ -44,21 +49,22 @@ func newLinter(data []byte, o Options) *linter {
 	return &linter{Options: o, source: newSource(data), origin: asWritten, lookup: template.Lookup{}}
 }
 
-// Metadata checks a resource's Metadata. data is the file that it came from, if any.
+// Metadata checks one resource's Metadata without a template, and returns the findings sorted by position. data is the
+// content of the file that the Metadata was parsed from, or nil if there is no file.
 func Metadata(metadata *document.Node, data []byte, o Options) []initconfig.Diagnostic {
 	l := newLinter(data, o)
 	l.target = targetOf(nil, metadata, "")
 	in := l.parse(metadata)
-	l.metadata(metadata, in)
+	l.checkMetadata(metadata, in)
 	switch {
 	case in != nil:
-		l.deadTriggers(metadata, in)
-		scripts := l.initScripts(in, metadata, l.hupFiles(in, metadata).hooks)
+		l.checkTriggers(metadata, in)
+		scripts := l.initScripts(in, metadata, l.checkHupFiles(in, metadata).hooks)
 		for _, s := range scripts {
-			l.script(s)
-			l.failures(s)
+			l.checkScript(s)
+			l.checkFailures(s)
 		}
-		l.lateOwners(in, scripts)
+		l.checkOwners(in, scripts)
 	case !metadata.Is(document.Object):
 		l.report(initconfig.Error, "bad-value", metadata.Pos, "Metadata must be an object, not %s", metadata.Kind)
 	default:
@@ -69,9 +75,9 @@ func Metadata(metadata *document.Node, data []byte, o Options) []initconfig.Diag
 	return l.result()
 }
 
-// metadata reports what a run would. in is its Init block, or nil.
-func (l *linter) metadata(metadata *document.Node, in *initconfig.Init) {
-	l.misspeltKeys(metadata)
+// checkMetadata reports the problems that a run would report, and doubtful values. in is the Init block, or nil.
+func (l *linter) checkMetadata(metadata *document.Node, in *initconfig.Init) {
+	l.checkMetadataKeys(metadata)
 	if in == nil {
 		return
 	}
@@ -83,22 +89,22 @@ func (l *linter) metadata(metadata *document.Node, in *initconfig.Init) {
 	}
 	unresolved := func(d initconfig.Diagnostic) bool { return d.Code == initconfig.CodeUnresolved }
 	for _, d := range slices.DeleteFunc(problems, unresolved) {
-		// A run lets a malformed reference in Authentication pass until it needs that entry.
+		// A run ignores a malformed reference in Authentication until it needs that entry. The check doesn't wait.
 		if d.Code == "bad-reference" && strings.HasPrefix(d.Path, initconfig.AuthenticationKey) {
 			d.Severity = initconfig.Error
 		}
 		l.findings = append(l.findings, d)
 	}
-	l.escapedValues(in, metadata)
-	l.linkModes(in)
-	l.secrets(metadata)
+	l.checkHTMLEscaping(in, metadata)
+	l.checkLinkModes(in)
+	l.checkSecrets(metadata)
 	for text := range pyvalue.Strings(metadata) {
-		l.lostPseudoDollars(l.textOf(text))
+		l.checkPseudoDollars(l.textOf(text))
 	}
 }
 
-// selectEach returns the configs and the problems of runs of the sets, one at a time.
-// It selects them together, unless they then pass a limit that perhaps none does alone.
+// selectEach returns the configs and the problems that separate runs of the configSets would have. It selects the sets
+// together, and splits them only if together they exceed a limit that each may be within.
 func selectEach(in *initconfig.Init, sets []string) ([]*initconfig.Config, []initconfig.Diagnostic) {
 	configs, problems := in.Select(sets...)
 	isLimit := func(d initconfig.Diagnostic) bool { return d.Code == "limit" }
@@ -110,7 +116,7 @@ func selectEach(in *initconfig.Init, sets []string) ([]*initconfig.Config, []ini
 	return append(configs, moreConfigs...), append(problems, moreProblems...)
 }
 
-// configsOf returns the configs of some configSets, or with nil those of them all.
+// configsOf returns the configs of the given configSets, or of all the configSets if sets is nil.
 func configsOf(in *initconfig.Init, sets []string) []*initconfig.Config {
 	if in.Sets() == nil {
 		return in.Configs
@@ -134,10 +140,10 @@ func containsAny(s string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }
 
-// startsWithAny reports whether a text starts with one of some ASCII characters.
+// startsWithAny reports whether s starts with one of the ASCII characters in chars.
 func startsWithAny(s, chars string) bool { return s != "" && strings.Contains(chars, s[:1]) }
 
-// isAmong reports whether a word is in a list with spaces between its words.
+// isAmong reports whether word is in a space-separated list.
 func isAmong(word, list string) bool {
 	for member := range strings.SplitSeq(list, " ") {
 		if member == word && word != "" {

@@ -18,7 +18,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// sound has nothing wrong with it. Each case changes one thing.
+// sound is a template without mistakes. Each case changes one thing in it.
 const sound = `Parameters:
   Stage: {Type: String, Default: dev}
   Script: {Type: String, Default: ""}
@@ -236,7 +236,7 @@ func TestSetsThatPassTheLimitOnlyTogether(t *testing.T) {
 `, "error missing-key")
 }
 
-// The scenario for HasScript comes after that for Prod, and must leave its finding a warning.
+// The scenario for HasScript comes after the one for Prod, and must not turn Prod's warning back into an error.
 func TestABadReferenceInCredentialsIsAnErrorOnlyByDefault(t *testing.T) {
 	const metadata = "    Metadata:\n"
 	entry := func(password string) string {

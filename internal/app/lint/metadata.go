@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-func (l *linter) misspeltKeys(metadata *document.Node) {
+func (l *linter) checkMetadataKeys(metadata *document.Node) {
 	known := []string{initconfig.InitKey, initconfig.AuthenticationKey, settingsKey}
 	for _, f := range metadata.Members() {
 		if hint := display.DidYouMean(f.Key, known); hint != "" && !slices.Contains(known, f.Key) {
@@ -24,10 +24,11 @@ func (l *linter) writtenFile(metadata *document.Node, c *initconfig.Config, f in
 	return l.lookup.Get(l.writtenConfig(metadata, c), "files", f.Name)
 }
 
-func (l *linter) escapedValues(in *initconfig.Init, metadata *document.Node) {
+// checkHTMLEscaping reports Mustache tags whose values would be changed by HTML escaping.
+func (l *linter) checkHTMLEscaping(in *initconfig.Init, metadata *document.Node) {
 	for _, c := range in.Configs {
 		for _, f := range c.Files {
-			// In a page, escaping is what the author wants.
+			// In HTML and XML, escaping is what the author wants.
 			if f.Context == nil || slices.Contains([]string{".html", ".htm", ".xml", ".xhtml"}, path.Ext(f.Name)) {
 				continue
 			}
@@ -45,8 +46,9 @@ func (l *linter) escapedValues(in *initconfig.Init, metadata *document.Node) {
 	}
 }
 
-// scalarTypes warns of the values that the service will change on their way to the instance.
-func (l *linter) scalarTypes(computed *document.Node) {
+// checkScalarTypes warns of unquoted modes, numbers and booleans that CloudFormation may change on their way to the
+// instance.
+func (l *linter) checkScalarTypes(computed *document.Node) {
 	for _, config := range computed.Get(initconfig.InitKey).Members() {
 		for _, file := range config.Value.Get("files").Members() {
 			if mode := file.Value.Get("mode"); mode != nil && mode.Bare && len(mode.Text) > 1 && mode.Text[0] == '0' {
@@ -54,7 +56,7 @@ func (l *linter) scalarTypes(computed *document.Node) {
 					`YAML may read the mode %s as a number, and change it; write "%[1]s"`, mode.Text)
 			}
 			content := file.Value.Get("content")
-			if typed := firstTyped(content); typed != nil && !content.IsScalar() {
+			if typed := firstNonString(content); typed != nil && !content.IsScalar() {
 				l.report(initconfig.Warning, "stringified-content", typed.Pos,
 					"the numbers and booleans in the content of %s will arrive as strings; "+
 						"write the content as text, or use Fn::ToJsonString", file.Key)
@@ -63,7 +65,8 @@ func (l *linter) scalarTypes(computed *document.Node) {
 	}
 }
 
-func firstTyped(n *document.Node) *document.Node {
+// firstNonString returns the first number or boolean in or below n, or nil.
+func firstNonString(n *document.Node) *document.Node {
 	if n == nil || n.Kind == document.Number || n.Kind == document.Bool {
 		return n
 	}
@@ -72,7 +75,7 @@ func firstTyped(n *document.Node) *document.Node {
 		children = append(children, f.Value)
 	}
 	for _, child := range children {
-		if typed := firstTyped(child); typed != nil {
+		if typed := firstNonString(child); typed != nil {
 			return typed
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 const accountTools = "useradd adduser groupadd addgroup"
 
-// createdBy returns the words of a command that may name a user or a group which it makes.
-// useradd makes a group with the user's name too.
+// createdBy returns the arguments of a command that may name a user or a group that it creates. It doesn't tell users
+// from groups, since useradd also creates a group with the user's name.
 func createdBy(c *shell.Command) []string {
 	if !isAmong(c.Program(), accountTools) {
 		return nil
@@ -26,7 +26,7 @@ func createdBy(c *shell.Command) []string {
 	return names
 }
 
-// creatorsIn returns the scripts that make each user or group.
+// creatorsIn maps each user or group name to the scripts that create it.
 func creatorsIn(scripts []*script) map[string][]*script {
 	creators := map[string][]*script{}
 	tools := strings.Fields(accountTools)
@@ -43,8 +43,8 @@ func creatorsIn(scripts []*script) map[string][]*script {
 	return creators
 }
 
-// lateOwners finds files whose owner or group only a command creates, which runs after the file is written.
-func (l *linter) lateOwners(in *initconfig.Init, scripts []*script) {
+// checkOwners reports files whose owner or group is created only by a command that runs after the file is written.
+func (l *linter) checkOwners(in *initconfig.Init, scripts []*script) {
 	creators := creatorsIn(scripts)
 	if len(creators) == 0 {
 		return
@@ -56,15 +56,15 @@ func (l *linter) lateOwners(in *initconfig.Init, scripts []*script) {
 			for _, account := range []initconfig.Value[string]{f.Owner, f.Group} {
 				if creators[account.V] != nil && isLiteral(account.V) && !reported[account.V] && !checked[account.V] {
 					checked[account.V] = true
-					reported[account.V] = l.lateOwner(in, creators[account.V], c, account)
+					reported[account.V] = l.checkOwner(in, creators[account.V], c, account)
 				}
 			}
 		}
 	}
 }
 
-// lateOwner reports whether it has found a mistake.
-func (l *linter) lateOwner(
+// checkOwner checks the owner or group of a file in the config home. It returns true if it added a finding.
+func (l *linter) checkOwner(
 	in *initconfig.Init, creators []*script, home *initconfig.Config, account initconfig.Value[string],
 ) bool {
 	earlier := configsBefore(in, home)
@@ -74,10 +74,10 @@ func (l *linter) lateOwner(
 		return false
 	}
 	creator := creators[len(creators)-1]
-	// A command that fails if the account exists leaves no way for the boot to succeed.
+	// If the command fails when the account exists, the boot fails either way: at the file, or at the command.
 	isSure := creator.vital && len(creator.trace.Commands) == 1 && !containsAny(creator.value, " -f", "--force")
 	for _, c := range append(earlier, home) {
-		if declares(c, account.V) || !isSure && len(c.Packages) > 0 { // a package may bring it
+		if declares(c, account.V) || !isSure && len(c.Packages) > 0 { // a package may create it
 			return false
 		}
 	}
@@ -91,7 +91,8 @@ func (l *linter) lateOwner(
 	return true
 }
 
-// configsBefore returns the configs that may run before one: earlier in one of its sets, or in a set without it.
+// configsBefore returns the configs that may run before config: those that precede it in a configSet, and all those in
+// the configSets that lack it.
 func configsBefore(in *initconfig.Init, config *initconfig.Config) []*initconfig.Config {
 	var earlier []*initconfig.Config
 	for set := range slices.Chunk(in.Sets(), 1) {

@@ -12,8 +12,9 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// policies checks what a resource waits for: by its CreationPolicy, its UpdatePolicy, its handle or its launch hooks.
-func (l *linter) policies(f document.Field, all *census) {
+// checkPolicies checks what a resource waits for: by its CreationPolicy, its UpdatePolicy, its handle or its launch
+// hooks.
+func (l *linter) checkPolicies(f document.Field, all *census) {
 	creation := f.Value.Get("CreationPolicy")
 	update := f.Value.Get("UpdatePolicy")
 	kind := l.template.TypeOf(f.Key)
@@ -21,22 +22,22 @@ func (l *linter) policies(f document.Field, all *census) {
 		return
 	}
 	if signal := creation.Get("ResourceSignal"); signal != nil && !template.TakesSignals(kind) {
-		l.ignoredPolicy(f.Key, signal.Pos)
+		l.reportIgnoredPolicy(f.Key, signal.Pos)
 		return
 	}
 	maySignal := sync.OnceValue(func() bool { return l.maySignal(f, all) }) // the same in every scenario
 	l.explore(f.Value, func(s *template.Scenario) {
-		l.duration(s.Eval(creation).Get("ResourceSignal").Get("Timeout"), "Timeout", 12*time.Hour)
-		l.duration(s.Eval(update).Get("AutoScalingRollingUpdate").Get("PauseTime"), "PauseTime", time.Hour)
-		l.unansweredHooks(s, f.Key, all)
+		l.checkDuration(s.Eval(creation).Get("ResourceSignal").Get("Timeout"), "Timeout", 12*time.Hour)
+		l.checkDuration(s.Eval(update).Get("AutoScalingRollingUpdate").Get("PauseTime"), "PauseTime", time.Hour)
+		l.checkHooksAnswered(s, f.Key, all)
 		created, updated := s.CreationWait(f.Key), s.UpdateWait(f.Key)
 		switch {
 		case created.Count == 0 && updated.Count == 0:
 		case creation == nil && kind == template.WaitConditionType:
-			l.handleWait(s, f.Key, created, all)
+			l.checkHandleWait(s, f.Key, created, all)
 		case maySignal():
-			l.count(s, f.Key, created, all)
-			l.silentOverrides(s, f.Key, all)
+			l.checkSignalCount(s, f.Key, created, all)
+			l.checkOverridesSignal(s, f.Key, all)
 		case created.Count > 0:
 			l.report(initconfig.Warning, "never-signalled", created.Pos,
 				"the CreationPolicy of %s waits for a signal, but nothing here runs cfn-signal --resource %[1]s", f.Key)
@@ -47,7 +48,7 @@ func (l *linter) policies(f document.Field, all *census) {
 	})
 }
 
-func (l *linter) ignoredPolicy(id string, pos document.Pos) {
+func (l *linter) reportIgnoredPolicy(id string, pos document.Pos) {
 	hint := ""
 	if users := l.template.Default().LaunchedFrom(id); len(users) > 0 {
 		hint = "; it belongs on " + strings.Join(users, " or ")
@@ -56,8 +57,9 @@ func (l *linter) ignoredPolicy(id string, pos document.Pos) {
 		"%s is of type %s, which takes no signal, so the stack won't wait%s", id, l.template.TypeOf(id), hint)
 }
 
-// silentOverrides finds the launch templates of a mixed group whose instances won't send the signal that others do.
-func (l *linter) silentOverrides(s *template.Scenario, group string, all *census) {
+// checkOverridesSignal reports the override launch templates of a mixed group whose instances never signal, although
+// the group's other instances do.
+func (l *linter) checkOverridesSignal(s *template.Scenario, group string, all *census) {
 	overrides := s.Overrides(group)
 	if len(overrides) == 0 || !all.signalled[group] || l.signalsByAPI() {
 		return
@@ -66,7 +68,7 @@ func (l *linter) silentOverrides(s *template.Scenario, group string, all *census
 	for _, id := range overrides {
 		e := &effects{}
 		if r := all.byID[id]; r != nil {
-			e = reach(r, all.byID)
+			e = reachableEffects(r, all.byID)
 		}
 		if !e.signalsTo(group) && !e.signalsAny && !e.runsUnseenCode() && !e.runsAny {
 			named := template.FindText(policy, func(text string) bool { return text == id })
@@ -77,6 +79,7 @@ func (l *linter) silentOverrides(s *template.Scenario, group string, all *census
 	}
 }
 
+// maySignal reports whether anything may signal the waiter, including what the check can't see.
 func (l *linter) maySignal(waiter document.Field, all *census) bool {
 	anyone := l.template.TypeOf(waiter.Key) == template.WaitConditionType
 	// A gate that nothing signals has a finding of its own.
@@ -84,7 +87,7 @@ func (l *linter) maySignal(waiter document.Field, all *census) bool {
 		return true
 	}
 	if anyone { // anything may signal a wait condition
-		return l.template.NestsWithOwnName() || all.maySignalUnseen || !all.boots
+		return l.template.SharesStackName() || all.maySignalUnseen || !all.boots
 	}
 	properties := waiter.Value.Get("Properties")
 	launchers := map[string]bool{waiter.Key: true}
@@ -109,7 +112,7 @@ func (l *linter) maySignal(waiter document.Field, all *census) bool {
 	})
 }
 
-func (l *linter) duration(n *document.Node, key string, limit time.Duration) {
+func (l *linter) checkDuration(n *document.Node, key string, limit time.Duration) {
 	if n == nil || len(n.Unknown) > 0 || strings.Contains(n.Text, "{{resolve:") {
 		return
 	}

@@ -9,8 +9,9 @@ import (
 
 var rebootsAtOnce = regexp.MustCompile(`(?m)(^|[;&] *)(sudo )?(\S*/)?(reboot|systemctl reboot|shutdown -r now)($|[ ;])`)
 
-// reboots finds the helpers that UserData would run after a config has rebooted the host. UserData doesn't run again.
-func (l *linter) reboots(b boot) {
+// checkReboots reports a helper that UserData would run after a config has rebooted the host. The helper would never
+// run, since UserData doesn't run again.
+func (l *linter) checkReboots(b boot) {
 	for _, in := range b.userDataScripts() {
 		if in.target != initconfig.Linux {
 			continue

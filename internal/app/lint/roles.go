@@ -15,18 +15,18 @@ type roleUse struct {
 	what     string
 	pos      document.Pos
 	severity initconfig.Severity
-	// name is the role that it asks for, if it does.
+	// name is the name of the role that is asked for, or "" if any role will do.
 	name string
 }
 
-// roles checks that the instance has the role which its UserData, and the runs in that, need.
-func (l *linter) roles(b boot) {
+// checkRoles checks that the instance has the role that its UserData needs, including the runs of cfn-init there.
+func (l *linter) checkRoles(b boot) {
 	if b.userData == nil {
 		return
 	}
 	profile, known := b.profile()
 	for _, use := range l.roleUses(b) {
-		if l.wrongRole(b, use, profile) {
+		if l.reportWrongRole(b, use, profile) {
 			return
 		}
 		if profile == nil && known && !l.mayGetCredentials() {
@@ -37,7 +37,8 @@ func (l *linter) roles(b boot) {
 	}
 }
 
-// profile returns the boot's IamInstanceProfile. known is false if one may come from elsewhere.
+// profile returns the boot's IamInstanceProfile, or nil. known is false if a profile may come from elsewhere, such as
+// another stack's launch template.
 func (b boot) profile() (profile *document.Node, known bool) {
 	profile = b.Profile(b.id)
 	if profile != nil {
@@ -57,7 +58,7 @@ func (l *linter) mayGetCredentials() bool {
 	return l.template.Open() || l.namesCredentials()
 }
 
-// roleUses returns the uses, with those that fail the boot first.
+// roleUses returns what needs the instance's role in a boot, with the uses that would fail the boot first.
 func (l *linter) roleUses(b boot) []roleUse {
 	var uses []roleUse
 	for _, in := range b.userDataScripts() {
@@ -85,7 +86,7 @@ func (l *linter) usesOfCall(in *script, c *call) []roleUse {
 		case "role":
 			use.name = item.Value
 		case "lifecycle-hook":
-		case "mark-unhealthy", "report-to", "fleet": // a good first boot does without these
+		case "mark-unhealthy", "report-to", "fleet": // a first boot can succeed without these
 			use.severity = initconfig.Warning
 		default:
 			continue
@@ -108,7 +109,7 @@ func (l *linter) usesOfCall(in *script, c *call) []roleUse {
 	return uses
 }
 
-// downloadsWith reports whether a file or a source of the run plainly uses an Authentication entry.
+// downloadsWith reports whether a file or a source of the run clearly uses an Authentication entry.
 func (a applied) downloadsWith(entry initconfig.Authentication) bool {
 	inBucket := func(url string) bool {
 		return slices.ContainsFunc(entry.Buckets, func(bucket initconfig.Value[string]) bool {
@@ -126,14 +127,15 @@ func (a applied) downloadsWith(entry initconfig.Authentication) bool {
 	})
 }
 
-// wrongRole reports a use that names something other than the instance's role, and whether it is one.
-func (l *linter) wrongRole(b boot, use roleUse, profile *document.Node) bool {
+// reportWrongRole adds a finding and returns true if a use names something other than the instance's role.
+func (l *linter) reportWrongRole(b boot, use roleUse, profile *document.Node) bool {
 	name, derived := template.UnknownName(use.name)
 	id, attribute, _ := strings.Cut(name, ".")
 	var problem string
 	switch kind := b.TypeOf(id); {
 	case derived:
-	case kind == template.ProfileType && b.Property(id, "InstanceProfileName") == nil: // which may be the role's too
+	case kind == template.ProfileType && b.Property(id, "InstanceProfileName") == nil:
+		// A profile with an explicit name is left alone, as that may be the role's name too.
 		problem = "is the instance profile " + id + "; give the name of its role"
 	case kind == template.RoleType && attribute == "Arn", strings.HasPrefix(use.name, "arn:"):
 		problem = "is an ARN; give the role's name, as Ref does"
@@ -148,7 +150,7 @@ func (l *linter) wrongRole(b boot, use roleUse, profile *document.Node) bool {
 	return problem != ""
 }
 
-// roleIn returns the role of a profile, if the template creates both.
+// roleIn returns the logical id of a profile's role, or "" unless the template creates both.
 func (b boot) roleIn(profile *document.Node) string {
 	if profile == nil {
 		return ""

@@ -13,21 +13,22 @@ import (
 // script is shell text that an instance will run.
 type script struct {
 	text
-	// from names it in messages, and config is the config that holds it, unless it is UserData.
+	// from names the script in messages. config is the config that holds it, or "" for UserData.
 	from, config string
-	// vital tells that the boot fails if the script does, and optional that a test decides whether it runs.
+	// vital is true if the boot fails when the script does. optional is true for a command's test, and for a command
+	// that has a test or ignoreErrors.
 	vital, optional bool
 	isHook          bool
 	target          initconfig.Target
-	// environment holds the variables that it is given, as NAME=value.
+	// environment holds the variables that the script is given, as lines of NAME=value.
 	environment string
 
-	// What [linter.script] finds out.
+	// [linter.checkScript] sets these.
 	trace shell.Trace
 	calls []*call
 }
 
-// severity is that of a fault which makes the script fail.
+// severity returns the severity of a mistake that makes the script fail.
 func (s *script) severity() initconfig.Severity {
 	if s.vital {
 		return initconfig.Error
@@ -35,7 +36,7 @@ func (s *script) severity() initconfig.Severity {
 	return initconfig.Warning
 }
 
-// callAt returns the call of a helper that a command of the trace is, or nil.
+// callAt returns the helper call for a command in the trace, or nil if the command is not one.
 func (s *script) callAt(command *shell.Command) *call {
 	if i := slices.IndexFunc(s.calls, func(c *call) bool { return c.traced == command }); i >= 0 {
 		return s.calls[i]
@@ -43,8 +44,8 @@ func (s *script) callAt(command *shell.Command) *call {
 	return nil
 }
 
-// callSeverity is that of a helper's command line that can't work. A
-// script may well do without cfn-get-metadata, and a test may skip the line.
+// callSeverity returns the severity of a mistake that makes a helper call fail. It can be an error only for cfn-init or
+// cfn-signal in UserData, and only if no test may skip the call. A script may well do without the other helpers.
 func (s *script) callSeverity(c *call) initconfig.Severity {
 	if s.config != "" || c.Guarded || c.Untaken || c.Program() != "cfn-init" && c.Program() != "cfn-signal" {
 		return initconfig.Warning
@@ -87,7 +88,7 @@ func (l *linter) initScripts(in *initconfig.Init, metadata *document.Node, hooks
 	return scripts
 }
 
-// commandText returns a command as shell text, also if it is a list of arguments.
+// commandText returns a config's command as shell text. A list of arguments is quoted and joined.
 func commandText(n *document.Node, textOf func(*document.Node) text) text {
 	if len(n.Items) == 0 {
 		return textOf(n)
@@ -107,14 +108,14 @@ func quoted(t text) text {
 	}}
 }
 
-// script checks what can be told from a script alone.
-func (l *linter) script(s *script) {
+// checkScript traces a script, finds its helper calls, and runs the checks that need only the script itself.
+func (l *linter) checkScript(s *script) {
 	if s.target == initconfig.Windows {
 		s.trace = shell.ScanWindows(s.value)
 	} else {
 		s.trace = shell.Follow(s.value, usualOutcome)
 	}
-	l.syntaxErrors(s)
+	l.checkSyntax(s)
 	if s.trace.PastLimits {
 		l.report(initconfig.Warning, "unread-script", s.place(0),
 			"%s is past the check's limits, so mistakes in it may be missed", s.from)
@@ -126,26 +127,26 @@ func (l *linter) script(s *script) {
 		}
 		s.calls = append(s.calls, c)
 		if i+1 < len(s.trace.Commands) {
-			l.brokenLine(s, c, s.trace.Commands[i+1])
+			l.checkBrokenLine(s, c, s.trace.Commands[i+1])
 		}
 		if !c.faulty {
-			l.flags(s, c)
+			l.checkFlags(s, c)
 		}
 		if s.target == initconfig.Windows {
-			l.windowsStatus(s, c)
+			l.checkWindowsStatus(s, c)
 		}
 	}
-	if !s.isHook { // whose whole file has been looked at
-		l.missingSub(s)
+	if !s.isHook { // checkHupFiles has covered the hook's whole file
+		l.checkMissingSub(s)
 	}
-	l.lostDollars(s)
+	l.checkDollars(s)
 }
 
-func (l *linter) syntaxErrors(s *script) {
+func (l *linter) checkSyntax(s *script) {
 	if len(s.trace.Errors) == 0 {
 		return
 	}
-	// What isn't known may be a variable's name, or the number in some arithmetic.
+	// A placeholder may stand for a variable's name or for a number in arithmetic, so see if a plain name parses.
 	if named := template.ReplaceUnknown(s.value, func(string) string { return "x" }); named != s.value &&
 		len(shell.Follow(named, usualOutcome).Errors) == 0 {
 		return
@@ -155,14 +156,14 @@ func (l *linter) syntaxErrors(s *script) {
 		if fault.Fatal {
 			severity = s.severity()
 		}
-		// ${Bucket.Arn} is no shell, but that is not the news.
+		// An unsubstituted ${Bucket.Arn} isn't valid shell, but the no-sub finding explains that better.
 		if len(l.unsubstituted(s)) == 0 || fault.Fatal {
 			l.report(severity, "shell-syntax", s.place(fault.Offset), "%s doesn't parse: %s", s.from, fault.Message)
 		}
 	}
 }
 
-// isLiteral reports whether a text is the same when the instance boots.
+// isLiteral reports whether text is not empty, and has nothing that CloudFormation or a shell may still expand.
 func isLiteral(text string) bool {
 	return text != "" && !strings.ContainsAny(text, "$`\\{%"+shell.Unknown) && !template.HasUnknown(text)
 }

@@ -14,8 +14,8 @@ import (
 
 var referenceStart = regexp.MustCompile(`\{\{(?:resolve:(?:ssm-secure|secretsmanager)|instance:[\w-]+:)`)
 
-// secrets finds what is meant as a secret in Metadata, but won't work as one.
-func (l *linter) secrets(metadata *document.Node) {
+// checkSecrets reports text in Metadata that is meant as a secret reference, but won't work as one.
+func (l *linter) checkSecrets(metadata *document.Node) {
 	for text := range pyvalue.Strings(metadata) {
 		for _, at := range referenceStart.FindAllStringIndex(text.Text, -1) {
 			start := text.Text[at[0]:at[1]]
@@ -31,11 +31,11 @@ func (l *linter) secrets(metadata *document.Node) {
 	}
 }
 
-// firstSecret returns the place of the first reference to a secret in a run's configs.
+// firstSecret returns the position of the first secret reference in a run's configs.
 func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
 	for _, c := range run.configs {
 		search := func() *document.Node { return template.FindText(l.writtenConfig(run.served, c), secretref.In) }
-		if n := remember(run.secrets, c, search); n != nil {
+		if n := cached(run.secrets, c, search); n != nil {
 			return l.textOf(n).place(strings.Index(n.Text, "{{instance:")), true
 		}
 	}
@@ -44,8 +44,9 @@ func (l *linter) firstSecret(run applied) (pos document.Pos, found bool) {
 
 var subVariable = regexp.MustCompile(`\$\{([^${}]*)\}`)
 
-// noEcho finds NoEcho parameters in a part of Metadata as it was written, which is the argument of function.
-func (l *linter) noEcho(n *document.Node, function string) {
+// checkNoEcho reports uses of NoEcho parameters in n, which is a part of Metadata as it was written. function is "Ref"
+// or "Sub" if n is the argument of one of those.
+func (l *linter) checkNoEcho(n *document.Node, function string) {
 	if n == nil {
 		return
 	}
@@ -64,10 +65,10 @@ func (l *linter) noEcho(n *document.Node, function string) {
 		}
 	}
 	for _, item := range n.Items {
-		l.noEcho(item, function)
+		l.checkNoEcho(item, function)
 	}
 	for _, f := range n.Fields {
-		l.noEcho(f.Value, map[string]string{"Ref": "Ref", "Fn::Sub": "Sub"}[f.Key])
+		l.checkNoEcho(f.Value, map[string]string{"Ref": "Ref", "Fn::Sub": "Sub"}[f.Key])
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// signalled returns the resource that a call signals, and the place of its name. A wait handle is no resource.
-func (l *linter) signalled(b boot, c *call) (id string, offset int, isHandle bool) {
+// signalReceiver returns the resource id or the handle URL that a call signals, and its offset in the script.
+func (l *linter) signalReceiver(b boot, c *call) (id string, offset int, isHandle bool) {
 	target, isHandle := c.signalTarget()
 	if target.Value != "" {
 		return target.Value, c.valueOffset(target), isHandle
@@ -21,10 +21,10 @@ func (l *linter) signalled(b boot, c *call) (id string, offset int, isHandle boo
 	return id, offset, false
 }
 
-// signal checks the receiver of a call's signal, and notes it.
-func (l *linter) signal(b boot, in *script, c *call) {
+// checkSignal checks the receiver of a call's signal, and records the signal in the boot's effects.
+func (l *linter) checkSignal(b boot, in *script, c *call) {
 	e := b.effectsOf(in.config)
-	id, offset, asHandle := l.signalled(b, c)
+	id, offset, asHandle := l.signalReceiver(b, c)
 	handle := handleIn(b.Scenario, id)
 	switch {
 	case c.faulty:
@@ -36,11 +36,11 @@ func (l *linter) signal(b boot, in *script, c *call) {
 			url = "--signal=" + url
 		}
 		l.report(in.callSeverity(c), "bad-flag", in.place(offset),
-			"%s in %s: a wait handle takes no signal as a resource; give its URL instead, as %s",
+			"%s in %s: a wait handle can't be signalled as a resource; give its URL instead, as %s",
 			c.Program(), in.from, url)
 	case handle != "":
 		e.signals = append(e.signals, signal{handle, c.value("id")})
-		l.signalledHandle(b, c, handle, in.place(offset))
+		l.checkSignalledHandle(b, c, handle, in.place(offset))
 	case !isLiteral(id):
 		e.signalsAny = true
 	case asHandle:
@@ -48,16 +48,16 @@ func (l *linter) signal(b boot, in *script, c *call) {
 	default:
 		e.signals = append(e.signals, signal{id, c.value("id")})
 		if l.isOwnStack(c) && !l.template.Open() {
-			l.signalledResource(b, in, c, id, in.place(offset))
+			l.checkSignalledResource(b, in, c, id, in.place(offset))
 		}
 	}
 }
 
-// signalledResource checks that a resource exists, and waits.
-func (l *linter) signalledResource(b boot, in *script, c *call, id string, pos document.Pos) {
+// checkSignalledResource checks that the resource that c signals exists, and waits for a signal.
+func (l *linter) checkSignalledResource(b boot, in *script, c *call, id string, pos document.Pos) {
 	if b.Resource(id) == nil {
-		l.noResource(in.callSeverity(c), pos, c.Program()+" in "+in.from+" names", id)
-		b.effectsOf(in.config).signalsAny = true // the wait that it was meant for needs no finding of its own
+		l.reportNoResource(in.callSeverity(c), pos, c.Program()+" in "+in.from+" names", id)
+		b.effectsOf(in.config).signalsAny = true // avoids a second finding at the wait that was meant
 		return
 	}
 	if l.mayWait(id) {
@@ -70,7 +70,7 @@ func (l *linter) signalledResource(b boot, in *script, c *call, id string, pos d
 	case slices.ContainsFunc(users, l.mayWait):
 		hint = "; the signal must go to " + strings.Join(users, " or ")
 		b.effectsOf(in.config).signalsAny = true
-	case b.Resource(id).Get("CreationPolicy") != nil: // that is reported as ignored
+	case b.Resource(id).Get("CreationPolicy") != nil: // checkPolicies reports that as ignored-policy
 		return
 	case len(users) > 0:
 		hint = "; give " + strings.Join(users, " or ") + " a CreationPolicy, and signal that"
@@ -96,13 +96,14 @@ func (l *linter) mayWait(id string) bool {
 		anyText(resource.Get("UpdatePolicy"), func(text string) bool { return text == "WaitOnResourceSignals" })
 }
 
-// deadlines finds signals that our own limits let come after the stack has given up.
-func (l *linter) deadlines(b boot, in *script) {
-	// Of the runs that may be skipped only the longest counts, as they may be each other's alternatives.
+// checkDeadlines reports a signal that may come after the stack has timed out, because the helpers' own timeouts add up
+// to more.
+func (l *linter) checkDeadlines(b boot, in *script) {
+	// Of the conditional runs, only the longest counts, as they may be alternatives to each other.
 	var certain, possible time.Duration
 	offset := -1
 	for _, c := range in.calls {
-		takes := c.longest()
+		takes := c.timeLimit()
 		if offset < 0 && takes > 0 {
 			offset = c.limitOffset()
 		}
@@ -120,14 +121,14 @@ func (l *linter) deadlines(b boot, in *script) {
 			if wait.Timeout > 0 && total > wait.Timeout {
 				l.report(initconfig.Warning, "late-signal", in.place(offset),
 					"%s may take %s before it signals, but %s gives up after %s, and would never learn why",
-					in.from, brief(total), policy, brief(wait.Timeout))
+					in.from, shortDuration(total), policy, shortDuration(wait.Timeout))
 			}
 		}
 	}
 }
 
-// longest returns the time that a call's flags allow it: its --timeout, and its wait for health.
-func (c *call) longest() time.Duration {
+// timeLimit returns the time that a call's flags allow it: its --timeout, plus its wait for health.
+func (c *call) timeLimit() time.Duration {
 	if c.has("wait-for") {
 		return c.duration("timeout") + c.duration("wait-timeout")
 	}
@@ -143,9 +144,9 @@ func (c *call) limitOffset() int {
 	return c.Offset
 }
 
-// waitsFor returns the waits that a call's signal can end, by their names in a message.
+// waitsFor returns the waits that a call's signal can end, keyed by their descriptions for a message.
 func (l *linter) waitsFor(b boot, c *call) map[string]template.Wait {
-	id, _, _ := l.signalled(b, c)
+	id, _, _ := l.signalReceiver(b, c)
 	if waiters := b.WaitersOn(handleIn(b.Scenario, id)); len(waiters) > 0 {
 		return map[string]template.Wait{"the wait condition " + waiters[0]: b.CreationWait(waiters[0])}
 	}
@@ -158,7 +159,7 @@ func (l *linter) waitsFor(b boot, c *call) map[string]template.Wait {
 	}
 }
 
-// brief writes 1h0m0s as 1h.
-func brief(d time.Duration) string {
+// shortDuration formats a duration without trailing zero units: 1h instead of 1h0m0s.
+func shortDuration(d time.Duration) string {
 	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }

@@ -17,14 +17,15 @@ import (
 type source struct {
 	text  string
 	lines []int
-	// tails holds the offset of each byte that isn't the first of its character. A line may be the whole file.
+	// tails holds the offset of each UTF-8 continuation byte. It gives columns without scanning the line, which may be
+	// as long as the whole file.
 	tails []int
-	// aligners holds one for each scalar that has been located.
+	// aligners caches an aligner for each scalar that has been located.
 	aligners map[*document.Node]*aligner
 }
 
 func newSource(data []byte) source {
-	decoded, _ := textfile.Decode(data) // it has been parsed
+	decoded, _ := textfile.Decode(data) // it can't fail: the data has been parsed already
 	s := source{text: string(decoded), aligners: map[*document.Node]*aligner{}}
 	start := 0
 	for line := range strings.Lines(s.text) {
@@ -56,7 +57,7 @@ func (s source) offset(pos document.Pos) int {
 	return sort.Search(len(s.text), func(offset int) bool { return s.charsBefore(offset+1) > before })
 }
 
-// position returns the position of an offset, or for -1 the fallback.
+// position returns the position of an offset, or fallback if the offset is negative.
 func (s source) position(offset int, fallback document.Pos) document.Pos {
 	if offset < 0 {
 		return fallback
@@ -95,13 +96,13 @@ func (s source) locate(scalar *document.Node, offset int) int {
 	return s.aligners[scalar].align(offset)
 }
 
-// aligner pairs the bytes of a value with the text in which it is written, from start on. Indentation and
-// folding change only white space, so all other characters pair off, once their escapes are read.
+// aligner maps the bytes of a scalar's value to the source text in which it is written, from start on. Indentation and
+// folding change only white space, so all other characters match one to one, once escapes are decoded.
 type aligner struct {
 	written, value string
 	start          int
 	quote          byte
-	// How many bytes of each have been paired. The next call goes on from there, if it can.
+	// How many bytes of written and of value have been matched. The next call resumes there, if it can.
 	inWritten, inValue int
 }
 
@@ -143,6 +144,7 @@ func nextVisible(written string, quote byte) (spelling, bool) {
 	return spelling{}, false
 }
 
+// readChar decodes the first character of written, which is inside the given kind of quote, or in none if quote is 0.
 func readChar(written string, quote byte) (char rune, size int) {
 	switch {
 	case quote == '\'' && strings.HasPrefix(written, "''"):

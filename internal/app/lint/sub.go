@@ -16,7 +16,7 @@ type variable struct {
 
 var commentOrVariable = regexp.MustCompile(`(?m)^\s*#.*|\$\{([\w:.]+)\}`)
 
-// unsubstituted returns the template's variables that are still in a script, outside its comments.
+// unsubstituted returns each ${Name} outside a script's comments that names something in the template.
 func (l *linter) unsubstituted(s *script) []variable {
 	if !strings.Contains(s.value, "${") {
 		return nil
@@ -38,7 +38,8 @@ func (l *linter) unsubstituted(s *script) []variable {
 	return found
 }
 
-// isTemplateVariable leaves out a name that may also be one of the shell's own.
+// isTemplateVariable reports whether ${name} in a script is meant for CloudFormation. It is false if the name may also
+// be a shell variable.
 func (l *linter) isTemplateVariable(name string, s *script) bool {
 	if strings.HasPrefix(name, "AWS::") {
 		return true
@@ -52,8 +53,9 @@ func (l *linter) isTemplateVariable(name string, s *script) bool {
 	return attribute != "" || !maySet && name != strings.ToUpper(name)
 }
 
-// missingSub reports the first variable that a script has outside Fn::Sub, as gravely as any of them.
-func (l *linter) missingSub(s *script) {
+// checkMissingSub reports the first template variable that a script has outside Fn::Sub. The finding is an error if any
+// of the variables would make the boot fail.
+func (l *linter) checkMissingSub(s *script) {
 	found := l.unsubstituted(s)
 	first := slices.IndexFunc(found, func(v variable) bool { return !l.isEscaped(s, v) })
 	if first < 0 {

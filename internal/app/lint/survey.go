@@ -8,12 +8,12 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// survey holds the answers that take a search of the whole template. Each is searched for once, on first use.
+// survey caches the facts that need a search of the whole template. Each search runs once, on first use.
 type survey struct {
 	signalsByAPI, answersHooks, setsGateVariable func() bool
-	// namesCredentials tells of a way other than a profile to give an instance credentials.
+	// namesCredentials reports whether the template mentions a source of credentials other than an instance profile.
 	namesCredentials func() bool
-	// gateTexts returns the texts and keys that are written in any gate, and so none if there is no gate.
+	// gateTexts returns the texts and keys that are written in any gate. It is empty if there is no gate.
 	gateTexts func() map[string]bool
 	// accountMakers returns the Properties of the boots that may create users or groups.
 	accountMakers func() []*document.Node

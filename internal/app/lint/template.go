@@ -16,17 +16,18 @@ import (
 type resource struct {
 	id          string
 	hasUserData bool
-	// boot is what its UserData does, and configs what each of its configs does.
+	// boot is what the resource's UserData does, and configs what each of its configs does.
 	boot    effects
 	configs map[string]*effects
-	// versions holds its Init block as each scenario has it.
+	// versions holds the resource's Init block from each scenario.
 	versions []*initconfig.Init
-	// reached is all that its UserData leads to. The census sets it.
+	// reached is the result of [reachableEffects] for a resource with UserData. [newCensus] sets it.
 	reached *effects
 }
 
 func (r *resource) boots() bool { return r.hasUserData || len(r.versions) > 0 }
 
+// effectsOf returns the effects of a config, or those of the UserData if config is "".
 func (r *resource) effectsOf(config string) *effects {
 	if config == "" {
 		return &r.boot
@@ -47,7 +48,8 @@ func (r *resource) allEffects() *effects {
 	return all
 }
 
-// Template checks a template. data is the file that it came from.
+// Template checks a template, and returns the findings sorted by position. data is the content of the file that the
+// template was parsed from.
 func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnostic {
 	l := newLinter(data, o)
 	l.template = t
@@ -56,23 +58,23 @@ func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnos
 	// Even a check of one resource reads them all, for what they run and signal.
 	resources := map[string]*resource{}
 	for _, f := range t.Resources() {
-		l.about(f.Key, func() {
+		l.forResource(f.Key, func() {
 			l.origin = asWritten
-			l.misspeltKeys(f.Value.Get("Metadata"))
-			l.noEcho(f.Value.Get("Metadata"), "")
+			l.checkMetadataKeys(f.Value.Get("Metadata"))
+			l.checkNoEcho(f.Value.Get("Metadata"), "")
 			if f.Value.Get("Metadata").Get(initconfig.InitKey) != nil || template.Launches(f.Value) {
-				resources[f.Key] = l.resource(f)
-				l.dependencies(f.Key)
+				resources[f.Key] = l.checkResource(f)
+				l.checkDependencies(f.Key)
 			}
 		})
 	}
-	l.unused(resources)
+	l.checkUnused(resources)
 	all := newCensus(resources)
 	for _, f := range t.Resources() {
-		l.about(f.Key, func() {
-			l.policies(f, all)
+		l.forResource(f.Key, func() {
+			l.checkPolicies(f, all)
 			if gateIn(f.Value) != nil {
-				l.explore(f.Value, func(s *template.Scenario) { l.gate(s, f.Key, all) })
+				l.explore(f.Value, func(s *template.Scenario) { l.checkGate(s, f.Key, all) })
 			}
 		})
 	}
@@ -80,7 +82,8 @@ func Template(t *template.Template, data []byte, o Options) []initconfig.Diagnos
 	return l.result()
 }
 
-func (l *linter) resource(f document.Field) *resource {
+// checkResource checks a resource's UserData and Init block in each scenario, and returns what they do.
+func (l *linter) checkResource(f document.Field) *resource {
 	r := &resource{id: f.Key, configs: map[string]*effects{}}
 	written := f.Value.Get("Metadata")
 	l.explore(f.Value, func(s *template.Scenario) {
@@ -94,54 +97,56 @@ func (l *linter) resource(f document.Field) *resource {
 		if userData.Of == f.Key {
 			r.hasUserData = true
 			b.userData = userData.Text
-			b.scripts = l.userData(userData, &r.boot)
-			l.systemMarks(userData.Text, image)
+			b.scripts = l.checkUserData(userData, &r.boot)
+			l.checkWindowsTags(userData.Text, image)
 		}
-		l.scalarTypes(computed)
-		own := l.evaluated(computed)
+		l.checkScalarTypes(computed)
+		own := l.newEvaluated(computed)
 		b.metadata[f.Key] = own
-		scripts := l.initBlock(r, own.served, own.block)
+		scripts := l.checkInitBlock(r, own.served, own.block)
 		b.scripts = append(b.scripts, scripts...)
 		for _, problem := range s.Problems {
 			// A template need not work in a region that it merely names.
-			if !s.AssumesPlace() || template.NamesNothing(problem) {
+			if !s.AssumesRegion() || template.IsUndefinedName(problem) {
 				l.findings = append(l.findings, l.atVariable(problem))
 			}
 		}
-		l.wiring(b)
-		l.lateOwners(own.block, scripts)
+		l.checkBoot(b)
+		l.checkOwners(own.block, scripts)
 	})
-	l.deadTriggers(written, r.versions...)
+	l.checkTriggers(written, r.versions...)
 	return r
 }
 
-// wiring checks a boot's scripts, and what they need of the template around them.
-func (l *linter) wiring(b boot) {
+// checkBoot checks a boot's scripts, and what they need from the rest of the template.
+func (l *linter) checkBoot(b boot) {
 	for _, script := range b.scripts {
-		l.script(script)
+		l.checkScript(script)
 		b.effectsOf(script.config).noteScript(script)
 		for _, c := range script.calls {
 			c.run = sync.OnceValues(func() (applied, bool) { return l.appliedBy(b, c) })
 			before := len(l.findings)
-			l.call(b, script, c)
-			if c.Untaken { // its effects count, as a parameter may choose it, but its values may then be others
+			l.checkCall(b, script, c)
+			// Keep an untaken call's effects, since a parameter may select it. Drop its findings, since its
+			// arguments may then be different too.
+			if c.Untaken {
 				l.findings = l.findings[:before]
 			}
 		}
-		l.failures(script)
-		l.deadlines(b, script)
-		l.unquotedHandles(b, script)
+		l.checkFailures(script)
+		l.checkDeadlines(b, script)
+		l.checkHandleQuoting(b, script)
 	}
-	l.packageManagers(b)
-	l.stockHelpers(b)
-	l.reboots(b)
-	l.roles(b)
-	l.hookNames(b)
+	l.checkPackageManagers(b)
+	l.checkStockHelpers(b)
+	l.checkReboots(b)
+	l.checkRoles(b)
+	l.checkHookNames(b)
 }
 
-// initBlock checks one scenario's Metadata, and returns the scripts of its Init block, which may be nil.
-func (l *linter) initBlock(r *resource, metadata *document.Node, in *initconfig.Init) []*script {
-	l.metadata(metadata, in)
+// checkInitBlock checks one scenario's Metadata, and returns the scripts in its Init block. in may be nil.
+func (l *linter) checkInitBlock(r *resource, metadata *document.Node, in *initconfig.Init) []*script {
+	l.checkMetadata(metadata, in)
 	if in == nil {
 		return nil
 	}
@@ -149,12 +154,12 @@ func (l *linter) initBlock(r *resource, metadata *document.Node, in *initconfig.
 	for _, c := range in.Configs {
 		r.effectsOf(c.Name).noteConfig(c, l.writtenConfig(metadata, c))
 	}
-	setup := l.hupFiles(in, metadata)
-	l.hookPaths(setup)
+	setup := l.checkHupFiles(in, metadata)
+	l.checkHookPaths(setup)
 	return l.initScripts(in, metadata, setup.hooks)
 }
 
-func (l *linter) noResource(severity initconfig.Severity, pos document.Pos, subject, id string) {
+func (l *linter) reportNoResource(severity initconfig.Severity, pos document.Pos, subject, id string) {
 	if !l.template.Open() {
 		l.report(severity, "unknown-resource", pos,
 			"%s the resource %q, which the template doesn't have%s", subject, id, l.template.Hint(id))
@@ -166,8 +171,8 @@ func (l *linter) isOwnStack(c *call) bool {
 	return l.template.IsOwnStack(c.value("stack")) || c.has("from-tags") && c.value("stack") == ""
 }
 
-// resourceOf returns the resource that a call names, and the place of the name in its script.
-// An instance's tags name the resource that launched it, which is the group and not its launch template.
+// resourceOf returns the resource that a call names, or "", and the offset of the name in the script. With --from-tags,
+// that is the resource that launched the instance: the group, not its launch template.
 func (l *linter) resourceOf(b boot, c *call) (id string, offset int) {
 	if item, given := c.item("resource"); given {
 		return item.Value, c.valueOffset(item)
@@ -184,14 +189,14 @@ func (l *linter) resourceOf(b boot, c *call) (id string, offset int) {
 	return "", c.Offset
 }
 
-// call checks what a helper's command line says of the template, and notes its effects.
-func (l *linter) call(b boot, in *script, c *call) {
+// checkCall checks a helper's command line against the template, and records its effects.
+func (l *linter) checkCall(b boot, in *script, c *call) {
 	e := b.effectsOf(in.config)
 	if c.Program() == "cfn-hup" || c.has("watch") {
 		e.startsHup = e.startsHup || !c.has("check") && !c.has("status")
 	}
 	if c.signals() {
-		l.signal(b, in, c)
+		l.checkSignal(b, in, c)
 	}
 	if !c.applies() && c.Program() != "cfn-get-metadata" {
 		return
@@ -202,11 +207,11 @@ func (l *linter) call(b boot, in *script, c *call) {
 	case exists && c.applies():
 		e.runs = append(e.runs, initRun{id, c.configSets()})
 		if c.has("gate") {
-			l.gatedCall(b, in, c, id)
+			l.checkGatedCall(b, in, c, id)
 		}
-	case exists: // it may be fed to cfn-init
+	case exists: // cfn-get-metadata's output may be fed to cfn-init
 		e.runs = append(e.runs, initRun{id, nil})
-	case c.applies() && (c.faulty || c.isOpen() || l.isOwnStack(c) || id != "" && !isLiteral(id)):
+	case c.applies() && (c.faulty || c.mayHaveMoreFlags() || l.isOwnStack(c) || id != "" && !isLiteral(id)):
 		e.runsAny = true
 		e.signalsAny = e.signalsAny || c.has("gate")
 	}
@@ -214,14 +219,15 @@ func (l *linter) call(b boot, in *script, c *call) {
 		return
 	}
 	if l.template.Resource(id) == nil {
-		l.noResource(in.callSeverity(c), in.place(offset), c.Program()+" in "+in.from+" names", id)
-	} else if c.applies() && !l.template.Open() && !l.initTarget(b, in, c, id, offset) {
+		l.reportNoResource(in.callSeverity(c), in.place(offset), c.Program()+" in "+in.from+" names", id)
+	} else if c.applies() && !l.template.Open() && !l.checkInitTarget(b, in, c, id, offset) {
 		e.runsAny = true
 	}
 }
 
-// initTarget checks that a resource has what cfn-init asks of it, and reports whether it has.
-func (l *linter) initTarget(b boot, in *script, c *call, id string, offset int) bool {
+// checkInitTarget checks that a resource has the Init block and the configSets that a cfn-init call asks for. It
+// returns false if it added a finding.
+func (l *linter) checkInitTarget(b boot, in *script, c *call, id string, offset int) bool {
 	subject := "cfn-init in " + in.from + " names"
 	metadata := l.metadataOf(b, id).computed
 	if !pyvalue.Truthy(metadata) {
@@ -235,7 +241,7 @@ func (l *linter) initTarget(b boot, in *script, c *call, id string, offset int) 
 		return false
 	}
 	block := l.metadataOf(b, id).block
-	// As it is served, a false or a 0 is text, and so counts as a block.
+	// CloudFormation serves false and 0 as strings, so even those produce a block.
 	if block == nil || !pyvalue.Truthy(metadata.Get(initconfig.InitKey)) || block.Sets() == nil {
 		return true
 	}

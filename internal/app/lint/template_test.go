@@ -64,7 +64,7 @@ Resources:
             cfn-signal -e $? --stack ${AWS::StackName} --resource Group
 `
 
-// edit makes replacements in a template, each of its first match.
+// edit applies pairs of old and new text to a template. Each pair replaces only the first match.
 func edit(t *testing.T, source string, pairs ...string) string {
 	t.Helper()
 	for ; len(pairs) > 0; pairs = pairs[2:] {
@@ -283,7 +283,8 @@ func TestWiring(t *testing.T) {
 	})
 }
 
-// expectEdits takes lists of replacements, by the findings that they should give and then by name.
+// expectEdits runs [expect] on edited copies of source. all maps the wanted findings, and then the name of a case, to
+// the pairs for [edit].
 func expectEdits(t *testing.T, source string, all map[string]map[string][]string) {
 	t.Helper()
 	for want, cases := range all {

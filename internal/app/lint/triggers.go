@@ -9,8 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// provided returns the triggers that a config's own entries can set off.
-func provided(c *initconfig.Config) map[initconfig.Trigger]bool {
+// triggersOf returns the restart triggers that a config's own entries can set off.
+func triggersOf(c *initconfig.Config) map[initconfig.Trigger]bool {
 	triggers := map[initconfig.Trigger]bool{}
 	add := func(section, manager string, e initconfig.Entry) {
 		triggers[c.Target.Trigger(section, manager, e.Name)] = true
@@ -38,19 +38,19 @@ func provided(c *initconfig.Config) map[initconfig.Trigger]bool {
 	return triggers
 }
 
-// deadTriggers finds restart triggers that name no entry of their own config. It takes several
-// versions of one Init block, since an entry may be there on only one side of a condition.
-func (l *linter) deadTriggers(written *document.Node, versions ...*initconfig.Init) {
-	homes := sync.OnceValue(func() map[initconfig.Trigger][]string { return homesOf(versions) })
+// checkTriggers reports restart triggers that name no entry of their own config. It takes each scenario's version of
+// the Init block, since an entry may exist on only one side of a condition.
+func (l *linter) checkTriggers(written *document.Node, versions ...*initconfig.Init) {
+	configs := sync.OnceValue(func() map[initconfig.Trigger][]string { return configsByTrigger(versions) })
 	for _, in := range versions {
 		secretFiles := secretFilesOf(in)
 		for _, c := range in.Configs {
-			l.deadTriggersIn(c, l.writtenConfig(written, c), homes, secretFiles)
+			l.checkTriggersIn(c, l.writtenConfig(written, c), configs, secretFiles)
 		}
 	}
 }
 
-// secretFilesOf returns the triggers that a refresh of secrets sets off, in whichever config they are listed.
+// secretFilesOf returns the triggers for the files with secrets. A refresh of secrets sets those off in any config.
 func secretFilesOf(in *initconfig.Init) map[initconfig.Trigger]bool {
 	triggers := map[initconfig.Trigger]bool{}
 	for _, c := range in.Configs {
@@ -63,23 +63,23 @@ func secretFilesOf(in *initconfig.Init) map[initconfig.Trigger]bool {
 	return triggers
 }
 
-// homesOf returns the configs that can set off each trigger.
-func homesOf(versions []*initconfig.Init) map[initconfig.Trigger][]string {
-	homes := map[initconfig.Trigger][]string{}
+// configsByTrigger maps each trigger to the configs that can set it off.
+func configsByTrigger(versions []*initconfig.Init) map[initconfig.Trigger][]string {
+	configs := map[initconfig.Trigger][]string{}
 	for _, in := range versions {
 		for _, c := range in.Configs {
-			for t := range provided(c) {
-				if !slices.Contains(homes[t], c.Name) {
-					homes[t] = append(homes[t], c.Name)
+			for t := range triggersOf(c) {
+				if !slices.Contains(configs[t], c.Name) {
+					configs[t] = append(configs[t], c.Name)
 				}
 			}
 		}
 	}
-	return homes
+	return configs
 }
 
-func (l *linter) deadTriggersIn(
-	c *initconfig.Config, written *document.Node, homesOf func() map[initconfig.Trigger][]string,
+func (l *linter) checkTriggersIn(
+	c *initconfig.Config, written *document.Node, configsByTrigger func() map[initconfig.Trigger][]string,
 	secretFiles map[initconfig.Trigger]bool,
 ) {
 	hasMacro := sync.OnceValue(func() bool { return anyText(written, isMacro) })
@@ -88,12 +88,12 @@ func (l *linter) deadTriggersIn(
 	for _, s := range c.Services {
 		followsCommand := slices.ContainsFunc(s.Triggers, isCommand)
 		for _, t := range s.Triggers {
-			switch homes, section := homesOf()[t.V], sectionOf(t.V); {
-			case slices.Contains(homes, c.Name), l.mayHave(written, t.V), hasMacro():
+			switch configs, section := configsByTrigger()[t.V], sectionOf(t.V); {
+			case slices.Contains(configs, c.Name), l.mayHave(written, t.V), hasMacro():
 			case secretFiles[t.V] && followsCommand: // the command covers updates, and the file covers rotations
-			case len(homes) > 0:
+			case len(configs) > 0:
 				l.report(initconfig.Warning, "dead-trigger", t.Pos, "%s will never restart %s: it is in config %s, "+
-					"and only changes in the service's own config, %s, count", t.V.Name, s.Name, homes[0], c.Name)
+					"and only changes in the service's own config, %s, count", t.V.Name, s.Name, configs[0], c.Name)
 			default:
 				l.report(initconfig.Warning, "dead-trigger", t.Pos,
 					"%s will never restart %s: no config has it among its %s%s",
@@ -113,7 +113,7 @@ func sectionOf(t initconfig.Trigger) string {
 // namesBySection returns the names of a config's entries, sorted.
 func namesBySection(c *initconfig.Config) map[string][]string {
 	names := map[string][]string{}
-	for t := range provided(c) {
+	for t := range triggersOf(c) {
 		names[sectionOf(t)] = append(names[sectionOf(t)], t.Name)
 	}
 	for _, list := range names {

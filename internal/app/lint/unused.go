@@ -8,8 +8,9 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// reach returns all that a resource's UserData leads to, through each cfn-init that it runs and those that they run.
-func reach(from *resource, resources map[string]*resource) *effects {
+// reachableEffects returns the effects of a resource's UserData, and of every config that it runs through cfn-init,
+// directly or indirectly.
+func reachableEffects(from *resource, resources map[string]*resource) *effects {
 	all := &effects{}
 	all.add(&from.boot)
 	reached := map[*effects]bool{}
@@ -42,8 +43,8 @@ func (r initRun) equals(other initRun) bool {
 	return r.resource == other.resource && slices.Equal(r.sets, other.sets)
 }
 
-// unused finds configuration that nothing acts on.
-func (l *linter) unused(resources map[string]*resource) {
+// checkUnused reports Init blocks that nothing runs, and cfn-hup configuration for a daemon that nothing starts.
+func (l *linter) checkUnused(resources map[string]*resource) {
 	isRun := map[string]bool{}
 	mayRunAny, launches := l.template.Open() || l.template.RunsInitElsewhere(), false
 	for _, f := range l.template.Resources() {
@@ -52,15 +53,16 @@ func (l *linter) unused(resources map[string]*resource) {
 			continue
 		}
 		launches = true
-		boot := reach(r, resources)
+		boot := reachableEffects(r, resources)
 		for _, run := range boot.runs {
 			isRun[run.resource] = true
 		}
-		// A script that runs cfn-init in plain sight needs no hidden one. With tags, an image needs no script.
+		// A script that visibly runs cfn-init is assumed to have no hidden run. If IMDS serves tags, the image itself
+		// may run cfn-init --from-tags.
 		mayRunAny = mayRunAny || boot.runsAny || boot.hidden ||
 			len(boot.runs) == 0 && (boot.runsUnseenCode() || anyText(f.Value, isTagsOption))
 		if boot.hupFile != (document.Pos{}) && !boot.startsHup && !boot.runsAny && !boot.runsUnseenCode() {
-			l.about(l.ownerOf(boot.hupFile, r, resources), func() {
+			l.forResource(l.ownerOf(boot.hupFile, r, resources), func() {
 				l.report(initconfig.Warning, "hup-not-started", boot.hupFile,
 					"cfn-hup is configured, but nothing starts it, so no hook will run; "+
 						"add it to services with ensureRunning, or use cfn-init --watch")
@@ -76,7 +78,7 @@ func (l *linter) unused(resources map[string]*resource) {
 		}
 		for _, key := range l.template.Resource(id).Get("Metadata").Members() {
 			if key.Key == initconfig.InitKey {
-				l.about(id, func() {
+				l.forResource(id, func() {
 					l.report(initconfig.Warning, "unused-init", key.Pos,
 						"nothing here runs the Init block of %s; UserData needs cfn-init --resource %[1]s", id)
 				})
@@ -87,9 +89,10 @@ func (l *linter) unused(resources map[string]*resource) {
 
 func isTagsOption(text string) bool { return text == "InstanceMetadataTags" }
 
-// ownerOf returns the resource whose Init block configures cfn-hup at a place, or else the one whose UserData does.
+// ownerOf returns the resource whose Init block writes cfn-hup.conf at the position hupFile. If there is none, the file
+// is written by UserData, and ownerOf returns the booted resource.
 func (l *linter) ownerOf(hupFile document.Pos, booted *resource, resources map[string]*resource) string {
-	for _, run := range reach(booted, resources).runs {
+	for _, run := range reachableEffects(booted, resources).runs {
 		if r := resources[run.resource]; r != nil {
 			for _, e := range r.configs {
 				if e.hupFile == hupFile {

@@ -13,8 +13,9 @@ import (
 // maxUserData is EC2's limit, in bytes before base64.
 const maxUserData = 16 << 10
 
-// userData checks the form of UserData, and returns its shell scripts. What else it holds goes to boot.
-func (l *linter) userData(data template.UserData, boot *effects) []*script {
+// checkUserData checks the encoding, size and format of UserData, and returns its shell scripts. It records the
+// possible effects of the other parts in boot.
+func (l *linter) checkUserData(data template.UserData, boot *effects) []*script {
 	if data.Text == nil {
 		return nil
 	}
@@ -22,7 +23,7 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 	if data.Unencoded {
 		l.report(initconfig.Error, "no-base64", data.Text.Pos, "EC2 refuses UserData that isn't in Fn::Base64")
 	}
-	// What isn't known yet can only add to it.
+	// Unknown values can only add to the size.
 	size := len(template.ReplaceUnknown(whole.value, func(string) string { return "" }))
 	if size > maxUserData {
 		l.report(initconfig.Error, "userdata-size", data.Text.Pos,
@@ -41,10 +42,10 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 		start := strings.TrimSpace(part.Text)
 		switch {
 		case start == "":
-		case part.Kind == userdata.Other, isComputedLater(start):
+		case part.Kind == userdata.Other, startsWithUnknown(start):
 			boot.hidden = true
 		case part.Kind == userdata.CloudConfig:
-			scripts = append(scripts, l.cloudConfig(t, boot)...)
+			scripts = append(scripts, l.checkCloudConfig(t, boot)...)
 		case part.Kind == userdata.Ignored && isMIME(start):
 			l.report(unrunSeverity(start), "bad-userdata", t.place(0),
 				"cloud-init finds no part in this MIME, and runs nothing; the headers must "+
@@ -54,22 +55,23 @@ func (l *linter) userData(data template.UserData, boot *effects) []*script {
 			boot.noteText(start)
 		default:
 			if part.Kind != userdata.Boothook {
-				l.shebang(t, part.Kind)
+				l.checkShebang(t, part.Kind)
 			}
 			scripts = append(scripts, &script{text: t, from: "UserData", vital: true})
 		}
 	}
-	l.replacedCommands(whole.value, scripts)
+	l.checkReplacedCommands(whole.value, scripts)
 	return scripts
 }
 
-// isComputedLater reports whether a text starts with something that only CloudFormation knows.
-func isComputedLater(text string) bool {
+// startsWithUnknown reports whether a text starts with something that only CloudFormation knows.
+func startsWithUnknown(text string) bool {
 	marked := template.ReplaceUnknown(text, func(string) string { return "{{resolve:" })
 	return strings.HasPrefix(marked, "{{resolve:")
 }
 
-// looksLikeScript tells shell from the settings that some images take as UserData, such as Bottlerocket's TOML.
+// looksLikeScript reports whether text looks like shell commands, and not like the settings that some images take as
+// UserData, such as Bottlerocket's TOML.
 func looksLikeScript(text string) bool {
 	if startsWithAny(text, "{<") {
 		return false
@@ -82,7 +84,7 @@ func looksLikeScript(text string) bool {
 	})
 }
 
-func (l *linter) shebang(t text, kind userdata.Kind) {
+func (l *linter) checkShebang(t text, kind userdata.Kind) {
 	if strings.HasPrefix(t.value, "#!") {
 		return
 	}
@@ -100,7 +102,8 @@ func (l *linter) shebang(t text, kind userdata.Kind) {
 		"UserData doesn't start with a line such as #!/bin/bash, so cloud-init won't run it")
 }
 
-// unrunSeverity is that of a text which cloud-init won't run.
+// unrunSeverity returns the severity of a finding that cloud-init won't run text: an error if text mentions cfn-init or
+// cfn-signal.
 func unrunSeverity(text string) initconfig.Severity {
 	if mentions(text, "cfn-init", "cfn-signal") {
 		return initconfig.Error

@@ -11,8 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// parse reads each config for the resource's system, but one that is plainly for Windows for that:
-// a configSet for each is a way to serve both from one resource.
+// parse parses the Init block for the resource's operating system. A config that is clearly for Windows is always
+// parsed for Windows, since one resource can serve both systems with a configSet for each.
 func (l *linter) parse(metadata *document.Node) *initconfig.Init {
 	return initconfig.ParseEach(metadata, func(config *document.Node) initconfig.Target {
 		if template.IsWindowsConfig(config) {
@@ -22,7 +22,7 @@ func (l *linter) parse(metadata *document.Node) *initconfig.Init {
 	})
 }
 
-// targetOf returns the system that a resource runs. image is what names its AMI.
+// targetOf returns the operating system that a resource runs. image is the text that names its AMI.
 func targetOf(userData, metadata *document.Node, image string) initconfig.Target {
 	if template.IsWindows(userData, metadata) || strings.Contains(image, "/ami-windows-") {
 		return initconfig.Windows
@@ -30,7 +30,7 @@ func targetOf(userData, metadata *document.Node, image string) initconfig.Target
 	return initconfig.Linux
 }
 
-// linuxName returns the name that one of cfn-hup's files has on Linux.
+// linuxName returns a file's path, translating c:\cfn on Windows to /etc/cfn, so that cfn-hup's files have one name.
 func linuxName(c *initconfig.Config, f initconfig.File) string {
 	if rest, ok := strings.CutPrefix(c.Target.PathKey(f.Name), "c:/cfn/"); ok && c.Target == initconfig.Windows {
 		return "/etc/cfn/" + rest
@@ -41,13 +41,13 @@ func linuxName(c *initconfig.Config, f initconfig.File) string {
 var (
 	// shellMark is what starts a Windows script in UserData: a tag, or a task's type for EC2Launch v2.
 	shellMark = regexp.MustCompile(`<(script|powershell)>|type:\s*"?(batch|powershell)`)
-	// Each shell's wrong spellings. In PowerShell, $? is True or False.
+	// The wrong spellings of the exit status in each shell. In PowerShell, $? is True or False.
 	wrongInCmd        = regexp.MustCompile(`(?i)^["']?(\$\?|\$LASTEXITCODE)["']?(\s|$|<)`)
 	wrongInPowerShell = regexp.MustCompile(`(?i)^["']?(\$\?|%ERRORLEVEL%)["']?(\s|$|<)`)
 )
 
-// windowsStatus finds a cfn-signal -e with another shell's spelling of the exit status.
-func (l *linter) windowsStatus(s *script, c *call) {
+// checkWindowsStatus finds a cfn-signal -e with another shell's spelling of the exit status.
+func (l *linter) checkWindowsStatus(s *script, c *call) {
 	code, given := c.item("exit-code")
 	if !given || c.faulty {
 		return
@@ -66,12 +66,13 @@ func (l *linter) windowsStatus(s *script, c *call) {
 	written := strings.TrimPrefix(strings.TrimPrefix(s.value[offset:], "--exit-code="), "-e")
 	if match := wrong.FindStringSubmatch(written); match != nil {
 		l.report(s.callSeverity(c), "wrong-status", s.place(offset),
-			"%s is no exit status in %s, so cfn-signal refuses it; write %s", match[1], name, right)
+			"%s is not the exit status in %s, so cfn-signal refuses it; write %s", match[1], name, right)
 	}
 }
 
-// earlySignal finds a cfn-signal after a run that AWS's cfn-init leaves, with status 0, to wait for a reboot.
-func (l *linter) earlySignal(in *script, initCall *call, run applied) bool {
+// reportEarlySignal adds a finding and returns true if a signal follows a run that waits for a reboot. AWS's cfn-init
+// exits with status 0 at that point, so the signal would come too early.
+func (l *linter) reportEarlySignal(in *script, initCall *call, run applied) bool {
 	signal := slices.IndexFunc(in.calls, func(c *call) bool { return c.Offset > initCall.Offset && c.signals() })
 	for _, config := range run.configs {
 		for _, command := range config.Commands {
@@ -86,9 +87,10 @@ func (l *linter) earlySignal(in *script, initCall *call, run applied) bool {
 	return false
 }
 
-// systemMarks finds UserData that isn't marked as a script for the instance's system, and so never runs.
-func (l *linter) systemMarks(userData *document.Node, image string) {
-	if userData == nil || isComputedLater(strings.TrimSpace(userData.Text)) {
+// checkWindowsTags reports Windows UserData that would never run: its <script> or <powershell> tag is missing or
+// unclosed, or the image isn't Windows.
+func (l *linter) checkWindowsTags(userData *document.Node, image string) {
+	if userData == nil || startsWithUnknown(strings.TrimSpace(userData.Text)) {
 		return
 	}
 	text := strings.ToLower(userData.Text)

@@ -12,14 +12,14 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// The triggers.
+// The values of a hook's triggers key.
 const (
 	Add    = "post.add"
 	Update = "post.update"
 	Remove = "post.remove"
 )
 
-// The keys that give [Hook.ConfigSets], [Hook.Gate], [Hook.Fleet] and [Hook.Every].
+// The keys in a hook's section that set [Hook.ConfigSets], [Hook.Gate], [Hook.Fleet] and [Hook.Every].
 const (
 	ConfigSetsKey = "watch-configsets"
 	GateKey       = "watch-gate"
@@ -27,7 +27,7 @@ const (
 	EveryKey      = "run-every"
 )
 
-// FormatConfigSets returns a value for [ConfigSetsKey]. It is one line, whatever the names hold.
+// FormatConfigSets returns a value for [ConfigSetsKey]. It escapes the names, so the value is always a single line.
 func FormatConfigSets(sets []string) string {
 	escaped := make([]string, len(sets))
 	for i, name := range sets {
@@ -36,7 +36,7 @@ func FormatConfigSets(sets []string) string {
 	return strings.Join(escaped, ",")
 }
 
-// ParseConfigSets reads a value of [ConfigSetsKey].
+// ParseConfigSets is the inverse of [FormatConfigSets]. It returns nil if text has no names.
 func ParseConfigSets(text string) (sets []string) {
 	for name := range strings.SplitSeq(text, ",") {
 		name = strings.TrimSpace(name)
@@ -50,38 +50,42 @@ func ParseConfigSets(text string) (sets []string) {
 	return sets
 }
 
-// Part is the part of a resource that a hook watches. Its value is the end of the action's variables' names.
+// Part is the part of a resource that a hook watches. Its value is the suffix of the names of the environment variables
+// that the action gets.
 type Part string
 
-// The parts.
+// The parts that a hook can watch.
 const (
 	LastUpdated Part = "LAST_UPDATED"
 	PhysicalID  Part = "PHYSICAL_RESOURCE_ID"
 	Metadata    Part = "METADATA"
 )
 
-// Hook is an action, and the change that calls for it.
+// Hook is one section of hooks.conf or of a file in hooks.d: an action, and when to run it.
 type Hook struct {
 	Name         string
 	Triggers     []string
 	Path, Action ini.Value
 	RunAs        string
-	// OnFailure, if set, is a command that hears of the action's failure.
+	// OnFailure is a command to run when the action fails. Empty means none.
 	OnFailure string
-	// Timeout limits the action, Backoff the pause after its failure, and Spread the wait before it. Zero is off.
+	// Timeout limits how long the action runs, Backoff the pause after it fails, and Spread the wait before it starts.
+	// Zero turns each of them off.
 	Timeout, Backoff, Spread time.Duration
 
-	// ConfigSets is set for a hook whose action applies those configSets of the resource, as that of --watch does.
-	// Such a hook compares the stack with the host's revision, and not with the value that it saw last.
+	// ConfigSets are the configSets that the action applies, for a hook such as the one that --watch writes. It is nil
+	// for other hooks. A hook with ConfigSets compares the stack with the host's revision, not with the value that the
+	// hook last saw.
 	ConfigSets []string
-	// Gate and Fleet are the --gate and --fleet of that action. It also runs when the host owes those an answer.
+	// Gate and Fleet are the values of --gate and --fleet in such an action. The action also runs when the host has yet
+	// to report its result to the gate or the fleet.
 	Gate  bool
 	Fleet string
 
-	// Every, if set, has the action run on a schedule. The hook then watches no resource.
+	// Every is the interval of a hook that runs on a schedule and watches no resource. It is zero for other hooks.
 	Every time.Duration
 
-	// What Path says.
+	// The components of Path.
 	Resource string
 	Part     Part
 	Below    string // a dotted path into Metadata
@@ -90,7 +94,7 @@ type Hook struct {
 // Has reports whether the hook has a trigger.
 func (h Hook) Has(trigger string) bool { return slices.Contains(h.Triggers, trigger) }
 
-// ReadHooks returns the valid hooks.
+// ReadHooks returns the valid hooks among the sections of files, and reports any problems to r.
 func ReadHooks(r *ini.Reader, files *ini.Config) []Hook {
 	var hooks []Hook
 	for _, s := range files.Sections {
@@ -181,7 +185,8 @@ func (h *Hook) readRolloutKeys(r *ini.Reader, s *ini.Section) {
 	}
 }
 
-// readDuration only warns of a bad value, since AWS's cfn-hup would ignore the key.
+// readDuration returns a key's duration, or zero if the key is absent or invalid. A bad value is only a warning, since
+// AWS's cfn-hup would ignore the key.
 func readDuration(r *ini.Reader, s *ini.Section, key string) time.Duration {
 	value, given := r.Get(s, key)
 	d, valid := ini.Duration(value.Text, time.Second)
@@ -192,6 +197,7 @@ func readDuration(r *ini.Reader, s *ini.Section, key string) time.Duration {
 	return max(d, 0)
 }
 
+// splitPath sets Resource, Part and Below from Path, and reports whether Path is valid.
 func (h *Hook) splitPath() bool {
 	parts := strings.SplitN(h.Path.Text, ".", 4)
 	if len(parts) < 2 || !strings.EqualFold(parts[0], "Resources") || parts[1] == "" {

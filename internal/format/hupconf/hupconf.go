@@ -13,15 +13,15 @@ import (
 	"example.com/cfn-bootstrap/internal/format/ini"
 )
 
-// The codes of the errors that callers treat apart. Any other error is simply fatal.
+// The diagnostic codes of the errors that callers handle specially. Any other error is fatal.
 const (
-	// CodeSkipped is a hook that is left out, while the others work.
+	// CodeSkipped marks a hook that is left out. The other hooks still work.
 	CodeSkipped = "skipped-hook"
-	// CodePath is fatal, but AWS's cfn-hup finds it only after it has detached.
+	// CodePath marks an invalid hook path. It is fatal, but AWS's cfn-hup finds it only after it has detached.
 	CodePath = "bad-hook-path"
-	// CodeInterval is like CodePath, and means nothing to a single poll.
+	// CodeInterval marks an invalid interval. It is like CodePath, but doesn't matter to a single poll.
 	CodeInterval = "bad-interval"
-	// CodeUmask means nothing to a single poll.
+	// CodeUmask marks an invalid umask. It doesn't matter to a single poll.
 	CodeUmask = "bad-umask"
 )
 
@@ -30,7 +30,7 @@ type API struct {
 	Stack, Region, URL    string
 	Role, CredentialFile  string
 	HTTPProxy, HTTPSProxy string
-	// FromTags has an empty Stack taken from the instance's tags.
+	// FromTags is true if an empty Stack is to be read from the instance's tags.
 	FromTags bool
 }
 
@@ -43,7 +43,8 @@ type Config struct {
 	Hooks    []Hook
 }
 
-// IsHookFile tells the files of hooks.d from backups, and from what editors and package managers leave behind.
+// IsHookFile reports whether a file in hooks.d should be read. It is false for backups, and for the files that editors
+// and package managers leave behind.
 func IsHookFile(name string) bool {
 	ext := strings.TrimRight(filepath.Ext(name), "0123456789")
 	return !strings.HasSuffix(name, "~") && !strings.HasPrefix(name, ".#") && !strings.HasSuffix(name, "#") &&
@@ -53,7 +54,8 @@ func IsHookFile(name string) bool {
 		}, ext)
 }
 
-// ReadMain reads the settings in cfn-hup.conf.
+// ReadMain returns the settings in the [main] section of cfn-hup.conf, and reports any problems to r. It leaves Hooks
+// empty. path names the file in messages.
 func ReadMain(r *ini.Reader, file *ini.Config, path string) Config {
 	c := Config{Interval: 15 * time.Minute, Umask: 0o022}
 	s := file.Section("main")
@@ -77,7 +79,7 @@ func ReadMain(r *ini.Reader, file *ini.Config, path string) Config {
 		r.Report(initconfig.Error, "missing-key", s.Pos, "[main] needs stack, or from-tags=true")
 	} else if strings.Contains(c.API.Stack, "\n") {
 		r.Report(initconfig.Error, "bad-value", s.Raw("stack").Pos,
-			"stack runs on into the next line, which is indented further")
+			"the value of stack continues on the next line, because that line is indented further")
 	}
 	c.Verbose = r.Bool(s, "verbose", false)
 	if v, ok := r.Get(s, "interval"); ok {

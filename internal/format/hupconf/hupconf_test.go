@@ -44,7 +44,7 @@ func TestFleetKeys(t *testing.T) {
 func TestProblems(t *testing.T) {
 	for _, c := range []struct{ main, hooks, want string }{
 		{"region=x", hook, "cfn-hup.conf:1:1: error: [main] needs stack"},
-		{"stack=s\n region=x", hook, "runs on into the next line"},
+		{"stack=s\n region=x", hook, "continues on the next line"},
 		{"stack=s\ninterval=0", hook, "cfn-hup.conf:3:1: error: interval must be"},
 		{"stack=s", hook + "spread=soon", "hooks.conf:5:1: warning: spread is ignored"},
 		{"stack=s", hook + "backoff=-1m", "hooks.conf:5:1: warning: backoff is ignored"},

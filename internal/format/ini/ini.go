@@ -1,5 +1,5 @@
-// Package ini reads configuration files as Python's configparser does, but
-// for taking a lone % as a percent sign and a repeat within one file as an override.
+// Package ini reads configuration files as Python's configparser does, with two differences: a lone % is a percent
+// sign, and a key or section that is repeated within one file overrides the earlier values.
 package ini
 
 import (
@@ -13,6 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
+// The limits on expanding %(key)s: how deep references may nest, and the size of the result in bytes.
 const (
 	maxDepth = 10
 	maxValue = 1 << 20
@@ -36,7 +37,7 @@ type Section struct {
 	defaults *Section
 }
 
-// Value is a key's text, and its place.
+// Value is a key's text, with the position of the key.
 type Value struct {
 	Text string
 	Pos  document.Pos
@@ -50,7 +51,8 @@ func (c *Config) Section(name string) *Section {
 	return nil
 }
 
-// Read adds a file. Its error is a [*document.Error], and never quotes the line.
+// Read parses data and merges it into c. file names the data in positions. The error is a [*document.Error]. It never
+// quotes the line, which could hold a secret.
 func (c *Config) Read(file string, data []byte) error {
 	data, err := textfile.Decode(data)
 	if err != nil {
@@ -102,6 +104,7 @@ func (c *Config) Read(file string, data []byte) error {
 	return nil
 }
 
+// open returns the named section, and creates it if necessary.
 func (c *Config) open(name string, pos document.Pos) *Section {
 	s := c.Section(name)
 	if name == "DEFAULT" {
@@ -119,7 +122,7 @@ func (c *Config) open(name string, pos document.Pos) *Section {
 // Keys returns the section's own keys, sorted.
 func (s *Section) Keys() []string { return slices.Sorted(maps.Keys(s.values)) }
 
-// Raw returns a key's value as it was written, from [DEFAULT] if need be, or nil.
+// Raw returns a key's value as it was written. It falls back to [DEFAULT], and returns nil if the key is in neither.
 func (s *Section) Raw(key string) *Value {
 	if v := s.values[key]; v != nil {
 		return v
@@ -127,7 +130,8 @@ func (s *Section) Raw(key string) *Value {
 	return s.defaults.values[key]
 }
 
-// Get is [Section.Raw] with %% and %(key)s expanded. An absent key is empty, at the section's place.
+// Get is like [Section.Raw], but expands %% and %(key)s. For an absent key it returns empty text at the section's
+// position. It returns an error if a reference names no key, is circular, or expands past the limits.
 func (s *Section) Get(key string) (Value, error) {
 	raw := s.Raw(key)
 	if raw == nil {
@@ -143,7 +147,7 @@ func (s *Section) Get(key string) (Value, error) {
 
 func (s *Section) expand(b *strings.Builder, text string, depth int, budget *int) error {
 	if *budget -= len(text) + 1; *budget < 0 || depth > maxDepth && strings.Contains(text, "%") {
-		return fmt.Errorf("references go in a circle, or past the limits of %d levels and 1 MiB", maxDepth)
+		return fmt.Errorf("its references form a circle, or expand past the limits of %d levels and 1 MiB", maxDepth)
 	}
 	for {
 		before, after, found := strings.Cut(text, "%")

@@ -30,7 +30,7 @@ func TestErrors(t *testing.T) {
 		"[s]\n=a":           "f:2:1: expected key=value",
 		"[s]\nkey=%(gone)s": "f:2:1: key: there is no key for %(gone)s",
 		"[s]\nkey=%(key)s":  "circle",
-		"[s]\nkey=a\nkey=b": "f:3:1: warning: this file has given this already",
+		"[s]\nkey=a\nkey=b": "f:3:1: warning: this key or section is repeated",
 	} {
 		var r Reader
 		var c Config

@@ -31,7 +31,7 @@ func (r *Reader) fail(file string, err error) {
 	r.Report(initconfig.Error, "syntax", pos, "%s", message)
 }
 
-// Add reads a file's content into c, and reports whether it parsed.
+// Add merges a file's content into c, and reports whether it parsed. It records syntax errors and repeats as problems.
 func (r *Reader) Add(c *Config, file string, data []byte) bool {
 	known := len(c.Repeats)
 	err := c.Read(file, data)
@@ -40,12 +40,13 @@ func (r *Reader) Add(c *Config, file string, data []byte) bool {
 	}
 	for _, pos := range c.Repeats[known:] {
 		r.Report(initconfig.Warning, "repeat", pos,
-			"this file has given this already; the last value wins, where AWS's tools refuse to start")
+			"this key or section is repeated in the file; the last value wins, but AWS's tools would refuse to start")
 	}
 	return err == nil
 }
 
-// Get returns a key's value, and whether it has one.
+// Get returns a key's expanded value. The result is false if the key is absent, or if it can't be expanded, which is
+// recorded as a problem.
 func (r *Reader) Get(s *Section, key string) (Value, bool) {
 	v, err := s.Get(key)
 	if err != nil {
@@ -54,13 +55,14 @@ func (r *Reader) Get(s *Section, key string) (Value, bool) {
 	return v, err == nil && s.Raw(key) != nil
 }
 
-// Text returns a key's text, or nothing.
+// Text returns a key's expanded value without surrounding white space, or "" if it has none.
 func (r *Reader) Text(s *Section, key string) string {
 	v, _ := r.Get(s, key)
 	return strings.TrimSpace(v.Text)
 }
 
-// Bool reads one of configparser's words for true and false.
+// Bool returns a key's value, read as one of configparser's words for true and false. It returns fallback if the value
+// is absent or empty, and also, with a warning, if it is any other word.
 func (r *Reader) Bool(s *Section, key string, fallback bool) bool {
 	switch v, _ := r.Get(s, key); strings.ToLower(v.Text) {
 	case "1", "yes", "true", "on":
@@ -74,7 +76,8 @@ func (r *Reader) Bool(s *Section, key string, fallback bool) bool {
 	return fallback
 }
 
-// Misspellings warns of keys that are close to a known one. Others may be there for %(key)s.
+// Misspellings warns of keys that are close to a known one. Other unknown keys are allowed, since %(key)s may refer to
+// them.
 func (r *Reader) Misspellings(s *Section, known ...string) {
 	for _, key := range s.Keys() {
 		if hint := display.DidYouMean(key, known); hint != "" && !slices.Contains(known, key) {
@@ -83,7 +86,8 @@ func (r *Reader) Misspellings(s *Section, known ...string) {
 	}
 }
 
-// Comments warns of what looks like a comment after the values of keys, and is part of them.
+// Comments warns if the value of one of the keys ends in what looks like a comment. configparser keeps that as part of
+// the value.
 func (r *Reader) Comments(s *Section, keys ...string) {
 	for _, key := range keys {
 		if v := s.Raw(key); v != nil && trailingComment.MatchString(v.Text) {
@@ -95,7 +99,7 @@ func (r *Reader) Comments(s *Section, keys ...string) {
 
 var trailingComment = regexp.MustCompile(`[ \t][#;]`)
 
-// Duration reads a duration such as 90s, or a whole number of the given unit.
+// Duration parses a duration such as 90s, or a whole number of the given unit, and reports whether text is valid.
 func Duration(text string, unit time.Duration) (time.Duration, bool) {
 	if n, err := strconv.ParseInt(text, 10, 26); err == nil {
 		return time.Duration(n) * unit, true

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// flag is a flag as it is described.
+// flag is a flag as the help, the man page and the completions describe it.
 type flag struct {
 	long, short, value, text string
 	optional                 bool

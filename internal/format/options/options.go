@@ -1,5 +1,5 @@
-// Package options parses command lines by the rules of Python's optparse, and
-// describes them: as --help, as a man page, and for a shell's completion.
+// Package options parses command lines by the rules of Python's optparse. From the same definition it generates --help,
+// a man page and shell completions.
 package options
 
 import (
@@ -24,9 +24,10 @@ type Program struct {
 	Example string
 	// Commands are the words that may come first, if the program has any.
 	Commands []Command
-	// FlagsFirst ends the flags at the first other argument.
+	// FlagsFirst is true if the first operand ends the flags.
 	FlagsFirst bool
-	// OnUsageError, if set, is called when the command line doesn't parse, with the flags that could be read set.
+	// OnUsageError, unless it is nil, is called when the command line doesn't parse. By then, every flag that could be
+	// read has been set.
 	OnUsageError func(ctx context.Context, err error)
 	*pflag.FlagSet
 
@@ -39,7 +40,7 @@ type Program struct {
 // Command is a subcommand.
 type Command struct{ Name, Summary string }
 
-// Init readies p for its flags.
+// Init prepares p and returns it. Call it before defining any flag.
 func (p *Program) Init() *Program {
 	p.FlagSet = pflag.NewFlagSet(p.Name, pflag.ContinueOnError)
 	p.SortFlags = false
@@ -49,13 +50,13 @@ func (p *Program) Init() *Program {
 	return p
 }
 
-// Freeze lets the flags defined so far be shortened. Later ones must be spelled
-// out, so that adding one never makes an old command line ambiguous.
+// Freeze allows the flags defined so far to be abbreviated. Flags defined later must be spelled out, so that adding one
+// never makes an old command line ambiguous.
 func (p *Program) Freeze() {
 	p.abbreviable = append([]string{"help"}, p.flagNames()...)
 }
 
-// AllowEnv lets flags be set by variables: PREFIX_FLAG_NAME.
+// AllowEnv lets [Program.ReadEnv] set the given flags from environment variables named PREFIX_FLAG_NAME.
 func (p *Program) AllowEnv(prefix string, flags ...string) {
 	for _, name := range flags {
 		p.variables[name] = variable(prefix, name)
@@ -65,7 +66,7 @@ func (p *Program) AllowEnv(prefix string, flags ...string) {
 // CommandLine returns the arguments that were parsed, as they were given.
 func (p *Program) CommandLine() []string { return p.commandLine }
 
-// FromEnv reports whether a flag's value came from its variable.
+// FromEnv reports whether a flag's value came from its environment variable.
 func (p *Program) FromEnv(flag string) bool { return p.fromEnv[flag] }
 
 func (p *Program) addStandardFlags() {
@@ -81,11 +82,11 @@ func (p *Program) flagNames() []string {
 	return names
 }
 
-// ReadEnv fills the flags that weren't given from their variables. A flag that
-// can be repeated takes a value a line. A bad value leaves its flag alone.
+// ReadEnv sets the flags that weren't on the command line from their environment variables. For a repeatable flag, each
+// line of the variable is one value. A bad value leaves its flag at the default, and is returned as an error.
 func (p *Program) ReadEnv() error { return p.ReadEnvOf(p.flagNames()...) }
 
-// ReadEnvOf is [Program.ReadEnv] for some of the flags.
+// ReadEnvOf is like [Program.ReadEnv], but reads only the given flags.
 func (p *Program) ReadEnvOf(flags ...string) error {
 	var errs []error
 	p.VisitAll(func(f *pflag.Flag) {
@@ -107,7 +108,7 @@ func (p *Program) ReadEnvOf(flags ...string) error {
 	return errors.Join(errs...)
 }
 
-// booleanWord translates the words that people give a variable which is on or off.
+// booleanWord translates yes, on, no and off to true and false. It returns any other text unchanged.
 func booleanWord(text string) string {
 	switch strings.ToLower(text) {
 	case "yes", "on":

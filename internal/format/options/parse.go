@@ -19,8 +19,9 @@ var (
 	ErrVersion = errors.New("the version was asked for")
 )
 
-// Parse parses a command line. It goes on past a mistake, so that every flag that can be read is set,
-// and returns the first. Its errors never quote an unknown flag's value, which could be a secret.
+// Parse parses a command line. It continues past a mistake, so that every flag that can be read is set, and returns the
+// first error. [ErrHelp] and [ErrVersion] take precedence over mistakes. An error never quotes an unknown flag's value,
+// which could be a secret.
 func (p *Program) Parse(args []string) error {
 	p.addStandardFlags()
 	p.commandLine = args
@@ -42,7 +43,7 @@ func (p *Program) Parse(args []string) error {
 	return first
 }
 
-// scanner splits arguments as optparse does. pflag's own would drop the = of -s=x, and stop at a mistake.
+// scanner splits arguments as optparse does. pflag's own parser would drop the = of -s=x, and stop at a mistake.
 type scanner struct {
 	program  *Program
 	rest     []string
@@ -92,7 +93,7 @@ func (s *scanner) short(letters string) error {
 	letter, size := utf8.DecodeRuneInString(letters)
 	rest := letters[size:]
 	var f *pflag.Flag
-	if letter < utf8.RuneSelf { // pflag panics at any other
+	if letter < utf8.RuneSelf { // pflag panics on a non-ASCII letter
 		f = s.program.ShorthandLookup(string(letter))
 	}
 	switch {

@@ -6,25 +6,26 @@ import (
 	"strings"
 )
 
-// Role is a set of things that are true of a flag.
+// Role is a bit set that classifies cfn-init's flags: when each one applies, and whether it is passed on.
 type Role int
 
 // The roles.
 const (
-	// FirstBoot is a flag for the boot's own run. --watch doesn't repeat it,
-	// and neither a hook nor a cfn-init that a command starts inherits its variable.
+	// FirstBoot marks a flag that is only for the run at first boot. --watch doesn't repeat the flag, and its
+	// environment variable is inherited neither by a hook nor by a cfn-init that a command starts.
 	FirstBoot Role = 1 << iota
-	// TellsStack and TellsGroup are the flags of the first boot that name who is to hear of its result.
+	// TellsStack and TellsGroup mark the FirstBoot flags that send the run's result to the stack and to the Auto
+	// Scaling group.
 	TellsStack
 	TellsGroup
-	// WholeRun is a flag about the end of a run. A cfn-init that a command starts doesn't inherit its variable.
+	// WholeRun marks a flag about the end of a run. A cfn-init that a command starts doesn't inherit its variable.
 	WholeRun
-	// Inspects is a flag with which cfn-init changes nothing, and Output one that shapes what it then prints.
+	// Inspects marks a flag with which cfn-init changes nothing. Output marks a flag that shapes what it then prints.
 	Inspects
 	Output
-	// Resolved is a flag that --watch replaces with others.
+	// Resolved marks a flag that --watch replaces with other flags.
 	Resolved
-	// Updates is a flag that is about applying a revision. A refresh of secrets doesn't take it.
+	// Updates marks a flag about applying a revision. A refresh of secrets doesn't accept it.
 	Updates
 )
 
@@ -45,15 +46,15 @@ func rolesByFlag() map[string]Role {
 	}
 }
 
-// Of reports whether a flag has any of the roles.
+// Of reports whether a flag has any of the roles in r.
 func (r Role) Of(flag string) bool { return rolesByFlag()[flag]&r != 0 }
 
-// Flags returns, in order, the flags that have any of the roles.
+// Flags returns the flags that have any of the roles in r, sorted.
 func (r Role) Flags() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(rolesByFlag())), func(flag string) bool { return !r.Of(flag) })
 }
 
-// Variables returns the environment variables of those flags, for a prefix such as CFN_INIT.
+// Variables returns the environment variables of [Role.Flags], given a prefix such as CFN_INIT.
 func (r Role) Variables(prefix string) []string {
 	var names []string
 	for _, flag := range r.Flags() {

@@ -6,19 +6,20 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Item is a flag with its value, an operand, or a mistake.
+// Item is one element of a command line: a flag with its value, an operand, or a mistake, which has Err set.
 type Item struct {
 	// Flag is the flag's full name, and empty for an operand.
 	Flag, Value string
-	// First and Last are the indexes of the arguments that it takes up.
+	// First and Last are the indexes of the first and last argument that the item spans.
 	First, Last int
-	// Frozen tells that the flag was defined before [Program.Freeze].
+	// Frozen is true if the flag was defined before [Program.Freeze].
 	Frozen bool
 	Err    error
 }
 
-// Scan is [Program.Parse] for a command line that is only being looked at: it says how each argument
-// is read. A value that isn't known is taken as right, and leaves its flag as it was.
+// Scan reads a command line as [Program.Parse] does, and returns how it read each argument. It is for checking a
+// command line without running it. If known returns false for a flag's value, Scan assumes that the value is valid, and
+// doesn't set the flag.
 func (p *Program) Scan(args []string, known func(value string) bool) []Item {
 	p.addStandardFlags()
 	var items []Item

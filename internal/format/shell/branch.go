@@ -8,9 +8,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// test follows a condition, and returns the states in which it has held and has not.
-func (t *tracer) test(condition ...*syntax.Stmt) (held, failed *state) {
-	t.within(func() {
+// followCondition follows a condition, and returns the state in which it held and the state in which it failed. Either
+// is nil if that outcome is impossible.
+func (t *tracer) followCondition(condition ...*syntax.Stmt) (held, failed *state) {
+	t.withSavedContext(func() {
 		t.tested = true
 		t.list(condition)
 	})
@@ -33,16 +34,17 @@ func (t *tracer) test(condition ...*syntax.Stmt) (held, failed *state) {
 // branch follows statements from a state, and returns the state at their end.
 func (t *tracer) branch(from *state, statements ...*syntax.Stmt) *state {
 	t.state = from
-	t.within(func() {
+	t.withSavedContext(func() {
 		t.conditional = true
 		t.list(statements)
 	})
 	return t.state
 }
 
-// guardedBranch is a branch that a test chooses. One whose outcome is expected guards nothing.
+// guardedBranch is like branch, for statements that a test chooses. It marks their commands as Guarded, unless the test
+// has an expected outcome.
 func (t *tracer) guardedBranch(from *state, statements ...*syntax.Stmt) (end *state) {
-	t.within(func() {
+	t.withSavedContext(func() {
 		t.guarded = t.guarded || from != nil && from.status.expected == Either
 		end = t.branch(from, statements...)
 	})
@@ -54,19 +56,19 @@ func (t *tracer) binary(c *syntax.BinaryCmd) {
 		t.pipeline(c)
 		return
 	}
-	goesOn, stops := t.test(c.X)
+	goesOn, stops := t.followCondition(c.X)
 	if c.Op == syntax.OrStmt {
 		goesOn, stops = stops, goesOn
 	}
 	follow := t.guardedBranch
-	if c.Op == syntax.AndStmt && goesOn != nil && !isQuestion(goesOn.status.of) {
+	if c.Op == syntax.AndStmt && goesOn != nil && !isTestCommand(goesOn.status.of) {
 		follow = t.branch
 	}
 	t.state = merge(follow(goesOn, c.Y), stops)
 }
 
-// isQuestion reports whether a command may be run only for its answer.
-func isQuestion(c *Command) bool {
+// isTestCommand reports whether a command may be run only for its exit status, like [ or grep. It is true for nil.
+func isTestCommand(c *Command) bool {
 	return c == nil || slices.Contains([]string{"[", "test", "grep", "which", "command", "type", "hash"}, c.Program())
 }
 
@@ -75,7 +77,7 @@ func (t *tracer) ifClause(c *syntax.IfClause) {
 		t.list(c.Then)
 		return
 	}
-	held, failed := t.test(c.Cond...)
+	held, failed := t.followCondition(c.Cond...)
 	held = t.guardedBranch(held, c.Then...)
 	if c.Else != nil {
 		failed = t.guardedBranch(failed, &syntax.Stmt{Cmd: c.Else})
@@ -95,7 +97,7 @@ func (t *tracer) loop(from *state, body []*syntax.Stmt) (end, broke *state) {
 }
 
 func (t *tracer) while(c *syntax.WhileClause) {
-	enters, leaves := t.test(c.Cond...)
+	enters, leaves := t.followCondition(c.Cond...)
 	if c.Until {
 		enters, leaves = leaves, enters
 	}
@@ -141,14 +143,15 @@ func (t *tracer) caseClause(c *syntax.CaseClause) {
 	t.state = merge(end, start)
 }
 
-// expectedItem returns the branch of a case that its word chooses, or nil if none matches.
+// expectedItem returns the branch of a case statement that its word selects, or nil if none matches. known is false if
+// the word or a pattern is not fully known, or if the branch falls through.
 func (t *tracer) expectedItem(c *syntax.CaseClause) (chosen *syntax.CaseItem, known bool) {
 	word := t.expand(c.Word)
 	for _, item := range c.Items {
 		for _, written := range item.Patterns {
 			glob := t.expand(written)
 			expression, err := pattern.Regexp(glob.Text, pattern.EntireString)
-			if err != nil || !word.isSettled() || !glob.isSettled() {
+			if err != nil || !word.isFullyKnown() || !glob.isFullyKnown() {
 				return nil, false
 			}
 			if matches, _ := regexp.MatchString(expression, word.Text); matches { // the expression is valid

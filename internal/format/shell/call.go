@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// record adds a command to the trace, and returns it.
 func (t *tracer) record(n syntax.Node, args []Word) *Command {
 	c := &Command{
 		Args: args, Offset: t.offset(n), End: t.script.offset(int(n.End().Offset())),
@@ -34,29 +35,30 @@ func (t *tracer) assignAll(assignments []*syntax.Assign) {
 	}
 }
 
-// declare follows export, local and their like, whose status is never that of a value.
+// declare follows export, local and the like. They succeed even if a $(...) in a value fails.
 func (t *tracer) declare(c *syntax.DeclClause) {
 	isGlobal := slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool { return t.written(a).Text == "-g" })
-	if t.hidden != nil && !isGlobal && c.Variant.Value != "export" && c.Variant.Value != "readonly" {
+	if t.shadowed != nil && !isGlobal && c.Variant.Value != "export" && c.Variant.Value != "readonly" {
 		t.makeLocal(c.Args)
 	}
 	t.assignAll(c.Args)
 	t.status = status{outcome: Success, of: t.record(c, []Word{t.written(c.Variant)})}
 }
 
+// makeLocal saves the outer values of a function's local variables, so that callFunction can restore them.
 func (t *tracer) makeLocal(assignments []*syntax.Assign) {
 	for _, a := range assignments {
 		if a.Name == nil {
 			continue
 		}
-		if _, isLocal := t.hidden[a.Name.Value]; isLocal {
+		if _, isLocal := t.shadowed[a.Name.Value]; isLocal {
 			continue
 		}
 		outer, known := t.variables[a.Name.Value]
 		if !known {
 			outer = wordAt(t.offset(a), Unknown)
 		}
-		t.hidden[a.Name.Value] = outer
+		t.shadowed[a.Name.Value] = outer
 		if a.Naked {
 			delete(t.variables, a.Name.Value)
 		}
@@ -93,7 +95,7 @@ func (t *tracer) call(call *syntax.CallExpr) {
 }
 
 func (t *tracer) callFunction(f function, args []Word) {
-	if slices.Contains(t.callers, f.body) { // its commands have been seen, though not how it ends
+	if slices.Contains(t.callers, f.body) { // recursion: the commands are traced already, but not the outcome
 		t.Partial = true
 		return
 	}
@@ -101,17 +103,17 @@ func (t *tracer) callFunction(f function, args []Word) {
 		t.giveUp()
 		return
 	}
-	hidden := map[string]Word{}
+	shadowed := map[string]Word{}
 	returned, outerArgs, onError := t.returned, t.args, t.onError
 	t.returned, t.args = nil, args
 	if !t.errtrace {
 		t.onError = Word{}
 	}
-	t.within(func() {
+	t.withSavedContext(func() {
 		t.script = f.script
 		t.depth++
 		t.callers = append(t.callers, f.body)
-		t.hidden = hidden
+		t.shadowed = shadowed
 		t.statement(f.body)
 	})
 	t.state, t.returned = merge(t.state, t.returned), returned
@@ -119,7 +121,7 @@ func (t *tracer) callFunction(f function, args []Word) {
 		return
 	}
 	t.args = outerArgs
-	for name, outer := range hidden {
+	for name, outer := range shadowed {
 		t.assign(name, outer)
 	}
 	if t.onError.Text == "" {
@@ -127,7 +129,7 @@ func (t *tracer) callFunction(f function, args []Word) {
 	}
 }
 
-// builtin follows a command that changes the shell itself, and reports whether c is one.
+// builtin follows c if it is a builtin that changes the shell itself, and reports whether it is one.
 func (t *tracer) builtin(c *Command) bool {
 	previous := t.status
 	t.status = status{outcome: Success, of: c}
@@ -158,10 +160,10 @@ func (t *tracer) builtin(c *Command) bool {
 	case "break", "continue":
 		t.jump(&t.broke)
 	case "return":
-		t.status = statusIn(args, previous)
+		t.status = exitStatusOf(args, previous)
 		t.jump(&t.returned)
 	case "exit":
-		t.status = statusIn(args, previous)
+		t.status = exitStatusOf(args, previous)
 		if !t.inTrap {
 			t.Exit = &Exit{"exit", c.Offset}
 		}
@@ -181,8 +183,8 @@ func join(words []Word) Word {
 	return concat(spaced)
 }
 
-// statusIn returns the status that the arguments of exit or return give.
-func statusIn(args []Word, previous status) status {
+// exitStatusOf returns the status that exit or return gives with these arguments.
+func exitStatusOf(args []Word, previous status) status {
 	switch {
 	case len(args) == 0:
 		return previous
@@ -196,7 +198,8 @@ func statusIn(args []Word, previous status) status {
 	return status{outcome: Failure}
 }
 
-// compare decides whether a status is zero. Of other texts it only says what to expect.
+// compare evaluates a comparison in [ or [[. Only a test of an exit status against 0 has a definite outcome. A
+// comparison of other known strings has just an expected outcome, since a template parameter may change them.
 func compare(left Word, operator string, right Word) (outcome, expected Outcome) {
 	wantsEqual := slices.Contains([]string{"-eq", "=", "=="}, operator)
 	result := Failure
@@ -205,7 +208,7 @@ func compare(left Word, operator string, right Word) (outcome, expected Outcome)
 	}
 	asksIfZero := right.Text == "0" && (wantsEqual || slices.Contains([]string{"-ne", "!=", "-gt"}, operator))
 	switch {
-	case !left.isSettled() || !right.isSettled() || strings.ContainsAny(right.Text, "*?["):
+	case !left.isFullyKnown() || !right.isFullyKnown() || strings.ContainsAny(right.Text, "*?["):
 	case left.status != nil && asksIfZero:
 		return result, result
 	case left.status == nil && slices.Contains([]string{"=", "==", "!="}, operator):
@@ -214,7 +217,7 @@ func compare(left Word, operator string, right Word) (outcome, expected Outcome)
 	return Either, Either
 }
 
-// setOptions reads the options of set or of a shell, and returns what follows them.
+// setOptions applies the options of set or of a shell's command line, and returns the arguments after them.
 func (t *tracer) setOptions(args []Word) []Word {
 	for len(args) > 0 && strings.IndexAny(args[0].Text, "-+") == 0 {
 		option := args[0]
@@ -275,7 +278,8 @@ func (t *tracer) noteFile(c *Command) {
 	}
 }
 
-// innerShell follows a script that c hands to another shell, and reports whether there is one in sight.
+// innerShell follows the script that c passes to another shell or sources. It returns false if c does neither, or if
+// the script's text is not known.
 func (t *tracer) innerShell(c *Command) bool {
 	var script Word
 	var options []Word
@@ -299,8 +303,8 @@ func (t *tracer) innerShell(c *Command) bool {
 	if script.Text == "" || !IsScript(script.Text) {
 		return false
 	}
-	t.Commands = t.Commands[:len(t.Commands)-1] // its own commands stand for it
-	t.within(func() {
+	t.Commands = t.Commands[:len(t.Commands)-1] // the inner script's commands replace c in the trace
+	t.withSavedContext(func() {
 		t.context = context{
 			conditional: t.conditional || t.tested, guarded: t.guarded, inTrap: t.inTrap, depth: t.depth,
 		}
@@ -334,8 +338,9 @@ func (t *tracer) scriptIn(c *Command) Word {
 	return t.files[operands[0].Text]
 }
 
-// wrapper describes a command that runs the one in its arguments. valued has the letters of its
-// options that take a value, and operands counts the arguments between the options and the command.
+// wrapper describes a program, such as sudo, that runs the command in its arguments. valued has the letters of its
+// options that take a value, and operands counts the arguments between the options and the command. ok is false for any
+// other program.
 func wrapper(program string) (valued string, operands int, ok bool) {
 	switch program {
 	case "command", "nohup", "setsid", "time", "exec":
@@ -356,7 +361,7 @@ func wrapper(program string) (valued string, operands int, ok bool) {
 	return "", 0, false
 }
 
-// unwrap returns the command that sudo, env and their like would run.
+// unwrap strips wrappers such as sudo and env, and returns the command that they would run.
 func unwrap(args []Word) []Word {
 	for len(args) > 1 {
 		valued, operands, ok := wrapper(path.Base(args[0].Text))

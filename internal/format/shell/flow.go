@@ -16,38 +16,40 @@ type function struct {
 	script Word
 }
 
+// tracer walks a script's syntax tree, and builds its Trace.
 type tracer struct {
 	Trace
 	*state
 	context
 	assume    func(*Command) Outcome
 	functions map[string]function
-	// files holds the here-documents that have been written to files.
+	// files holds the here-documents that have been written to files, by path.
 	files map[string]Word
-	// The states that have jumped ahead, to the end of the shell, the function and the loop.
+	// The merged states of the paths that have jumped to the end of the shell, the function and the loop.
 	exited, returned, broke *state
 	// substituted is the status of the current command's last $(...).
 	substituted *status
 	steps       int
 }
 
-// context is what a command takes from the statements around it.
+// context is what a command inherits from the statements around it.
 type context struct {
 	script, input, output                       Word
 	conditional, guarded, tested, piped, inTrap bool
 	depth                                       int
-	// callers are the functions that are running, and hidden has the values that the last one's local variables hide.
-	callers []*syntax.Stmt
-	hidden  map[string]Word
+	// callers are the functions that are running. shadowed has the outer values of the innermost one's local variables.
+	callers  []*syntax.Stmt
+	shadowed map[string]Word
 }
 
-// within calls f, and then undoes its changes to the context.
-func (t *tracer) within(f func()) {
+// withSavedContext calls f, and then undoes its changes to the context.
+func (t *tracer) withSavedContext(f func()) {
 	saved := t.context
 	f()
 	t.context = saved
 }
 
+// spend counts steps against maxSteps, and reports whether the trace is still within that limit.
 func (t *tracer) spend(steps int) bool {
 	t.steps += steps
 	if t.steps > maxSteps {
@@ -60,12 +62,13 @@ func (t *tracer) giveUp() { t.Partial, t.PastLimits = true, true }
 
 func (t *tracer) offset(n syntax.Node) int { return t.script.offset(int(n.Pos().Offset())) }
 
+// written returns a node's text as it is in the script, before expansion.
 func (t *tracer) written(n syntax.Node) Word {
 	end := min(int(n.End().Offset()), len(t.script.Text))
 	return t.script.slice(min(int(n.Pos().Offset()), end), end)
 }
 
-// fork returns a copy of the state, for another way through the script.
+// fork returns a copy of the state, for another path through the script.
 func (t *tracer) fork() *state {
 	if t.state != nil {
 		t.spend(len(t.variables) / bytesPerStep)
@@ -73,7 +76,7 @@ func (t *tracer) fork() *state {
 	return t.clone()
 }
 
-// jump leaves the current way, which goes on at target.
+// jump ends the current path, and merges its state into target, where the path continues.
 func (t *tracer) jump(target **state) {
 	*target = merge(*target, t.state)
 	t.state = nil
@@ -86,7 +89,7 @@ func (t *tracer) run(script Word) {
 		return
 	}
 	if file := t.parse(script); file != nil {
-		t.within(func() {
+		t.withSavedContext(func() {
 			t.script = script
 			t.depth++
 			t.list(file.Stmts)
@@ -94,7 +97,7 @@ func (t *tracer) run(script Word) {
 	}
 }
 
-// runFile is run, with the options on the #! line.
+// runFile is like run, but first applies the options on the #! line.
 func (t *tracer) runFile(script Word) {
 	if words := shebang(script); len(words) > 0 {
 		t.setOptions(words[1:])
@@ -112,7 +115,7 @@ func (t *tracer) statement(s *syntax.Stmt) {
 	if t.state == nil || !t.spend(1) {
 		return
 	}
-	t.within(func() {
+	t.withSavedContext(func() {
 		t.redirect(s.Redirs)
 		t.tested = t.tested || s.Negated
 		if s.Background {
@@ -187,7 +190,7 @@ func (t *tracer) command(command syntax.Command) {
 	}
 }
 
-// checkStatus does what a failure calls for: the ERR trap, and the end of the shell under set -e.
+// checkStatus handles a failure that the script doesn't test: it runs the ERR trap, and exits under set -e.
 func (t *tracer) checkStatus() {
 	if t.state == nil || t.status.outcome != Failure || t.tested {
 		return
@@ -205,7 +208,7 @@ func (t *tracer) runTrap(action Word) {
 	}
 	saved, onError := t.status, t.onError
 	t.onError = Word{}
-	t.within(func() {
+	t.withSavedContext(func() {
 		t.context = context{conditional: t.conditional, guarded: t.guarded, inTrap: true, depth: t.depth + 1}
 		t.run(action)
 	})
@@ -243,7 +246,7 @@ func (t *tracer) subshell(body func()) {
 
 func (t *tracer) pipeline(c *syntax.BinaryCmd) {
 	before := t.status
-	t.within(func() {
+	t.withSavedContext(func() {
 		t.piped = true
 		t.subshell(func() { t.statement(c.X) })
 	})

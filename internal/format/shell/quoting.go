@@ -6,7 +6,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Unquoted returns the offset at which some text stands outside quotes in an argument or an assignment, or -1.
+// Unquoted returns the offset in script at which text appears outside quotes, in an argument or an assignment. It
+// returns -1 if there is no such place, or if the script doesn't parse.
 func Unquoted(script, text string) int {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {

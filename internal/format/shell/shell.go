@@ -1,5 +1,6 @@
-// Package shell follows a shell script without running it, and says which commands it would run, and with what.
-// Where it can't know the outcome of a test it takes both ways, and where it can't know a value it says so.
+// Package shell traces a shell script without running it, to find which commands it would run and with what arguments.
+// Where the outcome of a test can't be known, it follows both branches. A value that can't be known becomes [Unknown].
+// Start reading at [Follow].
 package shell
 
 import (
@@ -13,25 +14,27 @@ import (
 // Outcome is how a command ends.
 type Outcome uint8
 
-// The outcomes.
+// The outcomes. Either means that the command may succeed or fail.
 const (
 	Either Outcome = iota
 	Success
 	Failure
 )
 
-// Command is a simple command, without wrappers such as sudo. An assignment is one with no Args.
+// Command is a simple command, without wrappers such as sudo. A variable assignment is a Command with no Args.
 type Command struct {
 	Args []Word
-	// Offset and End are its place in the script.
+	// Offset and End are the command's byte range in the script.
 	Offset, End int
-	// Input is its here-document, and Output the file that it is redirected to. Piped tells that another reads it.
+	// Input is the command's here-document, and Output the file that its output is redirected to. Piped is true if its
+	// output goes into a pipe.
 	Input, Output Word
 	Piped         bool
-	// Conditional tells that it may be skipped, and Tested that the script acts on its status.
+	// Conditional is true if the command may be skipped. Tested is true if the script acts on its exit status.
 	Conditional, Tested bool
-	// Guarded tells that it runs only after a failure, or after a test that only a run can decide. Untaken
-	// tells that a test of known texts says no. It is traced anyway, since a parameter may change that text.
+	// Guarded is true if the command runs only after a failure, or after a test that can't be decided in advance.
+	// Untaken is true if it is in a branch that a comparison of known strings rules out. Such a command is traced
+	// anyway, since a template parameter may change the strings.
 	Guarded, Untaken bool
 	InTrap           bool
 }
@@ -46,12 +49,12 @@ func (c *Command) Program() string {
 
 // Trace is what a script does.
 type Trace struct {
-	// Commands are in the order in which they run, with those of functions, traps and inner shells in their turn.
+	// Commands are in the order in which they run, including those in functions, traps and inner shells.
 	Commands []*Command
-	// Exit is the last place where a failure ended a shell, if one did.
+	// Exit is the last place where a shell ended early, or nil.
 	Exit   *Exit
 	Errors []SyntaxError
-	// Partial tells that some of the script could not be followed, and PastLimits that this is for its size.
+	// Partial is true if some of the script could not be followed. PastLimits is true if its size was the reason.
 	Partial, PastLimits bool
 }
 
@@ -66,11 +69,13 @@ type Exit struct {
 type SyntaxError struct {
 	Offset  int
 	Message string
-	// Fatal tells that the script stops there. Bash finds other faults only if it gets to them, and may go on.
+	// Fatal is true if the script stops at this error. Bash finds the other errors only if it gets to them, and may
+	// then continue.
 	Fatal bool
 }
 
-// Follow traces a script, as bash would run it. assume gives the outcome of each command that isn't the shell's own.
+// Follow traces a script as bash would run it. It calls assume for the outcome of each command that it doesn't
+// interpret itself, as it does functions and builtins such as set.
 func Follow(script string, assume func(*Command) Outcome) Trace {
 	t := tracer{assume: assume, functions: map[string]function{}, files: map[string]Word{}}
 	t.state = &state{status: status{outcome: Success}}
@@ -87,7 +92,7 @@ func IsShell(program string) bool {
 	return false
 }
 
-// IsScript reports whether text is for a shell: whether it has no #! line, or one that names a shell.
+// IsScript reports whether text is a shell script: it has no #! line, or one that names a shell.
 func IsScript(text string) bool {
 	words := shebang(Word{Text: text})
 	return len(words) == 0 || IsShell(words[0].Text)
@@ -102,7 +107,7 @@ func shebang(script Word) []Word {
 	return unwrap(script.slice(len("#!"), len(line)).fields())
 }
 
-// parse reads the script, or a script inside it.
+// parse parses the script, or a script inside it. On a syntax error it marks the trace as Partial, and returns nil.
 func (t *tracer) parse(script Word) *syntax.File {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script.Text), "")
 	if err == nil {

@@ -9,7 +9,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/shell"
 )
 
-// said returns the arguments of each say that a script runs, if only the command fail fails.
+// said returns the arguments of each "say" command that a script runs, assuming that only the command "fail" fails.
 func said(script string) string {
 	trace := shell.Follow(script, func(c *shell.Command) shell.Outcome {
 		if c.Program() == "fail" {

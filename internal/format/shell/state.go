@@ -2,7 +2,7 @@ package shell
 
 import "maps"
 
-// status is what is known of $?.
+// status is what is known of $?, and of which command.
 type status struct {
 	outcome Outcome
 	of      *Command
@@ -16,17 +16,18 @@ func (s status) word(offset int) Word {
 	return w
 }
 
-// state is a shell at one point of a script. A nil state is a point that is never reached.
+// state is the shell's state at one point of a script. A nil state is a point that is never reached.
 type state struct {
-	// variables holds those that are known, and args is $0 and the positional parameters, if they are known.
+	// variables holds the variables whose values are known. args is $0 and the positional parameters, or nil if they
+	// are not known.
 	variables map[string]Word
 	args      []Word
 	status    status
-	// errexit is the option that turned set -e on, if it is on.
+	// errexit is the option that turned set -e on, or nil if it is off.
 	errexit            *Word
 	pipefail, errtrace bool
 	onExit, onError    Word
-	// untaken tells that every way here goes against a test's expected outcome.
+	// untaken is true if every path to this point contradicts the expected outcome of a test.
 	untaken bool
 }
 
@@ -46,7 +47,8 @@ func (s *state) assign(name string, value Word) {
 	s.variables[name] = value
 }
 
-// merge returns what is known where two ways meet. In doubt, a failure ends nothing and a trap is set.
+// merge returns what is known where two paths meet. It may modify a. If the paths disagree, it assumes that set -e is
+// off and that a trap is set.
 func merge(a, b *state) *state {
 	if a == nil {
 		return b

@@ -13,8 +13,8 @@ var (
 	windowsVariable  = regexp.MustCompile(`%[^%\s]+%|![^!\s]+!|[$@(].*`)
 )
 
-// ScanWindows finds the statements of a script for cmd.exe or PowerShell that start with a program's name.
-// It doesn't follow the script, so every one may be skipped. A name is in lower case, and without its .exe.
+// ScanWindows returns the commands in a script for cmd.exe or PowerShell. It doesn't follow the control flow, so the
+// trace is Partial and every command is Conditional. Program names are in lower case, without directory or .exe.
 func ScanWindows(script string) Trace {
 	trace := Trace{Partial: true}
 	for _, span := range windowsStatement.FindAllStringIndex(script, -1) {

@@ -8,7 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Unknown stands in a word for text that only a run would tell. It is a private-use character.
+// Unknown is a placeholder in a word for text that is known only at run time. It is a private-use character.
 const Unknown = "\ue002"
 
 // Word is a word after expansion.
@@ -16,15 +16,15 @@ type Word struct {
 	Text string
 	// status is set if the word is the value of $?, directly or by way of variables.
 	status *status
-	// offsets holds the place in the script of each byte. It is nil for the script itself.
+	// offsets holds the offset in the script of each byte of Text. It is nil for the script itself.
 	offsets []int
 }
 
 // Known reports whether all of the text is known.
 func (w Word) Known() bool { return !strings.Contains(w.Text, Unknown) }
 
-// isSettled reports whether the text has no private-use character: Unknown, or a caller's own mark for the like.
-func (w Word) isSettled() bool {
+// isFullyKnown reports whether the text has no private-use character: neither Unknown, nor a caller's own placeholder.
+func (w Word) isFullyKnown() bool {
 	return !strings.ContainsFunc(w.Text, func(r rune) bool { return unicode.Is(unicode.Co, r) })
 }
 
@@ -46,7 +46,7 @@ func (w Word) offset(i int) int {
 	return w.offsets[min(i, len(w.offsets)-1)]
 }
 
-// wordAt returns text that is not written out in the script, but stands for what is at offset.
+// wordAt returns a word whose text is not written in the script. All of its bytes map to offset.
 func wordAt(offset int, text string) Word {
 	return Word{Text: text, offsets: slices.Repeat([]int{offset}, max(len(text), 1))}
 }
@@ -125,7 +125,8 @@ func (t *tracer) expand(word *syntax.Word) Word {
 	return t.expandParts(word.Parts, "")
 }
 
-// expandParts takes a backslash as an escape before the characters in escapable, or before any if that is empty.
+// expandParts expands and joins the parts of a word. A backslash escapes the characters in escapable, or any character
+// if escapable is empty.
 func (t *tracer) expandParts(parts []syntax.WordPart, escapable string) Word {
 	values := make([]Word, len(parts))
 	for i, part := range parts {
@@ -173,15 +174,16 @@ func unescape(w Word, escapable string) Word {
 }
 
 // isPlain reports whether an expansion is no more than $name or ${name}.
-func isPlain(p *syntax.ParamExp) bool { return isWhole(p) && p.Exp == nil }
+func isPlain(p *syntax.ParamExp) bool { return readsWholeValue(p) && p.Exp == nil }
 
-func isWhole(p *syntax.ParamExp) bool {
+// readsWholeValue reports whether an expansion has no indirection, length, index, slice or replacement.
+func readsWholeValue(p *syntax.ParamExp) bool {
 	return p.Param != nil && !p.Excl && !p.Length && p.Index == nil && p.Slice == nil && p.Repl == nil
 }
 
 func (t *tracer) parameter(p *syntax.ParamExp) Word {
 	unknown := wordAt(t.offset(p), Unknown)
-	if !isWhole(p) {
+	if !readsWholeValue(p) {
 		return unknown
 	}
 	value, set := t.variables[p.Param.Value]
@@ -197,7 +199,8 @@ func (t *tracer) parameter(p *syntax.ParamExp) Word {
 	return unknown
 }
 
-// substitute follows $(...). Of its output it knows only that `which NAME` ends in the name.
+// substitute follows $(...), and returns its output. That is Unknown, except that `which NAME` is known to end in
+// /NAME.
 func (t *tracer) substitute(s *syntax.CmdSubst) Word {
 	before := len(t.Commands)
 	saved := t.status

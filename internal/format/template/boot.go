@@ -21,15 +21,17 @@ const (
 	RoleType          = "AWS::IAM::Role"
 )
 
-// Boot is what a template says about one kind of instance, gathered from the resources that share the telling.
+// Boot is what a template says about one kind of instance. It may be gathered from several resources, such as a group
+// and its launch template.
 type Boot struct {
-	// Resource is the instance or the group. It is a launch template only if not exactly one resource uses that.
+	// Resource is the instance or the group. It is the launch template itself if no resource, or more than one, uses
+	// that template.
 	Resource string
-	// Launcher is the resource whose launch properties count: Resource, or the launch template of an override.
+	// Launcher is the resource whose launch properties apply: Resource, or the launch template of an override.
 	Launcher string
 	UserData UserData
-	// Metadata is as the service would serve it, or nil. It is that of MetadataOf:
-	// the resource that was asked for, unless only another of them has an Init block.
+	// Metadata is as CloudFormation would serve it, or nil. MetadataOf is the resource that it comes from: the one that
+	// was asked for, unless that has no Init block and a related resource does.
 	Metadata   *document.Node
 	MetadataOf string
 }
@@ -61,7 +63,7 @@ type UserData struct {
 	Text *document.Node
 	// Of is the resource in which it is written.
 	Of string
-	// Unencoded tells that it lacks the Fn::Base64 which EC2 insists on.
+	// Unencoded is true if the UserData lacks the Fn::Base64 that EC2 requires.
 	Unencoded bool
 }
 
@@ -90,8 +92,8 @@ func (s *Scenario) UserData(id string) UserData {
 	return UserData{Text: value, Of: of, Unencoded: !isEncoded}
 }
 
-// Image returns what names a resource's AMI, or nothing. For an SSM parameter, that is the name in its Default.
-// overridable tells that one parameter decides it, apart from any condition.
+// Image returns the text that names a resource's AMI, or "". For an SSM parameter, that is the name in its Default.
+// overridable is true if one parameter decides the image: ImageId is a plain Ref, outside any Fn::If.
 func (s *Scenario) Image(id string) (image string, overridable bool) {
 	written, of := s.launchProperty(id, "ImageId")
 	value := s.Eval(written)
@@ -108,7 +110,8 @@ func (s *Scenario) Image(id string) (image string, overridable bool) {
 	return image, name == "Ref" && launchData(s.Resource(of)).Get("ImageId") == written
 }
 
-// LaunchProperty returns a property of an instance, or else of its launch template or launch configuration, or nil.
+// LaunchProperty returns the computed value of an instance's property. It falls back to the launch template or launch
+// configuration, and returns nil if neither has the property.
 func (s *Scenario) LaunchProperty(id, key string) *document.Node {
 	written, _ := s.launchProperty(id, key)
 	return s.Eval(written)
@@ -120,15 +123,15 @@ func (s *Scenario) Profile(id string) *document.Node {
 	return cmp.Or(profile.Get("Name"), profile.Get("Arn"), profile)
 }
 
-// Property returns a resource's property, or nil.
+// Property returns the computed value of a resource's property, or nil.
 func (s *Scenario) Property(id, key string) *document.Node {
 	return s.Eval(s.follow(s.Resource(id), "Properties", key))
 }
 
-// OfType returns the resources of a type that the stack creates.
+// OfType returns the logical ids of the resources of a type that the stack creates.
 func (s *Scenario) OfType(kind string) []string { return s.created(slices.Clone(s.index.byType[kind])) }
 
-// created removes the resources that the stack doesn't create.
+// created filters ids in place, keeping the resources that the stack creates.
 func (s *Scenario) created(ids []string) []string {
 	return slices.DeleteFunc(ids, func(id string) bool { return !s.Creates(s.Resource(id)) })
 }
@@ -145,7 +148,7 @@ func (s *Scenario) launchSources(id string) []string {
 // IsInstance reports whether a resource is a single instance.
 func (t *Template) IsInstance(id string) bool { return t.TypeOf(id) == InstanceType }
 
-// TypeOf returns a resource's Type, or nothing.
+// TypeOf returns a resource's Type, or "".
 func (t *Template) TypeOf(id string) string {
 	if kind := t.Resource(id).Get("Type"); kind != nil {
 		return kind.Text
@@ -153,8 +156,8 @@ func (t *Template) TypeOf(id string) string {
 	return ""
 }
 
-// launchData returns the object that holds a resource's UserData and ImageId, as it is written.
-// Other services, and custom resources, have their own rules for properties with those names.
+// launchData returns the object that holds a resource's UserData and ImageId, as it is written. It returns nil for
+// other services and for custom resources, which have their own rules for properties with those names.
 func launchData(resource *document.Node) *document.Node {
 	types := []string{InstanceType, "AWS::EC2::LaunchTemplate", "AWS::AutoScaling::LaunchConfiguration"}
 	if kind := resource.Get("Type"); kind != nil && !slices.Contains(types, kind.Text) {
@@ -167,12 +170,13 @@ func launchData(resource *document.Node) *document.Node {
 	return properties
 }
 
-// Launches reports whether a resource itself says what an instance is to run: an image, or UserData.
+// Launches reports whether a resource has its own ImageId or UserData.
 func Launches(resource *document.Node) bool {
 	return launchData(resource).Get("UserData") != nil || launchData(resource).Get("ImageId") != nil
 }
 
-// launchProperty returns a property as it is written, in a resource or else in its launch source, and which that is.
+// launchProperty returns a property as it is written, from the resource or else from its launch source. of is the
+// resource that it was read from.
 func (s *Scenario) launchProperty(id, key string) (written *document.Node, of string) {
 	if written := s.follow(launchData(s.Resource(id)), key); written != nil {
 		return written, id
@@ -181,7 +185,7 @@ func (s *Scenario) launchProperty(id, key string) (written *document.Node, of st
 	return s.follow(launchData(s.Resource(source)), key), source
 }
 
-// launchSource returns the launch template, launch configuration or instance that a resource copies, or nothing.
+// launchSource returns the launch template, launch configuration or instance that a resource copies, or "".
 func (s *Scenario) launchSource(id string) string {
 	properties := s.Resource(id).Get("Properties")
 	specification := s.follow(properties, "LaunchTemplate")
@@ -193,28 +197,28 @@ func (s *Scenario) launchSource(id string) string {
 		references = append(references, s.follow(properties, "InstanceId"))
 	}
 	for _, reference := range references {
-		if source := s.referenced(reference); source != "" && source != id {
+		if source := s.referencedResource(reference); source != "" && source != id {
 			return source
 		}
 	}
-	if source := s.specified(specification); source != id {
+	if source := s.specifiedTemplate(specification); source != id {
 		return source
 	}
 	return ""
 }
 
-// specified returns the launch template that a LaunchTemplateSpecification names, or nothing.
-func (s *Scenario) specified(specification *document.Node) string {
+// specifiedTemplate returns the launch template that a LaunchTemplateSpecification names, or "".
+func (s *Scenario) specifiedTemplate(specification *document.Node) string {
 	name := s.follow(specification, "LaunchTemplateName")
-	source := cmp.Or(s.referenced(s.follow(specification, "LaunchTemplateId")), s.referenced(name))
+	source := cmp.Or(s.referencedResource(s.follow(specification, "LaunchTemplateId")), s.referencedResource(name))
 	if source != "" || name == nil {
 		return source
 	}
 	return s.index.namedTemplates[canonical(name)]
 }
 
-// referenced returns the resource that a Ref or a GetAtt names, or nothing.
-func (s *Scenario) referenced(n *document.Node) string {
+// referencedResource returns the resource that a Ref or a GetAtt names, or "".
+func (s *Scenario) referencedResource(n *document.Node) string {
 	if n == nil {
 		return ""
 	}
@@ -222,9 +226,9 @@ func (s *Scenario) referenced(n *document.Node) string {
 	if name != "Ref" && name != "Fn::GetAtt" {
 		return ""
 	}
-	inputs := len(s.free)
+	inputs := len(s.inputsUsed)
 	target := s.Eval(argument)
-	s.computesNames = s.computesNames || len(s.free) > inputs
+	s.computesNames = s.computesNames || len(s.inputsUsed) > inputs
 	if target != nil && len(target.Items) > 0 {
 		target = target.Items[0]
 	}
@@ -237,7 +241,8 @@ func (s *Scenario) referenced(n *document.Node) string {
 	return ""
 }
 
-// follow returns the value at some keys as it is written, taking this scenario's side of each Fn::If on the way.
+// follow returns the value at a path of keys as it is written, or nil. At each Fn::If on the way, it takes this
+// scenario's side.
 func (s *Scenario) follow(n *document.Node, keys ...string) *document.Node {
 	if n == nil {
 		return nil

@@ -13,14 +13,14 @@ const maxDepth = 100
 // truth is a condition's value.
 type truth struct {
 	holds bool
-	// missing names the inputs without which holds means nothing.
+	// missing names the unknown inputs that the condition depends on. If there are any, holds is meaningless.
 	missing []string
-	// negations are the assumptions that might reverse it.
+	// negations are the assumptions that might reverse the condition.
 	negations []negation
 }
 
-// choose computes Fn::If.
-func (s *Scenario) choose(argument *document.Node, pos document.Pos) *document.Node {
+// evalIf computes Fn::If.
+func (s *Scenario) evalIf(argument *document.Node, pos document.Pos) *document.Node {
 	if len(argument.Items) != 3 || !argument.Items[0].IsScalar() {
 		return s.fail(pos, "Fn::If", "takes [condition, value, value]")
 	}
@@ -34,7 +34,8 @@ func (s *Scenario) choose(argument *document.Node, pos document.Pos) *document.N
 	return s.Eval(argument.Items[2])
 }
 
-// Creates reports whether a resource exists in this scenario.
+// Creates reports whether the stack creates a resource in this scenario. It is true if the resource's Condition can't
+// be computed.
 func (s *Scenario) Creates(resource *document.Node) bool {
 	condition := resource.Get("Condition")
 	if !condition.IsScalar() {
@@ -44,6 +45,7 @@ func (s *Scenario) Creates(resource *document.Node) bool {
 	return t.holds || len(t.missing) > 0
 }
 
+// takeBranch computes a condition, and records for the explorer which side was taken at pos.
 func (s *Scenario) takeBranch(name string, pos document.Pos) truth {
 	t := s.condition(name, pos)
 	s.branches = append(s.branches, branch{side{pos, t.holds}, t.negations})
@@ -65,7 +67,7 @@ func (s *Scenario) condition(name string, pos document.Pos) truth {
 		return s.badCondition(pos, "%q refers to itself, or nests deeper than the limit of %d levels", name, maxDepth)
 	}
 	s.computing = append(s.computing, name)
-	s.conditions[name] = s.test(written)
+	s.conditions[name] = s.evalCondition(written)
 	s.computing = s.computing[:len(s.computing)-1]
 	return s.conditions[name]
 }
@@ -74,7 +76,7 @@ func (s *Scenario) badCondition(pos document.Pos, format string, args ...any) tr
 	return truth{missing: s.fail(pos, "Condition", format, args...).Unknown}
 }
 
-func (s *Scenario) test(n *document.Node) truth {
+func (s *Scenario) evalCondition(n *document.Node) truth {
 	name, argument := function(n)
 	if other := n.Get("Condition"); name == "" && other != nil {
 		name = "Condition"
@@ -86,7 +88,7 @@ func (s *Scenario) test(n *document.Node) truth {
 	case name == "Fn::Equals" && len(argument.Items) == 2:
 		return s.equals(argument.Items[0], argument.Items[1])
 	case name == "Fn::Not" && len(argument.Items) == 1:
-		t := s.test(argument.Items[0])
+		t := s.evalCondition(argument.Items[0])
 		t.holds = !t.holds
 		return t
 	case name == "Fn::And" || name == "Fn::Or":
@@ -97,12 +99,13 @@ func (s *Scenario) test(n *document.Node) truth {
 	return s.equals(n, textAt(n.Pos, "true"))
 }
 
-// combine computes Or if decisive is true, and And if it is false. One decisive part settles it, whatever is unknown.
+// combine computes Fn::Or if decisive is true, and Fn::And if it is false. One part whose value equals decisive settles
+// the result, even if other parts are unknown.
 func (s *Scenario) combine(parts []*document.Node, decisive bool) truth {
 	result := truth{holds: !decisive}
 	settled := false
 	for _, part := range parts {
-		t := s.test(part)
+		t := s.evalCondition(part)
 		settled = settled || t.holds == decisive && len(t.missing) == 0
 		result.missing = append(result.missing, t.missing...)
 		earlier := result.negations // a part has no repeats of its own
@@ -123,20 +126,21 @@ func (s *Scenario) combine(parts []*document.Node, decisive bool) truth {
 }
 
 func (s *Scenario) equals(a, b *document.Node) truth {
-	start := len(s.free)
+	start := len(s.inputsUsed)
 	left := AsServed(s.Eval(a))
 	right := AsServed(s.Eval(b))
 	t := truth{holds: pyvalue.Equal(left, right), missing: UnknownsIn(left, right)}
-	if !s.exploring || len(t.missing) == 0 && len(s.free) == start {
+	if !s.exploring || len(t.missing) == 0 && len(s.inputsUsed) == start {
 		return t
 	}
-	// While exploring, what is unknown differs from everything, until a negation says otherwise.
+	// While exploring, an unknown value is unequal to everything, unless an assumption says otherwise.
 	comparison := canonical(a) + "=" + canonical(b)
 	if assumed, ok := s.equal[comparison]; ok && len(t.missing) > 0 {
 		t.holds = assumed
 	}
-	// An assumed outcome gets a negation too, as it may have come from another attempt that went along with this one.
-	neg := negation{comparison: comparison, inputs: slices.Clone(s.free[start:]), equal: !t.holds}
+	// An assumed outcome gets a negation too, as the assumption may belong to another attempt that was combined with
+	// this one.
+	neg := negation{comparison: comparison, inputs: slices.Clone(s.inputsUsed[start:]), equal: !t.holds}
 	for _, pair := range [][2]*document.Node{{a, right}, {b, left}} {
 		name, argument := function(pair[0])
 		isOnlyInput := name == "Ref" && len(neg.inputs) == 1 && argument.Text == neg.inputs[0]
@@ -147,7 +151,7 @@ func (s *Scenario) equals(a, b *document.Node) truth {
 	return truth{holds: t.holds, negations: []negation{neg}}
 }
 
-// canonical writes an expression the same way wherever it stands.
+// canonical returns a text that is the same for equal expressions, whatever their position or YAML form.
 func canonical(n *document.Node) string { return string(appendCanonical(nil, n)) }
 
 func appendCanonical(text []byte, n *document.Node) []byte {

@@ -5,14 +5,14 @@ import (
 	"strings"
 )
 
-// References returns the resources whose values a resource's Properties and Metadata use by default.
+// References returns the resources that a resource's Properties and Metadata refer to, in the default scenario.
 func (t *Template) References(id string) []string {
 	s := t.Default()
 	s.Eval(t.Resource(id).Get("Properties"))
 	s.Eval(t.Resource(id).Get("Metadata"))
 	var ids []string
 	seen := map[string]bool{}
-	for _, name := range s.free {
+	for _, name := range s.inputsUsed {
 		if other, _, _ := strings.Cut(name, "."); t.Resource(other) != nil && !seen[other] {
 			seen[other] = true
 			ids = append(ids, other)
@@ -21,7 +21,7 @@ func (t *Template) References(id string) []string {
 	return ids
 }
 
-// dependencies returns the resources that must be complete before one is created.
+// dependencies returns the resources that must be complete before the given resource is created.
 func (t *Template) dependencies(id string) []string {
 	if ids, known := t.index.dependenciesOf[id]; known {
 		return ids
@@ -41,7 +41,8 @@ func (t *Template) dependencies(id string) []string {
 	return ids
 }
 
-// DependencyPath returns the resources by which one depends on another, ending with that other, or else nil.
+// DependencyPath returns a chain of dependencies from one resource to another, or nil if there is none. The chain
+// leaves out from, and ends with to.
 func (t *Template) DependencyPath(from, to string) []string {
 	if from == to && !t.leadsToCycle(from) {
 		return nil
@@ -67,7 +68,7 @@ func (t *Template) DependencyPath(from, to string) []string {
 
 func (t *Template) leadsToCycle(id string) bool {
 	if _, known := t.index.leadsToCycle[id]; !known {
-		t.index.leadsToCycle[id] = true // for whatever comes back to it meanwhile
+		t.index.leadsToCycle[id] = true // if the recursion gets back to id, there is a cycle
 		t.index.leadsToCycle[id] = slices.ContainsFunc(t.dependencies(id), t.leadsToCycle)
 	}
 	return t.index.leadsToCycle[id]

@@ -13,10 +13,10 @@ import (
 // The marks around an unknown value's name in computed text. They are private-use characters.
 const unknownStart, unknownEnd = "\ue000", "\ue001"
 
-// derivedMark follows the name where a function, such as Fn::Base64, has made another text of that value.
+// derivedMark follows the name in a placeholder if a function, such as Fn::Base64, has transformed the unknown value.
 const derivedMark = "\ue003"
 
-// Placeholder returns what stands for an unknown value in computed text.
+// Placeholder returns the text that stands for the named unknown value in a computed text.
 func Placeholder(name string) string {
 	return unknownStart + strings.Join(strings.Fields(name), "_") + unknownEnd
 }
@@ -24,7 +24,7 @@ func Placeholder(name string) string {
 // HasUnknown reports whether part of a computed text is not known.
 func HasUnknown(text string) bool { return strings.Contains(text, unknownStart) }
 
-// ReplaceUnknown returns a computed text with something else in place of each value that is not known.
+// ReplaceUnknown returns text with each placeholder replaced by the result of replacement for its name.
 func ReplaceUnknown(text string, replacement func(name string) string) string {
 	var replaced strings.Builder
 	for {
@@ -39,8 +39,8 @@ func ReplaceUnknown(text string, replacement func(name string) string) string {
 	}
 }
 
-// UnknownName returns the name of the one unknown value that a computed text is, or nothing.
-// derived tells that the text is made from that value, as by Fn::Base64.
+// UnknownName returns the name of the unknown value if text is exactly one placeholder, and "" otherwise. derived is
+// true if a function, such as Fn::Base64, has transformed that value.
 func UnknownName(text string) (name string, derived bool) {
 	name, starts := strings.CutPrefix(text, unknownStart)
 	name, rest, _ := strings.Cut(name, unknownEnd)
@@ -69,7 +69,7 @@ func textAt(pos document.Pos, text string) *document.Node {
 	return &document.Node{Kind: document.String, Text: text, Pos: pos}
 }
 
-// UnknownsIn returns the names of all that is unknown in or below the nodes.
+// UnknownsIn returns the names of the unknown values in or below the nodes, sorted and without duplicates.
 func UnknownsIn(nodes ...*document.Node) []string {
 	var names []string
 	for _, n := range nodes {
@@ -93,7 +93,8 @@ func appendUnknowns(names []string, n *document.Node) []string {
 	return names
 }
 
-// function returns the intrinsic function that n calls, in long or short form, and its argument.
+// function returns the intrinsic function that n calls, in long or short form, and its argument. The name is "" if n is
+// not a call.
 func function(n *document.Node) (name string, argument *document.Node) {
 	switch {
 	case n.Tag != "":
@@ -114,7 +115,8 @@ func isFunctionName(key string) bool {
 	return key == "Ref" || strings.HasPrefix(key, "Fn::") || strings.HasPrefix(key, "Rain::")
 }
 
-// Eval computes a value. It returns nil for AWS::NoValue.
+// Eval computes the intrinsic functions in n, and returns the result without changing n. It returns nil for nil and for
+// AWS::NoValue. A value that can't be computed is marked Unknown, and mistakes are added to s.Problems.
 func (s *Scenario) Eval(n *document.Node) *document.Node {
 	if n == nil {
 		return nil
@@ -124,7 +126,7 @@ func (s *Scenario) Eval(n *document.Node) *document.Node {
 	}
 	result := *n
 	result.Items, result.Fields = nil, nil
-	if n.Bare && n.Kind == document.String { // the service reads YAML 1.1
+	if n.Bare && n.Kind == document.String { // CloudFormation reads YAML 1.1
 		if slices.Contains([]string{"yes", "Yes", "YES", "on", "On", "ON"}, n.Text) {
 			result.Kind = document.Bool
 			result.Text = "true"
@@ -152,7 +154,7 @@ func (s *Scenario) Eval(n *document.Node) *document.Node {
 	return &result
 }
 
-// fail reports a fault in the template. The value is unknown, so that one fault gives one message.
+// fail records a mistake in the template. It returns an unknown value, so that one mistake gives only one message.
 func (s *Scenario) fail(pos document.Pos, name, format string, args ...any) *document.Node {
 	s.Problems = append(s.Problems, initconfig.Diagnostic{
 		Severity: initconfig.Error, Code: "bad-function", Pos: pos,
@@ -173,7 +175,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	}
 	value, supplied := s.values[name]
 	if !supplied {
-		s.free = append(s.free, name)
+		s.inputsUsed = append(s.inputsUsed, name)
 		value, supplied = s.bound[name]
 	}
 	fallback := s.Eval(constant(parameter.Get("Default")))
@@ -195,7 +197,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 	if caller != "Fn::Sub" {
 		return s.fail(pos, caller, noSuchName+" %q%s", resource, hint)
 	}
-	// What follows a shell variable's name may be its secret default.
+	// Quote only the name. The rest of ${NAME:-default} may be a secret.
 	if end := strings.IndexAny(resource, ":-=/"); end >= 0 {
 		resource = resource[:end]
 	}
@@ -209,15 +211,15 @@ func (s *Scenario) usesDefault(name string) bool {
 	return !s.opaque[name] && !slices.Contains(s.unknown, name)
 }
 
-// NamesNothing reports whether a problem is a name that the template lacks. CloudFormation
-// refuses that even on the side of a condition which isn't taken.
-func NamesNothing(problem initconfig.Diagnostic) bool {
+// IsUndefinedName reports whether a problem is about a parameter, resource or condition that the template doesn't
+// define. CloudFormation rejects that even on the side of a condition that isn't taken.
+func IsUndefinedName(problem initconfig.Diagnostic) bool {
 	return strings.Contains(problem.Message, noSuchName) || strings.Contains(problem.Message, noSuchCondition)
 }
 
 const noSuchName, noSuchCondition = "there is no parameter or resource", "there is no condition"
 
-// constant returns n unless it calls a function, which a default may not.
+// constant returns n if it is a plain scalar, and nil otherwise. A parameter's default may not call a function.
 func constant(n *document.Node) *document.Node {
 	if n == nil || n.Tag != "" || !n.IsScalar() {
 		return nil
@@ -233,7 +235,8 @@ func commaList(n *document.Node) *document.Node {
 	return list
 }
 
-// IsInSSM reports whether a parameter's value is kept in Parameter Store, so that its default is only the name there.
+// IsInSSM reports whether a parameter's value comes from Parameter Store. Its default is then the name of an SSM
+// parameter, not the value.
 func IsInSSM(parameter *document.Node) bool {
 	kind := parameter.Get("Type")
 	return kind != nil && strings.HasPrefix(kind.Text, "AWS::SSM::Parameter::Value")

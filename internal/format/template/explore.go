@@ -9,38 +9,42 @@ import (
 )
 
 const (
-	// MaxScenarios keeps a template with many conditions quick to check.
+	// MaxScenarios limits how many scenarios [Template.Explore] tries, so that a template with many conditions is still
+	// quick to check.
 	MaxScenarios = 256
-	// singleAttempts is the most attempts that are made one at a time, so that no other can hide what one causes.
-	// More go together, or the time would grow with the square of the number of conditions.
+	// singleAttempts is how many attempts are made one at a time, so that no attempt can hide a mistake that another
+	// would reveal. Further attempts are combined, or the time would grow with the square of the number of conditions.
 	singleAttempts = 24
 )
 
-// attempt is a scenario that is meant to reach a goal, by adding one last assumption to those of an earlier scenario.
+// attempt is a scenario to try. It adds one assumption, last, to those of an earlier scenario, in the hope of reaching
+// goal: a side of a condition that has not been taken yet.
 type attempt struct {
 	assumptions
 	last negation
 	goal side
 }
 
-// leads has, for each side that a scenario has missed, the assumptions that might get there.
+// leads maps each side that a scenario did not take to the assumptions that might reach it.
 type leads map[side][]negation
 
-// explorer goes down both sides of each condition that it meets.
+// explorer searches for scenarios that together take both sides of every condition.
 type explorer struct {
 	*Template
 	visit func(*Scenario)
 
 	queue []attempt
-	// reached has the sides that a scenario has taken, and wanted those that have had attempts queued.
+	// reached has the sides that some scenario has taken. wanted has the sides for which attempts have been queued.
 	reached, wanted map[side]bool
 	tried           map[string]leads // by the assumptions' signature
-	// switches has the inputs that may switch off a part with other conditions in it. They never join an attempt.
+	// switches has the inputs that may switch off a part of the template that contains other conditions. Assumptions
+	// about these inputs are never combined with another attempt.
 	switches map[string]bool
 }
 
-// Explore calls visit with the parameters' defaults, and then with other scenarios, until it has been down both sides
-// of each condition that it meets. If it gives up first, it returns the place of one whose other side it has missed.
+// Explore calls visit with the default scenario, and then with others, until the evaluations in visit have taken both
+// sides of every condition that they meet. If it reaches [MaxScenarios] first, gaveUp is true, and missed is the
+// position of a condition with a side that was not taken.
 func (t *Template) Explore(visit func(*Scenario)) (missed document.Pos, gaveUp bool) {
 	e := &explorer{
 		Template: t, visit: visit,
@@ -68,11 +72,11 @@ func (t *Template) Explore(visit func(*Scenario)) (missed document.Pos, gaveUp b
 	return document.Pos{}, false
 }
 
-// tryInGroups makes the queue's attempts, which each add one assumption to the defaults, if they are too many to make
-// one at a time.
+// tryInGroups tries the queued attempts in groups, if there are too many to try one at a time. At this point, each of
+// them adds one assumption to the defaults.
 //
-// A fault may show only while another condition keeps its default. So the attempts are dealt out three times, to 7, 8
-// and 9 groups. Two of them meet in all three only if they are a multiple of 504 places apart.
+// A mistake may show only while another condition keeps its default. So the attempts are dealt out three times: into 7,
+// 8 and 9 groups. Two attempts share a group all three times only if they are a multiple of 504 places apart.
 func (e *explorer) tryInGroups() {
 	var distinct []negation
 	seen := map[string]bool{}
@@ -89,7 +93,7 @@ func (e *explorer) tryInGroups() {
 		for first := range groups {
 			group := attempt{assumptions: assumptions{}.clone()}
 			for i := first; i < len(distinct); i += groups {
-				if !slices.ContainsFunc(distinct[i].inputs, group.concern) {
+				if !slices.ContainsFunc(distinct[i].inputs, group.involve) {
 					group.add(distinct[i])
 				}
 			}
@@ -98,8 +102,8 @@ func (e *explorer) tryInGroups() {
 	}
 }
 
-// try visits an attempt's scenario, unless that has been done, and queues attempts at the sides that it didn't take.
-// It returns the branches of a scenario that is new.
+// try visits an attempt's scenario, and queues attempts at the sides that it didn't take. It returns the branches that
+// the scenario met. A scenario that was tried before is not visited again, and try returns nil.
 func (e *explorer) try(a attempt) []branch {
 	signature := a.signature()
 	if missed, tried := e.tried[signature]; tried {
@@ -128,7 +132,7 @@ func (e *explorer) try(a attempt) []branch {
 	return s.branches
 }
 
-// followUp queues an attempt for each of a scenario's leads to a goal, and uses them up.
+// followUp queues an attempt for each of a scenario's leads to goal, and removes those leads from missed.
 func (e *explorer) followUp(from assumptions, missed leads, goal side) {
 	e.wanted[goal] = true
 	for _, neg := range missed[goal] {
@@ -139,10 +143,10 @@ func (e *explorer) followUp(from assumptions, missed leads, goal side) {
 	delete(missed, goal)
 }
 
-// tryWithOthers adds to an attempt the last assumption of each queued one that is about other inputs, and tries that.
+// tryWithOthers tries a, combined with the last assumption of each queued attempt that is about other inputs.
 func (e *explorer) tryWithOthers(a attempt) {
 	a.assumptions = a.clone()
-	clashes := func(input string) bool { return a.concern(input) || e.switches[input] }
+	clashes := func(input string) bool { return a.involve(input) || e.switches[input] }
 	for _, other := range e.queue {
 		if !e.reached[other.goal] && !slices.ContainsFunc(other.last.inputs, clashes) {
 			a.add(other.last)
@@ -152,7 +156,7 @@ func (e *explorer) tryWithOthers(a attempt) {
 	if slices.ContainsFunc(branches, func(b branch) bool { return b.taken.pos == a.goal.pos }) {
 		return
 	}
-	// The goal's condition was never met, so one of those that were has switched it off.
+	// The goal's condition was never evaluated, so one of the conditions that were has switched it off.
 	for _, b := range branches {
 		for _, neg := range b.negations {
 			for _, input := range neg.inputs {
@@ -164,8 +168,8 @@ func (e *explorer) tryWithOthers(a attempt) {
 
 func (a assumptions) signature() string { return fmt.Sprint(a) } // maps print in key order
 
-// concern reports whether any of the assumptions is about an input.
-func (a assumptions) concern(input string) bool {
+// involve reports whether any of the assumptions is about an input.
+func (a assumptions) involve(input string) bool {
 	_, bound := a.bound[input]
 	return bound || a.opaque[input]
 }
@@ -178,8 +182,8 @@ func (a assumptions) clone() assumptions {
 	return clone
 }
 
-// add assumes one thing more. Giving an input a value, rather than
-// a condition a truth, keeps the conditions consistent with each other.
+// add adds an assumption. Where possible it gives an input a value instead of fixing the result of a comparison, since
+// that keeps the conditions consistent with each other.
 func (a assumptions) add(neg negation) {
 	if neg.equal && neg.literal != nil {
 		a.bound[neg.inputs[0]] = *neg.literal

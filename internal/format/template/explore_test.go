@@ -37,7 +37,7 @@ func explore(t *testing.T, text string) (seen map[string]bool, scenarios int) {
 	return seen, scenarios
 }
 
-// numbered repeats a text, with each # replaced by the number of its turn.
+// numbered repeats a text count times, with each # replaced by the index of the repeat.
 func numbered(count int, text string) string {
 	var all strings.Builder
 	for i := range count {
@@ -60,7 +60,7 @@ Resources: {Web: {Condition: Shown, Metadata: [%s !If [Also, impossible, last]]}
 	}
 }
 
-// An inner condition that is also used by itself is turned by one attempt while another turns the outer one.
+// An inner condition is also used by itself. One attempt reverses it while another reverses the outer condition.
 func TestAttemptsThatGoTogetherLoseNoInnerSide(t *testing.T) {
 	const count = 30
 	conditions := []string{

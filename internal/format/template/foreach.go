@@ -16,14 +16,14 @@ const (
 	maxLoopedNodes = 500_000
 )
 
-// expander replaces each Fn::ForEach with what it stands for. All that it makes keeps the place where it was written.
+// expander replaces each Fn::ForEach with its expansion. The new nodes keep the positions where they were written.
 type expander struct {
 	*Scenario
 	variable *regexp.Regexp
 	nodes    int
 }
 
-// bindings gives the identifiers of the enclosing loops their current items.
+// bindings maps the identifier of each enclosing loop to its current item.
 type bindings map[string]*document.Node
 
 func isLoop(f document.Field) bool { return strings.HasPrefix(f.Key, loopPrefix) }
@@ -82,7 +82,8 @@ func (e *expander) expand(n *document.Node, bound bindings) *document.Node {
 	return &result
 }
 
-// fillSub puts the items into the text of a Fn::Sub. That comes before Fn::Sub itself, for ${Bucket${Name}.Arn}.
+// fillSub substitutes the loops' items into the text of a Fn::Sub. This must happen before the Fn::Sub is computed, so
+// that ${Bucket${Name}.Arn} works.
 func (e *expander) fillSub(call *document.Node, bound bindings) {
 	text := call
 	if call.Tag == "" {
@@ -150,7 +151,8 @@ func (e *expander) collection(loop document.Field, bound bindings) (items []*doc
 	return nil, false
 }
 
-// fill returns a text with items in place of ${Identifier}, and their letters and digits in place of &{Identifier}.
+// fill returns text with each ${Identifier} replaced by its item, and each &{Identifier} by the item's letters and
+// digits.
 func (e *expander) fill(text *document.Node, bound bindings) string {
 	if len(bound) == 0 {
 		return text.Text

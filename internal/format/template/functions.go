@@ -13,11 +13,11 @@ import (
 	"example.com/cfn-bootstrap/internal/text/display"
 )
 
-// call computes an intrinsic function. One that only the service or a macro can compute is unknown.
+// call computes an intrinsic function. The result is unknown if only CloudFormation or a macro can compute it.
 func (s *Scenario) call(name string, argument *document.Node, pos document.Pos) *document.Node {
 	switch name {
 	case "Fn::If": // only one side may be computed
-		return s.choose(argument, pos)
+		return s.evalIf(argument, pos)
 	case "Fn::Sub": // its text may be anything, "yes" included
 		return s.substitute(argument, pos)
 	case "Fn::FindInMap":
@@ -94,6 +94,7 @@ func (s *Scenario) tooLarge(pos document.Pos, name string) *document.Node {
 	return s.fail(pos, name, "the result is larger than the limit of 16 MiB")
 }
 
+// concat joins pieces into a computed text, and records them for [Scenario.Origin]. name is the calling function.
 func (s *Scenario) concat(pos document.Pos, name string, pieces []piece, unknowns []string) *document.Node {
 	size := 0
 	for _, p := range pieces {
@@ -116,7 +117,8 @@ func (s *Scenario) concat(pos document.Pos, name string, pieces []piece, unknown
 	return result
 }
 
-// asList takes text as a list too, since that is how an attribute that is one has to be supplied.
+// asList splits a known string at its commas, since that is how the user supplies an attribute whose value is a list.
+// It returns any other node unchanged.
 func asList(n *document.Node) *document.Node {
 	if n.Kind == document.String && len(n.Unknown) == 0 {
 		return commaList(n)
@@ -257,7 +259,8 @@ func hasFunction(n *document.Node) bool {
 		slices.ContainsFunc(n.Fields, func(f document.Field) bool { return hasFunction(f.Value) })
 }
 
-// mapEntry also finds a key such as Yes by the "true" that YAML 1.1 makes of it.
+// mapEntry returns the value of a key in a mapping, or nil. It also matches a key such as Yes with "true", which is how
+// YAML 1.1 reads it.
 func (s *Scenario) mapEntry(mapping *document.Node, key string) *document.Node {
 	if entry := s.index.Get(mapping, key); entry != nil {
 		return entry

@@ -9,7 +9,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// Size returns how many instances an instance or a group starts with, and the most that it can have.
+// Size returns how many instances a resource starts with, and the most that it can have. known is false for a resource
+// that is neither an instance nor a group, and for a group whose MaxSize is not known.
 func (s *Scenario) Size(id string) (initial, most int, known bool) {
 	if s.TypeOf(id) != GroupType {
 		return 1, 1, s.IsInstance(id)
@@ -23,7 +24,7 @@ func (s *Scenario) Size(id string) (initial, most int, known bool) {
 	return (initial + weight - 1) / weight, (most + weight - 1) / weight, knowsMost
 }
 
-// leastWeight returns how many units of a group's capacity its smallest instance makes up.
+// leastWeight returns the smallest WeightedCapacity among a group's instance types, which is at least 1.
 func (s *Scenario) leastWeight(group string) int {
 	list := s.Property(group, "MixedInstancesPolicy").Get("LaunchTemplate").Get("Overrides")
 	if list == nil || len(list.Items) == 0 {
@@ -31,13 +32,13 @@ func (s *Scenario) leastWeight(group string) int {
 	}
 	least := math.MaxInt32
 	for _, override := range list.Items {
-		weight, _ := number(override.Get("WeightedCapacity")) // none is 1
+		weight, _ := number(override.Get("WeightedCapacity")) // an absent weight counts as 1
 		least = min(least, max(weight, 1))
 	}
 	return least
 }
 
-// InstancesOf is [Scenario.Size] for all the instances that run a resource's UserData.
+// InstancesOf is like [Scenario.Size], but adds up all the instances that run a resource's UserData.
 func (s *Scenario) InstancesOf(id string) (initial, most int, known bool) {
 	users := s.LaunchedFrom(id)
 	if s.IsInstance(id) || s.TypeOf(id) == GroupType {
@@ -62,24 +63,25 @@ func (s *Scenario) Overrides(group string) []string {
 		return nil
 	}
 	for _, override := range list.Items {
-		if id := s.specified(s.follow(override, "LaunchTemplateSpecification")); id != "" {
+		if id := s.specifiedTemplate(s.follow(override, "LaunchTemplateSpecification")); id != "" {
 			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-// LaunchHook is a lifecycle hook that holds a group's new instances.
+// LaunchHook is a lifecycle hook that holds a group's new instances until it is completed.
 type LaunchHook struct {
 	// Name is computed, so it may have parts that aren't known.
 	Name string
 	Pos  document.Pos
-	// ForInstance tells that only the instance can be meant to answer: the
-	// hook tells nobody else, and isn't there just to delay the instance.
+	// ForInstance is true if the instance itself must complete the hook: the hook notifies nothing else, and isn't
+	// there just as a delay.
 	ForInstance bool
 }
 
-// LaunchHooks returns a group's own launch hooks, and those that are resources.
+// LaunchHooks returns a group's launch hooks: those in its LifecycleHookSpecificationList, and those that are separate
+// resources.
 func (s *Scenario) LaunchHooks(group string) []LaunchHook {
 	var hooks []LaunchHook
 	add := func(properties, fallbackName *document.Node) {
@@ -107,7 +109,7 @@ func (s *Scenario) LaunchHooks(group string) []LaunchHook {
 
 const hookType = "AWS::AutoScaling::LifecycleHook"
 
-// hooksOf returns the lifecycle hooks that name a group, by a reference or as the group names itself.
+// hooksOf returns the LifecycleHook resources that name a group, by a reference or by its AutoScalingGroupName.
 func (s *Scenario) hooksOf(group string) []string {
 	if len(s.index.byType[hookType]) == 0 {
 		return nil
@@ -120,14 +122,15 @@ func (s *Scenario) hookTargets(id string) []string {
 		return nil
 	}
 	name := s.groupName(id)
-	return groupKeys(s.referenced(name), name)
+	return groupKeys(s.referencedResource(name), name)
 }
 
 func (s *Scenario) groupName(id string) *document.Node {
 	return s.follow(s.Resource(id), "Properties", "AutoScalingGroupName")
 }
 
-// groupKeys returns the two ways to tell a group, spelt so that a name can't pass for a logical id.
+// groupKeys returns the keys that identify a group in the hooks relation: its logical id, and its name if it has one.
+// The name gets a prefix, so that it can't be mistaken for a logical id.
 func groupKeys(id string, name *document.Node) []string {
 	if name == nil {
 		return []string{id}
@@ -135,7 +138,7 @@ func groupKeys(id string, name *document.Node) []string {
 	return []string{id, "name " + canonical(name)}
 }
 
-// findLaunchRule reports whether an EventBridge rule may take the events of launch hooks.
+// findLaunchRule reports whether the template may have an EventBridge rule that receives the events of launch hooks.
 func (t *Template) findLaunchRule() bool {
 	return slices.ContainsFunc(t.Resources(), func(f document.Field) bool {
 		text := canonical(f.Value)

@@ -7,37 +7,37 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// index holds what is asked of a template again and again, so that no question about one resource reads them all.
+// index caches frequent lookups, so that a question about one resource doesn't scan all the resources.
 type index struct {
 	Lookup
 	open bool
-	// names holds those of the parameters, and then those of the resources.
+	// names holds the parameters' names, followed by the resources' logical ids.
 	names                 []string
 	resourceIDs, withInit []string
 	byType                map[string][]string
 	// namedTemplates holds the first launch template with each name, by the name's canonical form.
 	namedTemplates map[string]string
 	dependenciesOf map[string][]string
-	// leadsToCycle tells for a resource whether its dependencies, or theirs, go round in a circle.
+	// leadsToCycle is true for a resource whose dependencies, direct or indirect, contain a cycle.
 	leadsToCycle map[string]bool
 
 	// These are worked out on first use.
-	mentions                        func() map[string][]string
-	hasLaunchRule, nestsWithOwnName func() bool
-	launchers, waiters, hooks       func() relation
+	mentions                       func() map[string][]string
+	hasLaunchRule, sharesStackName func() bool
+	launchers, waiters, hooks      func() relation
 }
 
-// buildIndex must be called again when Root changes.
+// buildIndex builds t.index from Root. It must be called again when Root changes.
 func (t *Template) buildIndex() {
 	t.index = index{
 		Lookup: Lookup{}, open: t.isOpen(), byType: map[string][]string{}, namedTemplates: map[string]string{},
 		dependenciesOf: map[string][]string{}, leadsToCycle: map[string]bool{},
-		mentions:         sync.OnceValue(t.findMentions),
-		hasLaunchRule:    sync.OnceValue(t.findLaunchRule),
-		nestsWithOwnName: sync.OnceValue(t.findNestWithOwnName),
-		launchers:        t.relate((*Scenario).launchSources),
-		waiters:          t.relate((*Scenario).awaitedHandles),
-		hooks:            t.relate((*Scenario).hookTargets),
+		mentions:        sync.OnceValue(t.findMentions),
+		hasLaunchRule:   sync.OnceValue(t.findLaunchRule),
+		sharesStackName: sync.OnceValue(t.findSharedStackName),
+		launchers:       t.relate((*Scenario).launchSources),
+		waiters:         t.relate((*Scenario).awaitedHandles),
+		hooks:           t.relate((*Scenario).hookTargets),
 	}
 	t.index.resourceIDs = keys(t.Root.Get("Resources"))
 	t.index.names = append(keys(t.Root.Get("Parameters")), t.index.resourceIDs...)
@@ -54,7 +54,8 @@ func (t *Template) buildIndex() {
 	}
 }
 
-// Lookup finds the members of objects that are searched many times, and that don't change meanwhile.
+// Lookup speeds up repeated searches of large objects by caching a map of their members. The objects must not change
+// while the Lookup is in use.
 type Lookup map[*document.Node]map[string]*document.Node
 
 // Get returns the value that the keys lead to from n, or nil.

@@ -19,11 +19,12 @@ func FindText(n *document.Node, test func(string) bool) *document.Node {
 	return nil
 }
 
-// Mentioning returns the resources that have a logical id in their Metadata or Properties, and Outputs if that has it.
+// Mentioning returns the resources whose Metadata or Properties contain id as a word. The result includes "Outputs" if
+// that section contains it.
 func (t *Template) Mentioning(id string) []string {
 	mentions := t.index.mentions()
 	var ids []string
-	for i, word := range strings.FieldsFunc(id, endsWord) { // only an id that CloudFormation refuses has several
+	for i, word := range strings.FieldsFunc(id, endsWord) { // only an invalid id has several words
 		if i == 0 {
 			ids = slices.Clone(mentions[word])
 		} else {
@@ -37,7 +38,7 @@ func endsWord(r rune) bool {
 	return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 }
 
-// findMentions returns, for each word, what has it.
+// findMentions maps each word to the resources, or "Outputs", that contain it.
 func (t *Template) findMentions() map[string][]string {
 	mentions := map[string][]string{}
 	note := func(id string, n *document.Node) {
@@ -60,8 +61,8 @@ func (t *Template) findMentions() map[string][]string {
 // RunsInitElsewhere reports whether something besides UserData may run cfn-init: an SSM document, or a nested stack.
 func (t *Template) RunsInitElsewhere() bool {
 	runsInit := func(text string) bool { return strings.Contains(text, "cfn-init ") }
-	return t.NestsWithOwnName() || slices.ContainsFunc(t.Resources(), func(f document.Field) bool {
-		// In a spot fleet, for one, UserData lies deeper.
+	return t.SharesStackName() || slices.ContainsFunc(t.Resources(), func(f document.Field) bool {
+		// Search at any depth: in a spot fleet, for example, UserData is nested further down.
 		properties := f.Value.Get("Properties").Members()
 		return !Launches(f.Value) && slices.ContainsFunc(properties, func(p document.Field) bool {
 			return !strings.HasSuffix(p.Key, "Description") && FindText(p.Value, runsInit) != nil
@@ -69,10 +70,11 @@ func (t *Template) RunsInitElsewhere() bool {
 	})
 }
 
-// NestsWithOwnName reports whether a nested stack is told this one's name, so that its instances can call on it.
-func (t *Template) NestsWithOwnName() bool { return t.index.nestsWithOwnName() }
+// SharesStackName reports whether the template passes its stack's name or id to a nested stack. The nested stack's
+// instances can then read this stack's Metadata and signal its resources.
+func (t *Template) SharesStackName() bool { return t.index.sharesStackName() }
 
-func (t *Template) findNestWithOwnName() bool {
+func (t *Template) findSharedStackName() bool {
 	namesStack := func(text string) bool {
 		return strings.Contains(text, "AWS::StackName") || strings.Contains(text, "AWS::StackId")
 	}

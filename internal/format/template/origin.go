@@ -6,7 +6,8 @@ import "example.com/cfn-bootstrap/initconfig/document"
 type piece struct {
 	from       *document.Node
 	start, end int
-	// variable, if set, is the ${Name} that the piece replaces, for a value that is written nowhere.
+	// variable is the position of the ${Name} that the piece replaces, if the value is not written anywhere in the
+	// template. Otherwise it is nil.
 	variable *piece
 }
 
@@ -34,7 +35,7 @@ func (s *Scenario) Origin(n *document.Node, offset int) (*document.Node, int) {
 	return source(s.looped, n, offset)
 }
 
-// source goes back one step.
+// source follows a byte of a computed text back by one step, to the text that it was copied from.
 func source(pieces map[textID][]piece, n *document.Node, offset int) (*document.Node, int) {
 	rest := offset
 	for _, p := range pieces[idOf(n)] {

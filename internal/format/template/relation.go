@@ -8,8 +8,9 @@ import (
 // relation finds the resources that point at a target, such as the groups that launch from a launch template.
 type relation struct {
 	targetsOf func(s *Scenario, id string) []string
-	// fixed holds, by target, the resources that point at it in every scenario. varying holds those that each
-	// scenario must ask for itself, so that it meets their conditions. Both are places in [Template.Resources].
+	// fixed maps a target to the resources that point at it in every scenario. varying holds the resources whose
+	// targets depend on the scenario. Each scenario evaluates those itself, so that the explorer sees their conditions.
+	// Both hold indexes into [Template.Resources].
 	fixed   map[string][]int
 	varying []int
 }

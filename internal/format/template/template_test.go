@@ -96,7 +96,7 @@ func TestEvaluation(t *testing.T) {
 	}
 }
 
-// Every side that can be reached is, and none that can't.
+// Explore reaches every side that is possible, and none that is impossible.
 func TestExplore(t *testing.T) {
 	template := load(t, `[!If [Prod, !If [Test, impossible, !If [NotProd, impossible, prod]], !If [Test, test, dev]],
         !If [Both, both, neither], !If [NoZones, none, !If [Either, either, nor]]]`, Inputs{})

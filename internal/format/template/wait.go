@@ -12,20 +12,20 @@ import (
 
 const defaultTimeout = 5 * time.Minute
 
-// Wait is a stack's wait for signals. The zero Wait is none.
+// Wait is a stack's wait for signals. The zero Wait means that the stack doesn't wait.
 type Wait struct {
-	// Count is how many successes it needs. It is 1 if that is not known.
+	// Count is how many success signals the stack needs. It is 1 if that is not known.
 	Count int
 	// Timeout is zero if it is not known, or not valid.
 	Timeout time.Duration
-	// Handle is the resource through which the signals come, if the wait has one in this template.
+	// Handle is the logical id of the wait handle that receives the signals, or "" if this template has none.
 	Handle string
-	// Pos is the place of what asks for the wait, and CountPos that of its Count, if it has one.
+	// Pos is the position of the property that asks for the wait. CountPos is that of its Count, if it has one.
 	Pos, CountPos document.Pos
 }
 
-// TakesSignals reports whether a type of resource can be signalled by its logical id, and so can have a
-// CreationPolicy that waits. A resource without a Type gets the benefit of the doubt.
+// TakesSignals reports whether a type of resource can be signalled by its logical id, and so can have a CreationPolicy
+// that waits. It is true for an empty type, which could be anything.
 func TakesSignals(kind string) bool {
 	return slices.Contains([]string{InstanceType, GroupType, WaitConditionType, ""}, kind)
 }
@@ -40,7 +40,7 @@ func (s *Scenario) CreationWait(id string) Wait {
 	case signal == nil:
 		return s.handleWait(id)
 	}
-	w := counting(signal.Pos, signal.Get("Count"))
+	w := waitWithCount(signal.Pos, signal.Get("Count"))
 	w.Timeout = timeout(signal.Get("Timeout"))
 	if percent, known := number(policy.Get("AutoScalingCreationPolicy").Get("MinSuccessfulInstancesPercent")); known {
 		w.Count = min(w.Count, max(min(percent, 1), w.Count*percent/100))
@@ -53,8 +53,8 @@ func (s *Scenario) handleWait(id string) Wait {
 	if handle == nil {
 		return Wait{}
 	}
-	w := counting(handle.Pos, s.Property(id, "Count"))
-	w.Handle = s.referenced(handle)
+	w := waitWithCount(handle.Pos, s.Property(id, "Count"))
+	w.Handle = s.referencedResource(handle)
 	if seconds, known := number(s.Property(id, "Timeout")); known {
 		w.Timeout = time.Duration(seconds) * time.Second
 	}
@@ -81,7 +81,7 @@ func (s *Scenario) WaitersOn(handle string) []string {
 
 func (s *Scenario) awaitedHandles(id string) []string { return []string{s.handleWait(id).Handle} }
 
-// HandlesIn returns the wait handles that the stack creates, and whose URL is part of a computed text.
+// HandlesIn returns the wait handles whose URLs appear in a computed text, among those that the stack creates.
 func (s *Scenario) HandlesIn(text string) []string {
 	var handles []string
 	ReplaceUnknown(text, func(name string) string {
@@ -94,7 +94,7 @@ func (s *Scenario) HandlesIn(text string) []string {
 	return slices.Compact(handles)
 }
 
-func counting(pos document.Pos, count *document.Node) Wait {
+func waitWithCount(pos document.Pos, count *document.Node) Wait {
 	if n, known := number(count); known {
 		return Wait{Count: n, Pos: pos, CountPos: count.Pos}
 	}
@@ -119,7 +119,7 @@ func timeout(n *document.Node) time.Duration {
 
 var iso8601 = regexp.MustCompile(`^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.\d+)?S)?)?$`)
 
-// ParseDuration reads an ISO 8601 duration, such as PT15M.
+// ParseDuration parses an ISO 8601 duration, such as PT15M, and reports whether text is valid.
 func ParseDuration(text string) (time.Duration, bool) {
 	parts := iso8601.FindStringSubmatch(strings.ToUpper(text))
 	if parts == nil || strings.Join(parts[1:], "") == "" {

@@ -8,7 +8,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// IsWindows reports whether a boot is plainly that of a Windows instance.
+// IsWindows reports whether the UserData or the Metadata clearly belongs to a Windows instance. Either may be nil.
 func IsWindows(userData, metadata *document.Node) bool {
 	if userData != nil && strings.HasPrefix(userData.Text, "#!") {
 		return false
@@ -25,7 +25,7 @@ func IsWindows(userData, metadata *document.Node) bool {
 		})
 }
 
-// IsWindowsConfig reports whether a config is plainly for Windows.
+// IsWindowsConfig reports whether a config is clearly for Windows.
 func IsWindowsConfig(config *document.Node) bool {
 	paths := slices.Concat(config.Get("files").Members(), config.Get("sources").Members())
 	if slices.ContainsFunc(paths, func(f document.Field) bool { return strings.HasPrefix(f.Key, "/") }) {

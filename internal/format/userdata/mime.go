@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// cloud-init reads MIME with Python's email parser, which forgives much that Go's refuses. This file does as it does.
+// cloud-init reads MIME with Python's email parser, which accepts much that Go's rejects. This file follows Python.
 
 // headerLine matches a line that starts a header, or continues one.
 var headerLine = regexp.MustCompile(`^(From |[!-9;-~]*:|[\t ])`)
@@ -13,7 +13,8 @@ var headerLine = regexp.MustCompile(`^(From |[!-9;-~]*:|[\t ])`)
 // header holds the first value of each field, by its name in lower case.
 type header map[string]string
 
-// cutHeader ends the header at a blank line, or else at the first line that can't be part of one.
+// cutHeader splits a message into header and body. The header ends at a blank line, or at the first line that can't be
+// part of a header.
 func cutHeader(message Part) (header, Part) {
 	fields := header{}
 	var current string
@@ -71,7 +72,7 @@ func cutParts(body Part, boundary string) []Part {
 		mark := strings.TrimRight(line, " \t\r\n")
 		closes := mark == "--"+boundary+"--"
 		switch {
-		case mark == "--"+boundary, closes && next == start: // boundaries in a row are one
+		case mark == "--"+boundary, closes && next == start: // consecutive boundaries count as one
 			endPart(next)
 			start = next + len(line)
 		case closes:

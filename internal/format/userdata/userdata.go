@@ -11,21 +11,21 @@ type Kind uint8
 
 // The kinds of part.
 const (
-	// Ignored is text that nothing marks as one of the others, or a MIME message in which no part can be found.
+	// Ignored is text that is not marked as any other kind, or a MIME message in which no part can be found.
 	Ignored Kind = iota
 	// Script is run as a program, and so needs its #! line. Boothook is run early, and by sh if it has none.
 	Script
 	Boothook
 	CloudConfig
-	// Other is acted on in a way that its text doesn't show: an #include, a Jinja template, or compressed data.
+	// Other is a part whose effect its text doesn't show: an #include, a Jinja template, or compressed data.
 	Other
 )
 
-// Part is a MIME part, or all of UserData that isn't MIME.
+// Part is one MIME part, or the whole of UserData if that isn't MIME.
 type Part struct {
 	Kind Kind
 	Text string
-	// Offset is where Text stands in the UserData, or -1 if it was encoded there.
+	// Offset is the byte offset of Text in the UserData, or -1 if the part was base64-encoded there.
 	Offset int
 }
 
@@ -41,7 +41,7 @@ const (
 	maxNesting  = 10
 )
 
-// Split returns the parts in order.
+// Split returns the parts of userData, in order. There is always at least one.
 func Split(userData string) []Part {
 	whole := Part{Text: userData}
 	if strings.Contains(strings.ToLower(userData[:min(len(userData), headerReach)]), "mime-version:") {
@@ -72,7 +72,8 @@ func split(message Part, depth int) []Part {
 	return []Part{classify(header.mediaType(), body)}
 }
 
-// classify goes by a part's type, but by its first line where the type is plain text or a script.
+// classify returns p with its Kind set. The media type decides, except for plain text and shell scripts, where the
+// first line takes precedence.
 func classify(mediaType string, p Part) Part {
 	start := strings.ToLower(strings.TrimSpace(p.Text))
 	startsWith := func(mark string) bool {

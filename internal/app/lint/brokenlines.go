@@ -8,8 +8,9 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// brokenLine finds a helper's command line whose next line, for want of a backslash, is a command of its own.
-func (l *linter) brokenLine(s *script, c *call, next *shell.Command) {
+// checkBrokenLine reports a helper's command line that lacks a backslash, so that its next line runs as a separate
+// command.
+func (l *linter) checkBrokenLine(s *script, c *call, next *shell.Command) {
 	if next.Program() == "" || next.Offset < c.End {
 		return
 	}

@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// helperSet is the most that a host may have at some point of its boot.
+// helperSet is the best set of helpers that a host may have at some point of its boot. The values are ordered.
 type helperSet int
 
 const (
@@ -22,14 +22,15 @@ const (
 )
 
 var (
-	// AWS's package is aws-cfn-bootstrap. So is our rpm, but that must come from a file or an added repository.
+	// AWS's package is called aws-cfn-bootstrap. Our rpm has that name too, but can come only from a file or an added
+	// repository.
 	ourName         = regexp.MustCompile(`(?i)(^|[^-\w])cfn.?bootstrap`)
 	addedRepository = regexp.MustCompile(`yum\.repos\.d|config-manager|yum_repos|--repofrompath`)
 	anyHelpersName  = regexp.MustCompile(`(?i)cfn.?(bootstrap|tools)`)
 )
 
-// namedIn returns the helpers that a text may install, going by the names in it.
-func namedIn(text string) helperSet {
+// helpersNamedIn returns the helpers that a text may install, going by the names in it.
+func helpersNamedIn(text string) helperSet {
 	var code strings.Builder
 	for line := range strings.Lines(text) {
 		if !isComment(line) {
@@ -45,13 +46,13 @@ func namedIn(text string) helperSet {
 	return noHelpers
 }
 
-// installedBy returns the helpers that a command may install. before is what its script has done so far.
+// installedBy returns the helpers that a command may install. before is what the script has done up to that command.
 func installedBy(c *shell.Command, before *effects) helperSet {
 	line := commandLine(c)
 	if isAmong(c.Program(), "echo printf logger") && c.Output.Text == "" && !c.Piped {
 		return noHelpers
 	}
-	if named := namedIn(line + "\n" + c.Input.Text + "\n" + c.Output.Text); named != noHelpers {
+	if named := helpersNamedIn(line + "\n" + c.Input.Text + "\n" + c.Output.Text); named != noHelpers {
 		return named
 	}
 	hasUnnamedFile := slices.ContainsFunc(c.Args[1:], func(arg shell.Word) bool {
@@ -65,33 +66,33 @@ func installedBy(c *shell.Command, before *effects) helperSet {
 	return noHelpers
 }
 
-// installedByConfigs returns the helpers that a run may install, for the runs after it.
+// installedByConfigs returns the helpers that a run may install, which later runs can then use.
 func (l *linter) installedByConfigs(run applied) helperSet {
 	installed := noHelpers
 	for _, c := range run.configs {
-		installed = max(installed, remember(run.installs, c, func() (named helperSet) {
-			eachText(l.writtenConfig(run.served, c), func(text string) { named = max(named, namedIn(text)) })
+		installed = max(installed, cached(run.installs, c, func() (named helperSet) {
+			eachText(l.writtenConfig(run.served, c), func(text string) { named = max(named, helpersNamedIn(text)) })
 			return named
 		}))
 	}
 	return installed
 }
 
-// stockHelpers follows a boot on a stock image, and finds the first use of helpers that aren't there.
-func (l *linter) stockHelpers(b boot) {
+// checkStockHelpers follows a boot on a stock image, and reports the first use of helpers that aren't installed yet.
+func (l *linter) checkStockHelpers(b boot) {
 	image, _ := b.Image(b.id)
 	stock, known := awsname.IdentifyImage(image)
 	if !known || b.userData == nil || b.isHidden() {
 		return
 	}
 	for _, in := range b.userDataScripts() {
-		// What is outside this script may run before it.
-		has := namedIn(strings.Replace(b.userData.Text, in.value, "", 1))
+		// The other parts of UserData may run before this script.
+		has := helpersNamedIn(strings.Replace(b.userData.Text, in.value, "", 1))
 		if stock.HasHelpers {
 			has = max(has, awsHelpers)
 		}
-		if in.target == initconfig.Windows { // whose scripts aren't followed
-			has = max(has, namedIn(in.value))
+		if in.target == initconfig.Windows { // Windows scripts aren't followed, so the order is unknown
+			has = max(has, helpersNamedIn(in.value))
 		}
 		if l.followHelpers(b, stock, in, has) {
 			return
@@ -99,7 +100,8 @@ func (l *linter) stockHelpers(b boot) {
 	}
 }
 
-// followHelpers reports whether it has found a mistake.
+// followHelpers walks a script, starting with the helpers in has, and reports the first call that needs more than is
+// installed by then. It returns true if it added a finding.
 func (l *linter) followHelpers(b boot, stock awsname.StockImage, in *script, has helperSet) bool {
 	done := &effects{}
 	for _, command := range in.trace.Commands {
@@ -129,7 +131,7 @@ func (l *linter) followHelpers(b boot, stock awsname.StockImage, in *script, has
 	return false
 }
 
-// configsNeedOurs is [linter.needsOurs] for the commands and hooks of a run.
+// configsNeedOurs applies [linter.needsOurs] to the calls in a run's commands and hooks.
 func (l *linter) configsNeedOurs(b boot, stock awsname.StockImage, run applied) bool {
 	runs := namesOf(run.configs)
 	return slices.ContainsFunc(b.scripts, func(in *script) bool {
@@ -138,7 +140,7 @@ func (l *linter) configsNeedOurs(b boot, stock awsname.StockImage, run applied) 
 	})
 }
 
-// needsOurs reports a call that AWS's helpers would refuse or get wrong, and whether it is one.
+// needsOurs adds a finding and returns true if AWS's helpers would refuse a call, or get it wrong.
 func (l *linter) needsOurs(b boot, stock awsname.StockImage, in *script, c *call) bool {
 	refuse := func(pos document.Pos, what string) bool {
 		l.report(in.callSeverity(c), "missing-helpers", pos,
@@ -161,5 +163,5 @@ func (l *linter) needsOurs(b boot, stock awsname.StockImage, in *script, c *call
 	if pos, found := l.firstSecret(run); found {
 		return refuse(pos, "a reference to a secret")
 	}
-	return in.target == initconfig.Windows && l.earlySignal(in, c, run)
+	return in.target == initconfig.Windows && l.reportEarlySignal(in, c, run)
 }
