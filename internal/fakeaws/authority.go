@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// authority issues a certificate for whatever name a client asks for.
+// authority is a certificate authority that issues a certificate for whatever name a client asks for.
 type authority struct {
 	key    *ecdsa.PrivateKey
 	root   *x509.Certificate
@@ -43,7 +43,8 @@ func (a *authority) sign(c *x509.Certificate) ([]byte, error) {
 	return x509.CreateCertificate(rand.Reader, c, a.root, &a.key.PublicKey, a.key)
 }
 
-// issue takes the empty name, which a client that dials by address sends, for 127.0.0.1.
+// issue returns a DER certificate for the names. The empty name stands for 127.0.0.1, since a client that dials an IP
+// address sends no server name.
 func (a *authority) issue(names ...string) ([]byte, error) {
 	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "server"}}
 	for _, name := range names {
@@ -69,7 +70,7 @@ func (a *authority) certificateFor(hello *tls.ClientHelloInfo) (*tls.Certificate
 	return cert, nil
 }
 
-// CA returns the certificate to trust, as PEM.
+// CA returns the certificate that clients must trust, as PEM.
 func (s *Server) CA() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.authority.root.Raw})
 }

@@ -15,7 +15,8 @@ const (
 	LifecycleHook = "launch"
 )
 
-// nextLifecycleState returns "" for an instance outside any group.
+// nextLifecycleState returns the instance's lifecycle state, or "" if it is in no group. If advance is true, the next
+// call returns the following state in Config.LifecycleStates.
 func (s *Server) nextLifecycleState(advance bool) (state string) {
 	s.locked(func() {
 		states := s.config.LifecycleStates
@@ -29,7 +30,7 @@ func (s *Server) nextLifecycleState(advance bool) (state string) {
 	return state
 }
 
-// serveAutoScaling records a hook's result and a change of health among the signals.
+// serveAutoScaling serves the Auto Scaling API. It records a hook's result and a change of health as signals.
 func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body []byte, config Config) {
 	parameters, _ := url.ParseQuery(string(body))
 	c := call{w, parameters}
@@ -61,20 +62,20 @@ func (s *Server) serveAutoScaling(w http.ResponseWriter, r *http.Request, body [
 	case describes:
 		answer(membership(state))
 	case !slices.Contains([]string{"SetInstanceHealth", "CompleteLifecycleAction", heartbeat}, action):
-		s.lacks(Missing{Feature: "autoscaling:" + action})
+		s.noteMissing(Missing{Feature: "autoscaling:" + action})
 		c.refuse("InvalidAction", action)
 	case state == "" || c.Get("InstanceId") != InstanceID:
 		c.refuse("ValidationError", "Instance Id not found - No managed instance found for instance ID: "+InstanceID)
 	case action == "SetInstanceHealth":
 		health := c.Get("HealthStatus")
-		s.receive(Signal{Status: health}, "%s grace=%s by %s", health, c.Get("ShouldRespectGracePeriod"), who)
+		s.recordSignal(Signal{Status: health}, "%s grace=%s by %s", health, c.Get("ShouldRespectGracePeriod"), who)
 		answer("")
 	case !strings.HasSuffix(state, ":Wait") || c.Get("AutoScalingGroupName") != Group ||
 		!slices.Contains(config.LifecycleHooks, hook):
 		c.refuse("ValidationError", "No active Lifecycle Action found with instance ID "+InstanceID)
 	case action == "CompleteLifecycleAction":
 		result := c.Get("LifecycleActionResult")
-		s.receive(Signal{Hook: hook, Status: result}, "%s %s by %s", hook, result, who)
+		s.recordSignal(Signal{Hook: hook, Status: result}, "%s %s by %s", hook, result, who)
 		answer("")
 	default:
 		answer("")
@@ -86,7 +87,8 @@ func membership(state string) string {
 		"<LifecycleState>%s</LifecycleState></member></AutoScalingInstances>", Group, state)
 }
 
-// describeGroup takes the state of the usual instance, which is empty if that is no member.
+// describeGroup returns the XML for the named group, or "" if it doesn't exist. state is the lifecycle state of the
+// main instance, or "" if that instance is not a member.
 func describeGroup(name string, config Config, state string) string {
 	if name != Group {
 		return ""

@@ -8,7 +8,7 @@ type RoleCall struct {
 	Resource string `json:"resource,omitempty"`
 }
 
-// noteCall tells of a request if who, as [signer] returns it, is the role.
+// noteCall calls Config.OnRoleCall if the instance's role signed the request. who is the result of [signer].
 func (s *Server) noteCall(who, action, resource string) {
 	var notify func(RoleCall)
 	s.locked(func() { notify = s.config.OnRoleCall })

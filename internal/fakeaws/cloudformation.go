@@ -17,13 +17,13 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// Resource is a resource of the stack. Unless they are set, its Type is an instance's, and its Status UPDATE_COMPLETE.
+// Resource is a resource of the stack. An empty Type means AWS::EC2::Instance, and an empty Status UPDATE_COMPLETE.
 type Resource struct {
 	Type, Metadata, Status, PhysicalID string
 	Updated                            time.Time
 }
 
-// Update changes a resource, which it first makes if need be.
+// Update calls change on a resource, and creates the resource if it doesn't exist. change runs under the server's lock.
 func (s *Server) Update(id string, change func(*Resource)) {
 	s.locked(func() {
 		r := s.resources[id]
@@ -42,7 +42,7 @@ func (s *Server) SetMetadata(id, metadata string) {
 	s.Update(id, func(r *Resource) { r.Metadata = metadata })
 }
 
-// call is one call to CloudFormation, which is answered in JSON or XML as it asks.
+// call is one call to a Query API, such as CloudFormation's. It is answered in JSON or XML, as the caller asks.
 type call struct {
 	http.ResponseWriter
 	url.Values
@@ -86,6 +86,7 @@ type resourceDetail struct {
 	Time               time.Time `json:"-" xml:"LastUpdatedTimestamp"`
 }
 
+// admit counts a call against Config.Rate, and reports whether it is within that limit.
 func (s *Server) admit(r *http.Request, rate int) (admitted bool) {
 	second, _ := strconv.ParseInt(r.Header.Get("Simulated-Time"), 10, 64)
 	s.locked(func() {
@@ -134,7 +135,7 @@ func (s *Server) serveCloudFormation(w http.ResponseWriter, r *http.Request, bod
 		c.refuse("SignatureDoesNotMatch", "The signature is wrong.\n\nThe Canonical String should have been\n"+
 			r.Header.Get("X-Amz-Security-Token"))
 	case action != "SignalResource" && action != "DescribeStackResource":
-		s.lacks(Missing{Feature: "cloudformation:" + action})
+		s.noteMissing(Missing{Feature: "cloudformation:" + action})
 		c.refuse("InvalidAction", action)
 	case region != config.Region || !hasStack:
 		c.refuse("ValidationError", fmt.Sprintf("Stack '%s' does not exist", c.Get("StackName")))
@@ -152,7 +153,8 @@ func (s *Server) serveCloudFormation(w http.ResponseWriter, r *http.Request, bod
 	}
 }
 
-// resourceKey takes a stack's name or ARN.
+// resourceKey returns the key of a resource in Server.resources, and whether its stack is served. stack is a name or an
+// ARN.
 func (c Config) resourceKey(stack, id string) (key string, hasStack bool) {
 	isNamed := func(name string) bool { return strings.Contains("/"+stack+"/", "/"+name+"/") }
 	if i := slices.IndexFunc(c.OtherStacks, isNamed); i >= 0 {
@@ -173,8 +175,8 @@ func (s *Server) signalResource(c call, key string, resource Resource, who strin
 		c.refuse("ValidationError", subject+" is of type "+resource.Type+" and cannot be signaled")
 		return
 	}
-	// A signal that nobody waits for is noted too, since it may tell of a failure.
-	s.receive(signal, "%s %s from %s by %s", key, signal.Status, signal.UniqueID, who)
+	// A signal that nobody waits for is recorded too, since it may report a failure.
+	s.recordSignal(signal, "%s %s from %s by %s", key, signal.Status, signal.UniqueID, who)
 	if strict && !strings.HasSuffix(resource.Status, "_IN_PROGRESS") {
 		c.refuse("ValidationError", subject+" is in "+resource.Status+" state and cannot be signaled")
 		return

@@ -18,12 +18,14 @@ type Content struct {
 	Header         http.Header
 }
 
-// Serve puts content at host/path, or at s3://bucket/key. Paths below /basic/ want
-// user:password. The bucket "public" needs no signature, "far" is in eu-west-1, and "china" in cn-north-1.
-// S3 is also at s3.override.test.
+// Serve serves c at location, which is host/path or s3://bucket/key.
+//
+// Paths below /basic/ need basic authentication as user:password. Unless Config.Buckets is set, every bucket exists:
+// "public" needs no signature, "forbidden" denies all access, "far" is in eu-west-1, "china" in cn-north-1, and the
+// rest in us-east-1. S3 is also served at s3.override.test.
 func (s *Server) Serve(location string, c Content) { s.locked(func() { s.content[location] = c }) }
 
-// Stored returns what is at the locations that start with prefix.
+// Stored returns the Body at each location that starts with prefix, including the objects that clients have uploaded.
 func (s *Server) Stored(prefix string) map[string][]byte {
 	found := map[string][]byte{}
 	s.locked(func() {
@@ -58,7 +60,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, location string) {
 	}
 	switch {
 	case !found:
-		s.lacks(Missing{Object: location})
+		s.noteMissing(Missing{Object: location})
 		refuseS3(w, http.StatusNotFound, "NoSuchKey")
 	case c.Redirect != "":
 		http.Redirect(w, r, c.Redirect, http.StatusFound)
@@ -81,7 +83,7 @@ func sendFile(w http.ResponseWriter, r *http.Request, path string) {
 	http.ServeContent(w, r, path, lastModified(), f)
 }
 
-// lastModified is the same for all content.
+// lastModified returns the fixed modification time of all content.
 func lastModified() time.Time { return time.Unix(1_700_000_000, 0).UTC() }
 
 func (s *Server) size(location string) int64 {

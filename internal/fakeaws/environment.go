@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 )
 
-// Environment returns the variables that lead a program on this machine to the stand-in
-// and nowhere else, with its state and logs under dir.
+// Environment returns the environment variables that point a program on this machine at the stand-in and nowhere else,
+// with its state and logs under dir. It writes the stand-in's CA certificate to dir.
 func (s *Server) Environment(dir string) ([]string, error) {
 	ca := filepath.Join(dir, ".ca.pem")
 	return []string{
@@ -16,7 +16,7 @@ func (s *Server) Environment(dir string) ([]string, error) {
 	}, os.WriteFile(ca, s.CA(), 0o644)
 }
 
-// Hosts returns the names that a host's /etc/hosts must lead to the stand-in, where there is no proxy to do that.
+// Hosts returns the names that a test host's /etc/hosts must point at the stand-in, if the host doesn't use the proxy.
 func Hosts() []string {
 	return []string{
 		"cloudformation.us-east-1.amazonaws.com", HandleHost, "files.example.test",

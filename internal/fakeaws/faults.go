@@ -7,9 +7,11 @@ import (
 	"strconv"
 )
 
-// InjectFault makes the next requests to a target go wrong. A target is imds, proxy, handle, s3, an action of
-// CloudFormation, or a file's name. A fault is reset, stall, cut, garbage, an HTTP status, or an error code
-// with an optional ":message". A count of 0 clears the target's faults.
+// InjectFault makes the next count requests to a target fail, after any faults that are already queued. A count of 0
+// clears the target's faults.
+//
+// The target is imds, proxy, handle, s3, an API action such as SignalResource, or a file's base name. The fault is
+// reset, stall, cut, garbage, an HTTP status, or an error code with an optional ":message".
 func (s *Server) InjectFault(target, fault string, count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -31,7 +33,8 @@ func (s *Server) nextFault(target string) string {
 	return queue[0]
 }
 
-// playFault plays the target's next fault, and reports whether that was the reply. An error code is left to the caller.
+// playFault injects the target's next fault, if it has one, and reports whether it has replied to the request. If the
+// fault is an API error code, playFault returns the code for the caller to send in its service's format.
 func (s *Server) playFault(w http.ResponseWriter, r *http.Request, target string) (code string, replied bool) {
 	fault := s.nextFault(target)
 	status, err := strconv.Atoi(fault)

@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	// HandleHost is that of every wait handle.
+	// HandleHost is the host name in the URL of every wait handle.
 	HandleHost   = "cloudformation-waitcondition-us-east-1.s3.amazonaws.com"
 	handlePrefix = "/arn%3Aaws%3Acloudformation/demo%7C"
 	// The two values of Expires that the stand-in signs: in the years 2100 and 2001.
 	future, past = "4102444800", "1000000000"
 )
 
-// HandleURL returns a presigned URL, as of a wait handle or for a custom resource's answer.
+// HandleURL returns a presigned URL that the stand-in accepts, for a wait handle or for a custom resource's response.
 func HandleURL(name string) string { return handleURL(name, future) }
 
-// ExpiredHandleURL returns a presigned URL whose time is up.
+// ExpiredHandleURL is like [HandleURL], but the URL has expired.
 func ExpiredHandleURL(name string) string { return handleURL(name, past) }
 
 func handleURL(name, expires string) string {
@@ -52,7 +52,7 @@ func (s *Server) serveHandle(w http.ResponseWriter, r *http.Request, body []byte
 		_ = json.Unmarshal(body, &signal) // S3 takes any body, and one that isn't a signal has no status
 		signal.Resource = ""
 		signal.Handle = strings.TrimPrefix(path, handlePrefix)
-		s.receive(signal, "%s", body)
+		s.recordSignal(signal, "%s", body)
 	}
 }
 

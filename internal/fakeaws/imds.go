@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// identityDocument has spacing that no encoder would give back, as it is signed byte for byte.
+// identityDocument returns the instance identity document. Its spacing is odd on purpose: the document is signed byte
+// for byte, so a client that re-encodes it must fail.
 func identityDocument(config Config, id string) string {
 	const format = `{
   "accountId" : %q,
@@ -21,7 +22,7 @@ func identityDocument(config Config, id string) string {
 	return fmt.Sprintf(format, Account, config.Region+"a", id, config.Region)
 }
 
-// AddInstance starts the IMDS of one more instance in the group, and returns its address.
+// AddInstance adds an instance to the group, starts an IMDS for it, and returns the address of that IMDS.
 func (s *Server) AddInstance(id string) (string, error) {
 	s.Change(func(c *Config) { c.Members = append(slices.Clip(c.Members), id) })
 	return s.listen("127.0.0.1:0", func(w http.ResponseWriter, r *http.Request) { s.serveIMDSOf(w, r, id) }, false)
@@ -29,7 +30,7 @@ func (s *Server) AddInstance(id string) (string, error) {
 
 func (s *Server) serveIMDS(w http.ResponseWriter, r *http.Request) { s.serveIMDSOf(w, r, "") }
 
-// serveIMDSOf takes an empty id for the usual instance.
+// serveIMDSOf serves the IMDS of the instance id, or that of the main instance if id is "".
 func (s *Server) serveIMDSOf(w http.ResponseWriter, r *http.Request, id string) {
 	const token, ttlHeader = "imds-token", "X-Aws-Ec2-Metadata-Token-Ttl-Seconds"
 	config := s.settings(w)
@@ -67,7 +68,7 @@ func (s *Server) serveIMDSOf(w http.ResponseWriter, r *http.Request, id string) 
 	case strings.HasPrefix(path, "meta-data/tags"), strings.HasPrefix(path, "meta-data/iam") && config.NoRole:
 		http.NotFound(w, r)
 	default:
-		s.lacks(Missing{Feature: "IMDS's " + r.URL.Path})
+		s.noteMissing(Missing{Feature: "IMDS's " + r.URL.Path})
 		http.NotFound(w, r)
 	}
 }

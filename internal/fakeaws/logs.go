@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// serveLogs stores each stream at logs://GROUP/STREAM, an event a line. Every group exists.
+// serveLogs serves CloudWatch Logs. It stores each stream at logs://GROUP/STREAM, with one event on each line. Every
+// log group exists.
 func (s *Server) serveLogs(w http.ResponseWriter, r *http.Request, body []byte, config Config) {
 	_, action, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	who := signer(r, body, "logs", config.Region)

@@ -1,6 +1,7 @@
 package fakeaws
 
-// Missing is something that was asked for, and that the real AWS may have. One field is set.
+// Missing is something that a client asked for and the stand-in doesn't have, though the real AWS may. One field is
+// set.
 type Missing struct {
 	// Object is s3://BUCKET/KEY, and Secret the id of a parameter or a secret.
 	Object string `json:"object,omitempty"`
@@ -9,7 +10,8 @@ type Missing struct {
 	Feature string `json:"feature,omitempty"`
 }
 
-func (s *Server) lacks(m Missing) {
+// noteMissing calls Config.OnMissing, unless it is nil.
+func (s *Server) noteMissing(m Missing) {
 	var notify func(Missing)
 	s.locked(func() { notify = s.config.OnMissing })
 	if notify != nil {

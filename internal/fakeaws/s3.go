@@ -24,7 +24,7 @@ func refuseS3(w http.ResponseWriter, status int, code string) {
 	fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", code)
 }
 
-// bucket is what is known of one. That a rule denies all access to it makes it forbidden.
+// bucket is a bucket's settings. forbidden is true if its policy denies all access.
 type bucket struct {
 	region                    string
 	exists, public, forbidden bool
@@ -56,7 +56,7 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 	s.record(&s.requests, "%s %s by %s tls=%v", r.Method, location, cmp.Or(who, "nobody"), r.TLS != nil)
 	s.noteCall(who, s3Action(r.Method, key), location)
 	if !b.exists || strings.HasPrefix(region, "cn-") != strings.HasSuffix(r.Host, ".cn") {
-		s.lacks(Missing{Object: location})
+		s.noteMissing(Missing{Object: location})
 		refuseS3(w, http.StatusNotFound, "NoSuchBucket") // partitions don't know of each other
 		return
 	}
@@ -89,7 +89,7 @@ func (s *Server) serveS3(w http.ResponseWriter, r *http.Request, body []byte, co
 	}
 }
 
-// s3Action returns the IAM action for a request about an object, or without a key about the bucket.
+// s3Action returns the IAM action for a request about an object, or about the bucket if key is "".
 func s3Action(method, key string) string {
 	switch {
 	case key == "":
@@ -102,7 +102,7 @@ func s3Action(method, key string) string {
 	return "s3:GetObject"
 }
 
-// putObject writes an object under S3's conditions.
+// putObject stores an object, honouring If-Match and If-None-Match as S3 does.
 func (s *Server) putObject(w http.ResponseWriter, r *http.Request, location string, body []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,7 +117,7 @@ func (s *Server) putObject(w http.ResponseWriter, r *http.Request, location stri
 	}
 }
 
-// listObjects has short pages, so that a client must follow them.
+// listObjects serves ListObjectsV2. Its pages are short, so that clients must use the continuation token.
 func (s *Server) listObjects(w http.ResponseWriter, bucket string, query url.Values) {
 	const pageSize = 4
 	locations := slices.Sorted(maps.Keys(s.Stored(bucket + query.Get("prefix"))))

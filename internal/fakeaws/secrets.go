@@ -13,18 +13,19 @@ import (
 
 // Secret is a SecureString in Parameter Store, and a secret of the same name in Secrets Manager, in every region.
 type Secret struct {
-	// Versions has the oldest first. They count from 1, and their ids in Secrets Manager are v1, v2 and so on.
+	// Versions has the values, oldest first. They count from 1, and their ids in Secrets Manager are v1, v2 and so on.
 	Versions []string
-	// Denied refuses every caller. Binary makes it a SecretBinary.
+	// Denied refuses access to every caller. Binary makes Secrets Manager return the value as SecretBinary.
 	Denied, Binary bool
 }
 
-// secrets holds each by its [secretName].
+// secrets maps the name that [secretName] returns to the secret.
 type secrets map[string]Secret
 
 var secretID = regexp.MustCompile(`^(?:arn:[\w-]+:\w+:([\w-]+):\d+:(?:parameter|secret:))?/?([^:]*)(?::(.*))?$`)
 
-// secretName splits a name or an ARN. The region is that of an ARN, and the selector what follows a colon.
+// secretName splits a secret's name or ARN. region is "" unless id is an ARN. selector is what follows a colon after
+// the name, such as a version.
 func secretName(id string) (name, region, selector string) {
 	parts := secretID.FindStringSubmatch(id)
 	if parts == nil {
@@ -33,7 +34,8 @@ func secretName(id string) (name, region, selector string) {
 	return parts[2], parts[1], parts[3]
 }
 
-// UpdateSecret changes a secret, which it first makes if need be. The id is a name or an ARN.
+// UpdateSecret calls change on a secret, and creates the secret if it doesn't exist. id is a name or an ARN. change
+// runs under the server's lock.
 func (s *Server) UpdateSecret(id string, change func(*Secret)) {
 	name, _, _ := secretName(id)
 	s.locked(func() {
@@ -56,7 +58,7 @@ func (s *Server) secret(name string) (secret Secret) {
 	return secret
 }
 
-// secretsCall is one call to either service.
+// secretsCall is one call to Parameter Store or Secrets Manager.
 type secretsCall struct {
 	http.ResponseWriter
 	region string
@@ -77,7 +79,8 @@ func (c *secretsCall) refuse(code, message string) {
 	c.reply(http.StatusBadRequest, map[string]any{"__type": code, "message": message})
 }
 
-// secretsTarget returns the signing name and the action of a call to either service.
+// secretsTarget returns the signing name and the action of a call to Parameter Store or Secrets Manager. service is ""
+// for any other request.
 func secretsTarget(r *http.Request) (service, action string) {
 	prefix, action, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 	return map[string]string{"AmazonSSM": "ssm", "secretsmanager": "secretsmanager"}[prefix], action
@@ -116,7 +119,7 @@ func (s *Server) serveSecrets(w http.ResponseWriter, r *http.Request, body []byt
 	case action == "GetSecretValue":
 		s.getSecretValue(c)
 	default:
-		s.lacks(Missing{Feature: service + ":" + action})
+		s.noteMissing(Missing{Feature: service + ":" + action})
 		c.refuse("UnknownOperationException", action)
 	}
 }
@@ -140,7 +143,7 @@ func (s *Server) getParameters(c *secretsCall) {
 			version, _ = strconv.Atoi(selector) // there are no labels
 		}
 		if version < 1 || version > len(secret.Versions) || region != "" && region != c.region {
-			s.lacks(Missing{Secret: id})
+			s.noteMissing(Missing{Secret: id})
 			invalid = append(invalid, id)
 			continue
 		}
@@ -170,7 +173,7 @@ func (s *Server) getSecretValue(c *secretsCall) {
 		c.refuse("AccessDeniedException", "not authorized to perform: secretsmanager:GetSecretValue")
 		return
 	case version < 1, version > latest, region != "" && region != c.region:
-		s.lacks(Missing{Secret: c.input.SecretID})
+		s.noteMissing(Missing{Secret: c.input.SecretID})
 		c.refuse("ResourceNotFoundException", "Secrets Manager can't find the specified secret.")
 		return
 	case secret.Binary:

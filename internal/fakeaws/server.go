@@ -1,6 +1,6 @@
-// Package fakeaws plays, on loopback, all that an instance talks to: IMDS, CloudFormation,
-// S3, Parameter Store, Secrets Manager, Auto Scaling, CloudWatch Logs, web servers and a proxy.
-// It checks signatures with code of its own, not the SDK's.
+// Package fakeaws is a stand-in, on loopback, for everything that an instance talks to: IMDS, CloudFormation, S3,
+// Parameter Store, Secrets Manager, Auto Scaling, CloudWatch Logs, web servers and a proxy. Tests and cfn-rehearse use
+// it. It checks signatures with its own code, not the SDK's. Start reading at [Listen] and [Server.route].
 package fakeaws
 
 import (
@@ -26,7 +26,7 @@ const (
 	Role       = "web-role"
 	AccessKey  = "AKIASTATIC"
 	SecretKey  = "static-secret-key"
-	// Signature is the identity document's, and the last two are the role's.
+	// Signature is the signature of the identity document. The constants after it are the role's credentials.
 	Signature    = "c2lnbmF0dXJlIG9mIHRoZSBpZGVudGl0eSBkb2N1bWVudA=="
 	RoleSecret   = "role-secret-key"
 	SessionToken = "role-session-token"
@@ -35,7 +35,7 @@ const (
 
 // Server is the stand-in. Its methods are safe for concurrent use.
 type Server struct {
-	// The listeners' addresses. Plain also works as a proxy, which leads every host name back here.
+	// The listeners' addresses. Plain also works as a proxy, which sends requests for every host name to the stand-in.
 	IMDS, Plain, TLS string
 
 	authority *authority
@@ -52,54 +52,58 @@ type Server struct {
 	admitted  map[int64]int // by second
 }
 
-// Config is the settings that may be changed.
+// Config holds the stand-in's settings. Use [Server.Change] to change them.
 type Config struct {
 	// Stack and Role start as the constants with those names.
 	Region, Stack, Role string
-	// OtherStacks are served too. The id of each of their resources is STACK/ID.
+	// OtherStacks are more stacks to serve. Their resources have ids of the form STACK/ID.
 	OtherStacks []string
 	// LifecycleHooks are the group's launch hooks. They start as [LifecycleHook].
 	LifecycleHooks []string
-	// NoRole takes the instance's role away, and OnlyIMDSv1 the token API. OptionalTokens serves both versions.
+	// NoRole removes the instance's role. OnlyIMDSv1 removes the token API. OptionalTokens serves IMDSv1 as well as v2.
 	NoRole, OnlyIMDSv1, OptionalTokens bool
-	// InstanceData is more for IMDS to serve, by its path below /latest.
+	// InstanceData holds more values for IMDS to serve, by their paths below /latest.
 	InstanceData map[string]string
-	// Buckets are those that exist, in Region, and whether each is public. Without it, see [Server.Serve].
+	// Buckets lists the buckets that exist, all in Region. The value is true for a public bucket. If Buckets is nil,
+	// every bucket exists, as described at [Server.Serve].
 	Buckets map[string]bool
-	// StrictSignals refuses the signals that AWS would: to a resource
-	// that has not been set, is of the wrong Type, or is not in progress.
+	// StrictSignals refuses the signals that AWS would: those with an invalid id, and those to a resource that doesn't
+	// exist, has the wrong Type, or is not in progress.
 	StrictSignals bool
-	// OnSignal hears of each signal before its sender is answered, and OnPublicRead of each unsigned download.
+	// OnSignal is called for each signal, before its sender gets a reply. OnPublicRead is called for each unsigned
+	// download from S3. Any of the On functions may be nil.
 	OnSignal     func(Signal)
 	OnPublicRead func(bucket string)
-	// OnMissing hears of each request for something that the stand-in doesn't have.
+	// OnMissing is called for each request for something that the stand-in doesn't have.
 	OnMissing func(Missing)
-	// OnRoleCall hears of each request that the instance's role has signed.
+	// OnRoleCall is called for each request that the instance's role has signed.
 	OnRoleCall func(RoleCall)
 	// Latency delays every reply but IMDS's.
 	Latency time.Duration
-	// Bandwidth, if set, is how many bytes a second one reply gets. S3 has such a limit for each connection.
+	// Bandwidth limits each reply, in bytes a second, as S3 limits each connection. Zero means no limit.
 	Bandwidth int
-	// Rate, if set, is how many calls CloudFormation takes in a second, by the clock in the header Simulated-Time.
+	// Rate limits the calls to CloudFormation in each second of the Simulated-Time request header. Zero means no limit.
 	Rate int
-	// InstanceID, if set, is the id in the identity document, for a test against another server.
+	// InstanceID is the id in the identity document, for a test against another server. Empty means [InstanceID].
 	InstanceID string
-	// Tags are the instance's. Without any, IMDS serves none.
+	// Tags are the instance's tags, which IMDS serves.
 	Tags map[string]string
-	// LifecycleStates are the instance's in its group, one for each time it asks; the last stays. None is no group.
+	// LifecycleStates are the instance's successive states in its group. Each DescribeAutoScalingInstances call moves
+	// to the next, and the last one repeats. Empty means that the instance is in no group.
 	LifecycleStates []string
 	// Members are the group's other instances, which [Server.AddInstance] adds to.
 	Members []string
-	// NoListing has S3 answer as it does to a role without s3:ListBucket: with 403, also for a missing object.
+	// NoListing makes S3 answer as it does to a role without s3:ListBucket: with 403 for a listing or a missing object.
 	NoListing bool
 	// NoKeepAlive closes each connection after its reply.
 	NoKeepAlive bool
 }
 
-// Start listens on free ports.
+// Start starts a stand-in on free loopback ports. The caller must call [Server.Close].
 func Start() (*Server, error) { return Listen("127.0.0.1:0", "127.0.0.1:0", "127.0.0.1:0") }
 
-// Listen listens on the given addresses.
+// Listen starts a stand-in with its IMDS, HTTP and HTTPS listeners at the given addresses. The caller must call
+// [Server.Close].
 func Listen(imds, plain, secure string) (*Server, error) {
 	ca, err := newAuthority()
 	if err != nil {
@@ -146,7 +150,7 @@ func (s *Server) Close() {
 	}
 }
 
-// Change changes the settings.
+// Change calls change on the settings, under the server's lock.
 func (s *Server) Change(change func(*Config)) { s.locked(func() { change(&s.config) }) }
 
 func (s *Server) locked(f func()) {
@@ -173,6 +177,7 @@ func (s *Server) record(to *[]string, format string, args ...any) {
 	s.locked(func() { *to = append(*to, fmt.Sprintf(format, args...)) })
 }
 
+// route passes a request to the service that its host name, headers or parameters indicate.
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		s.tunnel(w, r)
@@ -204,7 +209,7 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// isQueryCall recognises a call to CloudFormation at an address that doesn't name it.
+// isQueryCall recognises a call to CloudFormation at a host name that doesn't start with "cloudformation.".
 func isQueryCall(r *http.Request, body []byte) bool {
 	form, _ := url.ParseQuery(r.URL.RawQuery + "&" + string(body)) // what does parse will do
 	return r.URL.Path == "/" && form.Has("Action")

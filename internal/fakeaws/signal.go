@@ -7,7 +7,7 @@ type Signal struct {
 	Resource string `json:"resource,omitempty"`
 	// Handle is the name that was given to [HandleURL].
 	Handle string `json:"handle,omitempty"`
-	// Hook is the launch hook that it answers.
+	// Hook is the launch hook that the signal completes.
 	Hook string `json:"hook,omitempty"`
 	// Status is SUCCESS or FAILURE for a stack, and CONTINUE, ABANDON or Unhealthy for a group.
 	Status   string `json:"status"`
@@ -22,7 +22,8 @@ func (s *Server) Signals() (lines []string) {
 	return lines
 }
 
-func (s *Server) receive(signal Signal, format string, args ...any) {
+// recordSignal adds a line to [Server.Signals], and calls Config.OnSignal.
+func (s *Server) recordSignal(signal Signal, format string, args ...any) {
 	s.record(&s.signals, format, args...)
 	var notify func(Signal)
 	s.locked(func() { notify = s.config.OnSignal })

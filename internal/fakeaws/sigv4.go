@@ -25,7 +25,7 @@ func digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// payloadHash is what a signature covers of the body. The AWS CLI leaves uploads over TLS unsigned.
+// payloadHash returns the hash of the body that a signature covers. The AWS CLI leaves uploads over TLS unsigned.
 func payloadHash(r *http.Request, body []byte) string {
 	if declared := r.Header.Get("X-Amz-Content-Sha256"); strings.Contains(declared, "UNSIGNED-PAYLOAD") {
 		return declared
@@ -33,7 +33,8 @@ func payloadHash(r *http.Request, body []byte) string {
 	return digest(body)
 }
 
-// signer returns "keys" or "role" if either has signed a request for that service and region, and else nothing.
+// signer verifies a request's SigV4 signature for a service and a region. It returns "keys" if the static keys signed
+// it, "role" if the instance's role did, and "" if the signature is missing or wrong.
 func signer(r *http.Request, body []byte, service, region string) string {
 	parts := sigV4Header.FindStringSubmatch(r.Header.Get("Authorization"))
 	if parts == nil || !strings.HasSuffix(parts[2], "/"+region+"/"+service+"/aws4_request") {

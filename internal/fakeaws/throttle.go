@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// throttled is a reply that is written no faster than a rate.
+// throttled is a ResponseWriter that writes no faster than bytesPerSecond.
 type throttled struct {
 	http.ResponseWriter
 	bytesPerSecond int
-	// due is when what has been written so far may have gone.
+	// due is the earliest time at which the bytes so far may have been sent.
 	due time.Time
 }
 

@@ -14,9 +14,9 @@ import (
 
 const cutByReboot = "cut-by-reboot"
 
-// check has cfn-init --check's rules look at a stack's templates. It shows what is new among their
-// findings, and returns the faults: the errors, and what is one if the host reboots.
-// For an error that keeps AWS from launching anything, it fails.
+// check runs the rules of cfn-init --check on a stack's templates, and shows the findings that it hasn't shown before.
+// faults are the findings that can fail the rehearsal: errors, missing-helpers, and cut-by-reboot, which counts only if
+// the host does reboot. refusal is not nil if there is an error with which AWS would launch nothing.
 func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refusal error) {
 	refused := []string{"no-base64", "userdata-size", "bad-function", "bad-duration", "bad-dependency"}
 	for _, t := range s.Templates {
@@ -26,7 +26,7 @@ func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refus
 				refusal = errors.Join(refusal, errors.New(d.Text()))
 				continue
 			}
-			// The host has our helpers, so it would hide even a use of them that the check can only warn of.
+			// The host always has our helpers, so the boot would never reveal missing-helpers. Even a warning counts.
 			if isError || d.Code == cutByReboot || d.Code == "missing-helpers" {
 				faults = append(faults, d)
 			}
@@ -39,9 +39,10 @@ func (r *Rehearsal) check(s *stack.Stack) (faults []initconfig.Diagnostic, refus
 	return faults, refusal
 }
 
-// overrule fails an outcome that the check's errors belie. The host has our helpers and
-// stands for one instance, so it can't show all that the check can. A failure that it does show stands.
-func (o *Outcome) overrule(faults []initconfig.Diagnostic, seen *observation) {
+// applyCheckFaults turns a passing or UNKNOWN outcome into a failure if the check has found faults. The host has our
+// helpers and is only one instance, so it can't show everything that the check can. An outcome that has already failed
+// is left as it is.
+func (o *Outcome) applyCheckFaults(faults []initconfig.Diagnostic, seen *observation) {
 	faults = slices.DeleteFunc(slices.Clone(faults), func(d initconfig.Diagnostic) bool {
 		return d.Code == cutByReboot && !seen.rebooted
 	})
@@ -50,7 +51,7 @@ func (o *Outcome) overrule(faults []initconfig.Diagnostic, seen *observation) {
 	}
 	o.Verdict, o.Summary = Failure, "the check has found an error that would fail the stack"
 	if len(seen.waits) == 0 || faults[0].Code == cutByReboot {
-		o.Verdict, o.Summary = Broken, "the check has found an error of which the stack would not hear"
+		o.Verdict, o.Summary = Broken, "the check has found an error that the stack would not notice"
 	}
 	o.Lacking = nil
 	o.Failure = &event.Failure{Step: "the check's " + faults[0].Code, Error: faults[0].Text()}

@@ -26,7 +26,8 @@ const (
 	defaultRegion = "us-east-1"
 )
 
-// deploy reads both templates before anything boots, so that a fault in the second costs no time.
+// deploy loads and checks the template, and the update's template if there is one. It reads both before anything boots,
+// so that a mistake in the second is found without waiting for a boot.
 func (r *Rehearsal) deploy(ctx context.Context) (err error) {
 	in := stack.Inputs{Name: r.Stack, Region: r.Region, Resource: r.Resource, Values: r.Parameters}
 	if r.created, err = r.load(ctx, r.Template, in); err != nil {
@@ -93,8 +94,9 @@ func readTemplate(ctx context.Context, path string) (stack.Source, error) {
 	return stack.Source{Path: path, Root: root, Data: data}, err
 }
 
-// locate returns the file at a nested stack's TemplateURL: a path, as
-// `aws cloudformation package` takes one, or an object among CDK's assets or in a directory of --s3.
+// locate returns the local file for a nested stack's TemplateURL. location is either a path, absolute or relative to
+// the template at from, as `aws cloudformation package` accepts it, or an S3 object among CDK's assets or in an --s3
+// directory.
 func (r *Rehearsal) locate(location, from string) (string, error) {
 	u, err := url.Parse(location)
 	if err != nil || u.Scheme == "" {
@@ -117,13 +119,14 @@ func (r *Rehearsal) locate(location, from string) (string, error) {
 	return cmp.Or(r.assetSources[asset], asset), nil
 }
 
-func (r *Rehearsal) showStage(stage guest.Stage) error {
+// publishStage gives stage the next number, and writes it to the file that the guest watches.
+func (r *Rehearsal) publishStage(stage guest.Stage) error {
 	stage.Number = r.stage.Number + 1
 	r.stage = stage
 	return r.work.write(guest.StageFile, stage)
 }
 
-// stageOf returns a stack in which all but some waits have a status.
+// stageOf returns a stage in which the resources in waits are being created, and all the others have the given status.
 func (r *Rehearsal) stageOf(s *stack.Stack, status string, waits []stack.Wait) guest.Stage {
 	stage := guest.Stage{Resources: s.Resources, Status: status, Secrets: []map[string]string{s.Secrets, r.Secrets}}
 	stage.Services = s.Services()
@@ -133,13 +136,13 @@ func (r *Rehearsal) stageOf(s *stack.Stack, status string, waits []stack.Wait) g
 	return stage
 }
 
-// creating is the stack as the boot finds it.
-func (r *Rehearsal) creating() guest.Stage {
+// creationStage returns the state of the stack during the boot.
+func (r *Rehearsal) creationStage() guest.Stage {
 	return r.stageOf(r.created, "CREATE_COMPLETE", r.created.Waits)
 }
 
-// changed returns the time for each resource whose Metadata the update changes.
-func (r *Rehearsal) changed() map[string]time.Time {
+// updateTimes maps each resource whose Metadata the update changes to the current time.
+func (r *Rehearsal) updateTimes() map[string]time.Time {
 	times := map[string]time.Time{}
 	for _, resources := range []map[string]stack.Resource{r.created.Resources, r.updated.Resources} {
 		for id := range resources {

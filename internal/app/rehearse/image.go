@@ -20,7 +20,8 @@ var (
 	usesYum = regexp.MustCompile(`\b(yum|dnf|zypper) |"(yum|rpm|zypper)":`)
 )
 
-// managerOf returns the package manager that a boot is written for, or nothing if it uses none or both.
+// managerOf returns the package manager that a boot is written for: that of its stock AMI, or else the one that it
+// uses. It returns "" if the AMI is unknown and the boot uses neither or both.
 func managerOf(s *stack.Stack) string {
 	switch apt, yum := usesApt.MatchString(s.BootText()), usesYum.MatchString(s.BootText()); {
 	case s.Instance.Image.System != "":
@@ -33,7 +34,8 @@ func managerOf(s *stack.Stack) string {
 	return "yum"
 }
 
-// buildFor returns the build of the image that is closest to a boot's AMI. Its tag changes with all that goes into it.
+// buildFor returns the build of the image that is closest to a boot's AMI. Its tag includes a hash of the base image's
+// name and the Containerfile, so a change to either causes a new build.
 func buildFor(s *stack.Stack) container.Build {
 	stock := s.Instance.Image
 	b := container.Build{Containerfile: rehearsal.Ubuntu}

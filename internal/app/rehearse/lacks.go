@@ -17,23 +17,23 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// Lack is something that the boot has asked of the rehearsal's host in vain, and that an instance may have.
+// Lack is something that the boot needed and the rehearsal's host didn't have, but that a real instance may have.
 type Lack struct {
 	What string `json:"what"`
 	// Remedy says how to supply it.
 	Remedy string `json:"remedy"`
-	// skipsWork tells that part of the boot's work went undone, so that even a success proves nothing.
+	// skipsWork is true if part of the boot's work went undone, so that even a success proves nothing.
 	skipsWork bool
 }
 
-// lackFinder tells what the host lacks from what the template gets wrong.
+// lackFinder recognises the failures that are caused by what the host lacks, and not by a mistake in the template.
 type lackFinder struct {
 	stack   *stack.Stack
 	offline bool
-	// guessed tells that nobody has vouched for the host: neither the user, nor the name of the AMI.
+	// guessed is true if the rehearsal chose the image, because the user gave neither --image nor --root.
 	guessed bool
 	host    string
-	// foreign tells that the host is, or may well be, of another distribution than the instance.
+	// foreign is true if the host's distribution or release differs from the instance's, or may well differ.
 	foreign bool
 }
 
@@ -56,6 +56,7 @@ func (f *lackFinder) otherImage() string {
 
 const noRemedy = "only a real instance can try that"
 
+// inEvent returns the lacks that an event reveals.
 func (f *lackFinder) inEvent(e event.Event) []Lack {
 	switch {
 	case e.Host != nil:
@@ -94,8 +95,8 @@ func (f *lackFinder) howToReach(host string) string {
 	return "leave out --offline"
 }
 
-// madeUpIn returns the name of a made-up value that is in a text. A single
-// word could be there by chance, and so must stand as a message names a bad value.
+// madeUpIn returns the name of a made-up value that appears in text, or "". A value that is a single word could be
+// there by chance, so it counts only in quotes or after a colon, as error messages show a bad value.
 func (f *lackFinder) madeUpIn(text string) string {
 	for _, name := range slices.Sorted(maps.Keys(f.stack.MadeUp)) {
 		value := f.stack.MadeUp[name]
@@ -134,8 +135,9 @@ func (f *lackFinder) inFailure(failure *event.Failure) []Lack {
 	return lacks
 }
 
-// allowForLacks keeps the host's own lacks from being blamed on the template, or from passing for a success.
-func (o *observation) allowForLacks(outcome Outcome) Outcome {
+// accountForLacks adjusts an outcome for what the host lacked. A failure becomes UNKNOWN, so that it isn't blamed on
+// the template, and so does a success that skipped work. Any other success only gets warnings.
+func (o *observation) accountForLacks(outcome Outcome) Outcome {
 	lacks := o.lacks
 	if len(o.runs) > 0 || len(o.signals) > 0 && outcome.Verdict.OK() { // the boot has done without the package
 		isHelpers := func(l Lack) bool { return l.What == "the package "+helpersPackage }

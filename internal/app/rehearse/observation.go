@@ -12,10 +12,10 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// keptLines is how much of UserData's output goes with its failure.
+// keptLines is how many of the last lines of UserData's output are reported with its failure.
 const keptLines = 20
 
-// observation is all that has been seen of one stage.
+// observation accumulates the guest's events during one stage. The verdict on that stage is made from it.
 type observation struct {
 	stage int
 	waits []stack.Wait
@@ -25,17 +25,17 @@ type observation struct {
 
 	activity event.Activity
 	signals  []fakeaws.Signal
-	// runs has the last try at each piece of work.
+	// runs has the latest run of cfn-init for each Key, so a retry replaces the run that failed.
 	runs         []event.Run
 	script, part *event.Failure
 	output       []string
 	skipped      string
 	warnings     []string
 	lacks        []Lack
-	// ran tells that some of UserData has been acted on, and otherHelpers that ours have been replaced.
+	// ran is true if some part of UserData was acted on. otherHelpers is true if UserData replaced our helpers.
 	ran, otherHelpers bool
 
-	// expired is a wait whose time ran out. gaveUp tells that the rehearsal's did.
+	// expired is a wait that has timed out, or nil. gaveUp is true if the rehearsal's own deadline has passed.
 	expired                  *stack.Wait
 	gaveUp, halted, rebooted bool
 }
@@ -54,7 +54,7 @@ func (o *observation) add(e event.Event) {
 		o.ran = true
 	case e.OtherHelpers:
 		o.otherHelpers = true
-		o.warn("UserData has replaced cfn-init, so other helpers than ours were rehearsed")
+		o.warn("UserData has replaced cfn-init, so the rehearsal ran those helpers instead of cfn-bootstrap's")
 	case e.Skipped != "":
 		o.skipped = e.Skipped
 	case e.Output != nil:
@@ -80,7 +80,9 @@ func (o *observation) warn(text string) {
 	}
 }
 
-func (o *observation) lack(lacks ...Lack) {
+// addLacks records the lacks that are new, up to a limit. The first lack that skips work is recorded even past the
+// limit, since it decides the verdict.
+func (o *observation) addLacks(lacks ...Lack) {
 	const most = 10
 	for _, l := range lacks {
 		isNew := !slices.ContainsFunc(o.lacks, func(known Lack) bool { return known.What == l.What })
@@ -94,8 +96,8 @@ func (o *observation) hasSkippedWork() bool {
 	return slices.ContainsFunc(o.lacks, func(l Lack) bool { return l.skipsWork })
 }
 
-// answer returns how many successes a wait has had, and any failure that came before they were enough.
-func (o *observation) answer(w stack.Wait) (successes int, failure *fakeaws.Signal) {
+// tally returns how many successes a wait has had, and the failure signal, if one came before there were enough.
+func (o *observation) tally(w stack.Wait) (successes int, failure *fakeaws.Signal) {
 	senders := map[string]bool{}
 	exists := w.After == ""
 	for _, signal := range o.signals {
@@ -112,42 +114,42 @@ func (o *observation) answer(w stack.Wait) (successes int, failure *fakeaws.Sign
 	return successes, nil
 }
 
-// refused returns the first wait that has been told of a failure.
-func (o *observation) refused() (stack.Wait, *fakeaws.Signal) {
+// failedWait returns the first wait that has received a failure, and that signal. The signal is nil if there is none.
+func (o *observation) failedWait() (stack.Wait, *fakeaws.Signal) {
 	for _, w := range o.waits {
-		if _, failure := o.answer(w); failure != nil {
+		if _, failure := o.tally(w); failure != nil {
 			return w, failure
 		}
 	}
 	return stack.Wait{}, nil
 }
 
-// open returns the waits that have yet to be met.
-func (o *observation) open() []stack.Wait {
+// openWaits returns the waits that don't have enough successes yet.
+func (o *observation) openWaits() []stack.Wait {
 	return slices.DeleteFunc(slices.Clone(o.waits), func(w stack.Wait) bool {
-		successes, _ := o.answer(w)
+		successes, _ := o.tally(w)
 		return successes >= w.Count
 	})
 }
 
-// decided reports whether the stack has heard enough.
+// decided reports whether the signals have decided the stack's result: one wait has failed, or all have succeeded.
 func (o *observation) decided() bool {
-	_, failure := o.refused()
-	return failure != nil || len(o.waits) > 0 && len(o.open()) == 0
+	_, failure := o.failedWait()
+	return failure != nil || len(o.waits) > 0 && len(o.openWaits()) == 0
 }
 
 func (o *observation) expire(elapsed time.Duration) {
-	for _, w := range o.open() {
+	for _, w := range o.openWaits() {
 		if !o.decided() && w.Timeout > 0 && elapsed > w.Timeout {
 			o.expired = &w
 		}
 	}
 }
 
-// waitingFor returns what may still change the verdict, if anything.
+// waitingFor describes what may still change the verdict. It returns "" if nothing can.
 func (o *observation) waitingFor() string {
-	_, failure := o.refused()
-	if failure != nil || len(o.open()) == 0 && len(o.hooks) == 0 {
+	_, failure := o.failedWait()
+	if failure != nil || len(o.openWaits()) == 0 && len(o.hooks) == 0 {
 		return o.activity.Busy
 	}
 	return cmp.Or(o.activity.Busy, o.activity.Lingering)

@@ -19,17 +19,17 @@ import (
 
 const (
 	readInterval = 25 * time.Millisecond
-	// afterSignals is how long a host has to finish, once the stack has heard all it waits for.
-	afterSignals = time.Minute
-	// afterLack is how long a host has to show what else it lacks, once that has settled the verdict.
-	afterLack = 5 * time.Second
-	// patience is how long nothing may be shown, before what is being waited for is.
-	patience = 5 * time.Second
+	// graceAfterSignals is how long a host has to finish, once the signals have decided the stack's result.
+	graceAfterSignals = time.Minute
+	// graceAfterLack is how long a host has to reveal more lacks, once one lack has made the verdict UNKNOWN.
+	graceAfterLack = 5 * time.Second
+	// waitNoticeDelay is how long the rehearsal stays silent before it prints what it is waiting for.
+	waitNoticeDelay = 5 * time.Second
 )
 
-// observe shows the host a new stage, and follows what it does.
+// observe publishes a new stage to the host, and follows what the host does.
 func (r *Rehearsal) observe(ctx context.Context, stage guest.Stage, waits []stack.Wait) (*observation, error) {
-	if err := r.showStage(stage); err != nil {
+	if err := r.publishStage(stage); err != nil {
 		return nil, err
 	}
 	seen := newObservation(r.stage.Number, waits)
@@ -49,11 +49,11 @@ func (r *Rehearsal) follow(ctx context.Context, seen *observation) error {
 		if shown {
 			lastShown = time.Now()
 		}
-		if seen.decided() && time.Until(deadline) > afterSignals {
-			deadline = time.Now().Add(afterSignals)
+		if seen.decided() && time.Until(deadline) > graceAfterSignals {
+			deadline = time.Now().Add(graceAfterSignals)
 		}
-		if seen.hasSkippedWork() && time.Until(deadline) > afterLack {
-			deadline = time.Now().Add(afterLack)
+		if seen.hasSkippedWork() && time.Until(deadline) > graceAfterLack {
+			deadline = time.Now().Add(graceAfterLack)
 		}
 		seen.expire(time.Since(seen.began))
 		switch {
@@ -62,7 +62,7 @@ func (r *Rehearsal) follow(ctx context.Context, seen *observation) error {
 		case time.Now().After(deadline):
 			seen.gaveUp = true
 			return nil
-		case time.Since(lastShown) > patience && seen.waitingFor() != waitingFor:
+		case time.Since(lastShown) > waitNoticeDelay && seen.waitingFor() != waitingFor:
 			waitingFor = seen.waitingFor()
 			r.Show("waiting for " + waitingFor)
 		}
@@ -96,7 +96,7 @@ func (r *Rehearsal) hostWentDown(seen *observation, cause error) error {
 	return cause
 }
 
-// readEvents takes in what the guest has told since the last call, and reports whether any of it was shown.
+// readEvents adds the guest's new events to seen, and reports whether it showed any of them as progress.
 func (r *Rehearsal) readEvents(seen *observation) (shown bool, err error) {
 	for {
 		line, ok := r.work.events.Next()
@@ -105,7 +105,7 @@ func (r *Rehearsal) readEvents(seen *observation) (shown bool, err error) {
 		}
 		var e event.Event
 		if err := json.Unmarshal([]byte(line), &e); err != nil {
-			return shown, fmt.Errorf("cannot read what the host has told: %w", err)
+			return shown, fmt.Errorf("cannot parse an event from the rehearsal's host: %w", err)
 		}
 		if e.Fault != "" {
 			return shown, errors.New(e.Fault)
@@ -114,7 +114,7 @@ func (r *Rehearsal) readEvents(seen *observation) (shown bool, err error) {
 			r.roleCalls = append(r.roleCalls, *e.RoleCall)
 		}
 		seen.add(e)
-		seen.lack(r.lacks.inEvent(e)...)
+		seen.addLacks(r.lacks.inEvent(e)...)
 		if text := describe(e); text != "" {
 			r.Show(text)
 			shown = true
@@ -122,7 +122,7 @@ func (r *Rehearsal) readEvents(seen *observation) (shown bool, err error) {
 	}
 }
 
-// describe returns an event's line of progress, if it has one.
+// describe returns the line of progress for an event, or "" if it has none.
 func describe(e event.Event) string {
 	switch {
 	case e.Output != nil:

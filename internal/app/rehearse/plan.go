@@ -28,7 +28,7 @@ var (
 	anyURL        = regexp.MustCompile(`(?:https?|s3)://[\w.-]+(?:/[\w.-]+)?`)
 )
 
-// plan returns what the guest is to play, and the mounts of the user's buckets.
+// plan returns the guest's plan, and the mounts for the --s3 directories.
 func (r *Rehearsal) plan() (guest.Plan, []container.Mount, error) {
 	s := r.created
 	plan := guest.Plan{
@@ -73,7 +73,7 @@ func (r *Rehearsal) stacks() []*stack.Stack {
 	return []*stack.Stack{r.created, r.updated}
 }
 
-// ownBuckets returns those that start empty: the ones that a template creates, or that our helpers write to.
+// ownBuckets returns the buckets that start empty: those that a template creates, and those that our helpers write to.
 func (r *Rehearsal) ownBuckets() []string {
 	var names []string
 	for _, s := range r.stacks() {
@@ -104,8 +104,8 @@ func (r *Rehearsal) mountBucket(name, dir string) (container.Mount, error) {
 	return mount, makeDir(r.work.shared(guest.BucketsDir, name))
 }
 
-// hosts returns the names that the stand-in answers for. Other buckets are left to the real network, as they
-// are often public ones.
+// hosts returns the host names that the stand-in answers for. Buckets that it doesn't serve get a warning, and are left
+// to the real network, as they are often public.
 func (r *Rehearsal) hosts(plan guest.Plan) []string {
 	regional := plan.Region + "." + awsname.Domain(plan.Region)
 	hosts := []string{fakeaws.HandleHost}
@@ -133,7 +133,7 @@ func (r *Rehearsal) hosts(plan guest.Plan) []string {
 			others[object.Bucket] = true
 		case u.Scheme == "s3":
 		case slices.Contains(plan.EmptyBuckets, object.Bucket) && !strings.HasPrefix(u.Host, object.Bucket+"."):
-			// Public buckets share that host, and there is nothing to fetch from this one.
+			// A path-style URL. Public buckets share its host name, and this bucket has nothing to fetch.
 		default:
 			hosts = append(hosts, u.Host)
 		}

@@ -1,6 +1,10 @@
 //go:build unix
 
-// Package rehearse boots a template's UserData on a throwaway host, and says what CloudFormation would have seen.
+// Package rehearse boots a template's UserData on a throwaway host, and reports what CloudFormation would have seen.
+//
+// This package runs outside the host. It writes a plan and a series of stages (states of the stack) for package guest,
+// which runs inside and appends events to a shared file. The events of each stage make an observation, from which
+// verdict.go derives an [Outcome]. Start reading at [Start] and [Rehearsal.Run].
 package rehearse
 
 import (
@@ -23,52 +27,53 @@ import (
 
 // Options describe a rehearsal.
 type Options struct {
-	// Template is a file or a cdk.out directory, and so is Update if there is to be one.
+	// Template is a template file or a cdk.out directory. Update is the same for the stack's update. If Update is
+	// empty, NewParameters update Template. If both are empty, there is no update.
 	Template, Update          string
 	Stack, Region, Resource   string
 	Parameters, NewParameters map[string]string
 	Buckets                   map[string]string
-	// Secrets are there from the start, and NewSecrets take their place once all else has passed.
+	// Secrets are served from the start. NewSecrets replace them in a rotation, after the boot and any update pass.
 	Secrets, NewSecrets map[string]string
 
-	// Check is for the check that comes first.
+	// Check configures the check of the templates, which runs before the boot.
 	Check lint.Options
 
 	// Without Image or Root, the template's AMI chooses an image. Engine is podman or docker, or empty for either.
 	Image, Engine, Root string
 	Offline             bool
-	// Timeout limits the boot and the update, each. The stack's own timeouts count as well.
+	// Timeout limits each stage, such as the boot or the update. The stack's own timeouts apply as well.
 	Timeout time.Duration
-	// QuietPeriod is how long the host must do nothing before that is taken as its last word.
+	// QuietPeriod is how long the host must be idle before it counts as finished.
 	QuietPeriod time.Duration
 
-	// Show is told each line of progress, and Stderr has the engine's own.
+	// Show is called with each line of progress. Stderr receives the container engine's own output.
 	Show   func(line string)
 	Stderr io.Writer
 }
 
-// Rehearsal is a host that is up, until [Rehearsal.Close].
+// Rehearsal is a rehearsal in progress. Its host stays up until [Rehearsal.Close].
 type Rehearsal struct {
 	Options
 	created, updated *stack.Stack
 	work             *workspace
 	host             container.Host
-	// down has the end of the host's last boot, unless it is nil.
+	// down receives the result of the host's current boot when that ends. It is nil while the host is down.
 	down     chan error
 	stopHost context.CancelFunc
-	// stage is the state of the stack that the host was last shown.
+	// stage is the state of the stack that was last published to the host.
 	stage     guest.Stage
 	roleCalls []fakeaws.RoleCall
 	lacks     *lackFinder
-	// assetSources leads from each of CDK's assets, as it is published, to its file in cdk.out.
+	// assetSources maps the published path of each CDK asset to its file in cdk.out.
 	assetSources map[string]string
 	warnings     []string
-	// findings are the check's, and the faults its errors in each template.
+	// findings are all the findings of the check. The faults are those that can fail the boot and the update.
 	findings                 []string
 	bootFaults, updateFaults []initconfig.Diagnostic
 }
 
-// Start reads the templates and boots the host.
+// Start reads and checks the templates, and starts the host's boot. On success, the caller must call [Rehearsal.Close].
 func Start(ctx context.Context, o Options) (_ *Rehearsal, err error) {
 	r := &Rehearsal{Options: o}
 	defer func() {
@@ -86,7 +91,7 @@ func Start(ctx context.Context, o Options) (_ *Rehearsal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(r.work.write(guest.PlanFile, plan), r.showStage(r.creating())); err != nil {
+	if err := errors.Join(r.work.write(guest.PlanFile, plan), r.publishStage(r.creationStage())); err != nil {
 		return nil, err
 	}
 	spec := container.Spec{
@@ -102,7 +107,8 @@ func Start(ctx context.Context, o Options) (_ *Rehearsal, err error) {
 	return r, nil
 }
 
-// boot starts the host. It stays up through a Ctrl-C in its shell, and ends only with [Rehearsal.Close].
+// boot starts the host in the background. The host doesn't use the caller's context, so that it survives a Ctrl-C in
+// its shell. Only [Rehearsal.Close] stops it.
 func (r *Rehearsal) boot() {
 	ctx, stop := context.WithCancel(context.Background())
 	down := make(chan error, 1)
@@ -114,7 +120,8 @@ func (r *Rehearsal) boot() {
 	}()
 }
 
-// Run follows the boot to its verdict, and then any update and any rotation, for as long as the verdicts are good.
+// Run follows the boot to its verdict, and then any update and any rotation. It stops at the first verdict that is not
+// OK. A bad verdict is not an error: an error means that the rehearsal itself failed or was cancelled.
 func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
 	seen := newObservation(r.stage.Number, r.created.Waits)
 	seen.hooks = r.created.Instance.OwnHooks
@@ -126,7 +133,7 @@ func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
 		MadeUp: append([]string{}, slices.Sorted(maps.Keys(r.created.MadeUp))...),
 		Check:  append([]string{}, r.findings...),
 	}
-	result.Boot.overrule(r.bootFaults, seen)
+	result.Boot.applyCheckFaults(r.bootFaults, seen)
 	result.Boot.Warnings = append(r.warnings, result.Boot.Warnings...)
 	result.OK = result.Boot.Verdict.OK()
 	if result.OK && r.updated != nil {
@@ -146,7 +153,7 @@ func (r *Rehearsal) Run(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-// Shell runs a login shell on the host.
+// Shell runs a login shell on the host, connected to this process's standard streams, and waits for it to exit.
 func (r *Rehearsal) Shell(terminal bool) error {
 	if r.down == nil {
 		return errors.New("there is no shell, as the host is down")
@@ -167,7 +174,7 @@ func (r *Rehearsal) Shell(terminal bool) error {
 	return nil
 }
 
-// Close throws the host away, and all that the rehearsal has written.
+// Close stops and removes the host, and removes the rehearsal's temporary files.
 func (r *Rehearsal) Close() (err error) {
 	if r.down != nil {
 		r.stopHost()

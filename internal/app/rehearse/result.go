@@ -7,26 +7,27 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
-// Verdict is the end of a boot or an update.
+// Verdict is the one-word result of a boot, an update, a rollback or a rotation.
 type Verdict string
 
 // The verdicts.
 const (
-	// Success and Failure are what a stack that waits for signals would have heard. With NoSignal, it would time out.
+	// Success and Failure are the signals that a waiting stack would have received. NoSignal means that it would have
+	// timed out.
 	Success  Verdict = "SUCCESS"
 	Failure  Verdict = "FAILURE"
 	NoSignal Verdict = "NO_SIGNAL"
-	// Clean is for a stack that waits for nothing.
+	// Clean means that the stack waits for no signal, and nothing failed.
 	Clean Verdict = "CLEAN"
-	// Broken is a host that has failed, under a stack that would go on as if it hadn't.
+	// Broken means that the host has failed, but the stack would continue as if it hadn't.
 	Broken Verdict = "BROKEN"
-	// NotApplied is UserData, an Init block or an update on which nothing acted.
+	// NotApplied means that nothing acted on the UserData, the Init block or the update.
 	NotApplied Verdict = "NOT_APPLIED"
-	// Unknown is for a rehearsal that could not see all that matters, or whose host lacked something.
+	// Unknown means that the rehearsal could not see all that matters, or that its host lacked something.
 	Unknown Verdict = "UNKNOWN"
 )
 
-// OK reports whether both the stack and the host are well.
+// OK reports whether the verdict is a pass, for both the stack and the host.
 func (v Verdict) OK() bool { return v == Success || v == Clean }
 
 // Result is how a rehearsal ended.
@@ -47,7 +48,7 @@ type Result struct {
 	MadeUp []string `json:"madeUp"`
 }
 
-// Outcome is a verdict with its grounds.
+// Outcome is a verdict with the evidence for it.
 type Outcome struct {
 	Verdict  Verdict          `json:"verdict"`
 	Summary  string           `json:"summary"`

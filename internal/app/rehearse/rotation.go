@@ -36,5 +36,5 @@ func (o *observation) judgeRotation() Outcome {
 	default:
 		outcome.Summary = "the host's files have the new values"
 	}
-	return o.allowForLacks(outcome)
+	return o.accountForLacks(outcome)
 }

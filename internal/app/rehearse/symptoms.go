@@ -11,7 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 )
 
-// What package managers, shells and the usual tools print when something isn't there. Any group is its name.
+// These match what package managers, shells and common tools print when something is missing. A capturing group holds
+// the name of the missing thing.
 var (
 	noPackage = regexp.MustCompile(`No match for argument: (\S+)|No package (\S+) available|nothing provides (\S+)|` +
 		`Module or Group '(.+)' is not available|'(\S+)' not found in package names|` +
@@ -64,7 +65,8 @@ func isUsual(name, list string) bool { return slices.Contains(strings.Fields(lis
 // isTrace reports whether a line is one that set -x prints, which says what is run and not how it went.
 func isTrace(line string) bool { return strings.HasPrefix(line, "+") }
 
-// inLine returns what a line of output shows to be lacking. What a host of the AMI's kind lacks, the AMI may well too.
+// inLine returns the lacks that a line of output reveals. If the host has the AMI's distribution, most missing things
+// don't count, since the AMI may well lack them too.
 func (f *lackFinder) inLine(line string) []Lack {
 	pkg, program, unit := nameIn(noPackage, line), nameIn(noProgram, line), nameIn(noUnit, line)
 	switch {
@@ -75,7 +77,7 @@ func (f *lackFinder) inLine(line string) []Lack {
 		return []Lack{{"the package " + pkg, f.otherImage(), pkg != helpersPackage}}
 	case pkg != "" && f.offline:
 		return []Lack{{"the package " + pkg, "leave out --offline, or add it to the image", true}}
-	case strings.Contains(program, "/") && !systemPath.MatchString(program): // the template's own
+	case strings.Contains(program, "/") && !systemPath.MatchString(program): // the template should provide it
 	case program != "" && (f.foreign || isUsual(program, usualPrograms)):
 		return []Lack{{"the program " + program, f.otherImage(), isUsual(program, usualPrograms)}}
 	case unit != "" && (f.foreign || isUsual(unit, usualUnits)):
@@ -93,7 +95,7 @@ func (f *lackFinder) inLine(line string) []Lack {
 	case noMachine.MatchString(line):
 		return []Lack{{What: "a kernel or a disk of its own (" + line + ")", Remedy: noRemedy}}
 	case hasHelpers.MatchString(line):
-		return []Lack{{What: "room for other helpers, as it comes with ours", Remedy: "write ln -sf and mkdir -p"}}
+		return []Lack{{What: "room for other helpers (ours are preinstalled)", Remedy: "write ln -sf and mkdir -p"}}
 	case !f.offline && refusedByAWS.MatchString(line):
 		return []Lack{{What: "an account at the real AWS", Remedy: "give --s3 for a bucket; for all else, " + noRemedy}}
 	}

@@ -29,7 +29,7 @@ func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 	r.Show("updating the stack")
 	waits, warnings := r.newWaits()
 	stage := r.stageOf(r.updated, "UPDATE_COMPLETE", waits)
-	stage.Updated = r.changed()
+	stage.Updated = r.updateTimes()
 	seen, err := r.observe(ctx, stage, waits)
 	if err != nil {
 		return err
@@ -41,14 +41,14 @@ func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 	}
 	result.Update = new(seen.judgeUpdate(len(stage.Updated) > 0))
 	r.findUnapplied(result.Update, seen.runs)
-	isRolledBack := len(seen.open()) > 0 && result.Update.Verdict != Unknown && r.down != nil
-	result.Update.overrule(r.updateFaults, seen)
+	isRolledBack := len(seen.openWaits()) > 0 && result.Update.Verdict != Unknown && r.down != nil
+	result.Update.applyCheckFaults(r.updateFaults, seen)
 	if !isRolledBack {
 		return nil
 	}
 	r.Show("the stack rolls back")
 	stage = r.stageOf(r.created, "UPDATE_COMPLETE", nil)
-	stage.Updated = r.changed()
+	stage.Updated = r.updateTimes()
 	back, err := r.observe(ctx, stage, nil)
 	if err == nil {
 		result.Rollback = new(back.judgeRollback(seen))
@@ -56,7 +56,8 @@ func (r *Rehearsal) update(ctx context.Context, result *Result) error {
 	return err
 }
 
-// findUnapplied looks for configs that the update changes, and that are in none of the configSets that ran.
+// findUnapplied looks for configs that the update changes, but that are in none of the configSets that ran. If that is
+// true of all the changed configs, the verdict becomes NOT_APPLIED. Otherwise it adds a warning.
 func (r *Rehearsal) findUnapplied(outcome *Outcome, runs []event.Run) {
 	if !outcome.Verdict.OK() || len(runs) == 0 {
 		return
@@ -79,6 +80,7 @@ func (r *Rehearsal) findUnapplied(outcome *Outcome, runs []event.Run) {
 	}
 }
 
+// changedWaitCondition returns a wait condition whose Properties the update changes, or "".
 func (r *Rehearsal) changedWaitCondition() string {
 	for _, id := range slices.Sorted(maps.Keys(r.updated.WaitConditions)) {
 		if before, existed := r.created.WaitConditions[id]; existed && before != r.updated.WaitConditions[id] {
@@ -88,7 +90,8 @@ func (r *Rehearsal) changedWaitCondition() string {
 	return ""
 }
 
-// newWaits returns what the update waits for: only a resource that it creates, and only through a new handle.
+// newWaits returns the waits of the update. A resource waits only if the update creates it, and only through a new
+// handle. The warnings explain why other wait conditions won't wait.
 func (r *Rehearsal) newWaits() (waits []stack.Wait, warnings []string) {
 	for _, w := range r.updated.Waits {
 		_, existed := r.created.Resources[w.Resource]

@@ -13,6 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/fakeaws"
 )
 
+// judgeBoot returns the outcome of the boot. needsInit is true if UserData is expected to run cfn-init.
 func (o *observation) judgeBoot(needsInit bool) Outcome {
 	for _, h := range o.activity.Hup.Hooks {
 		if h.Failures > 0 {
@@ -25,8 +26,8 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 	failure := cmp.Or(o.failedRun(), o.part, o.activity.Service)
 	if o.script != nil {
 		o.script.Output = o.output
-		if failure == nil && len(o.waits) > 0 && len(o.open()) == 0 {
-			// A script's status is that of its last command, and its signal is its word on the host.
+		if failure == nil && len(o.waits) > 0 && len(o.openWaits()) == 0 {
+			// A script's exit status is only that of its last command. Its signal is the real result.
 			o.warn(o.script.Step + " ended with " + o.script.Error)
 		} else {
 			failure = cmp.Or(failure, o.script)
@@ -36,7 +37,7 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 	switch {
 	case o.skipped != "":
 		failed := outcome.Verdict == Failure || outcome.Verdict == Broken
-		o.lack(Lack{"cloud-init, to run " + o.skipped, "add it to the image", !failed})
+		o.addLacks(Lack{"cloud-init, to run " + o.skipped, "add it to the image", !failed})
 	case outcome.Verdict.OK() && len(o.hooks) > 0:
 		outcome.Verdict = NoSignal
 		outcome.Summary = "nothing answers the launch hook " + o.hooks[0] + ", which would hold the instance"
@@ -49,7 +50,7 @@ func (o *observation) judgeBoot(needsInit bool) Outcome {
 		outcome.Warnings = append(outcome.Warnings, "the host has rebooted, and what UserData had yet to do isn't run "+
 			"again; cfn-init --resumable --signal goes on after a reboot")
 	}
-	return o.allowForLacks(outcome)
+	return o.accountForLacks(outcome)
 }
 
 // hupFailure returns the failure of a run, or else one of cfn-hup's own, or of a service.
@@ -72,7 +73,7 @@ func (o *observation) hasActed() bool { return o.activity.HookRan || len(o.runs)
 func (o *observation) judgeUpdate(changed bool) Outcome {
 	outcome := o.judge(o.hupFailure(), "cfn-hup applied the update")
 	if outcome.Verdict != Clean && outcome.Verdict != NoSignal || o.hasActed() {
-		return o.allowForLacks(outcome)
+		return o.accountForLacks(outcome)
 	}
 	outcome.Verdict = NotApplied
 	switch {
@@ -86,7 +87,7 @@ func (o *observation) judgeUpdate(changed bool) Outcome {
 	return outcome
 }
 
-// judgeRollback says whether the host has followed the stack back from an update.
+// judgeRollback returns the outcome of the stack's rollback: whether the host went back to the earlier Metadata.
 func (o *observation) judgeRollback(update *observation) Outcome {
 	outcome := o.judge(o.hupFailure(), "")
 	isUntouched := !slices.ContainsFunc(update.runs, func(r event.Run) bool { return !r.RolledBack })
@@ -101,7 +102,7 @@ func (o *observation) judgeRollback(update *observation) Outcome {
 	default:
 		outcome.Verdict, outcome.Summary = NotApplied, "nothing acted on the rollback, so the host keeps the update"
 	}
-	return o.allowForLacks(outcome)
+	return o.accountForLacks(outcome)
 }
 
 func (o *observation) failedRun() *event.Failure {
@@ -111,10 +112,11 @@ func (o *observation) failedRun() *event.Failure {
 	return nil
 }
 
-// judge puts what the stack has heard together with how the host is. clean is the summary if both are silent.
+// judge combines the signals that the stack received with the host's failure, which may be nil. clean starts the
+// summary if the stack waits for nothing and nothing failed.
 func (o *observation) judge(failure *event.Failure, clean string) Outcome {
-	verdict, summary := o.heard()
-	complaint := o.complaint()
+	verdict, summary := o.verdictFromSignals()
+	badStatus := o.reportedFailure()
 	switch {
 	case verdict == Success && failure != nil:
 		verdict = Broken
@@ -122,9 +124,9 @@ func (o *observation) judge(failure *event.Failure, clean string) Outcome {
 	case verdict == Clean && failure != nil:
 		verdict = Broken
 		summary = "the host has failed, and the stack waits for no signal, so it would never know"
-	case verdict.OK() && complaint != "":
+	case verdict.OK() && badStatus != "":
 		verdict = Broken
-		summary = "the stack would go on, though the host has reported " + complaint
+		summary = "the stack would go on, though the host has reported " + badStatus
 	case verdict == Clean:
 		summary = clean + "; the stack waits for no signal"
 	case verdict == Success && o.gaveUp:
@@ -140,10 +142,10 @@ func (o *observation) judge(failure *event.Failure, clean string) Outcome {
 	}
 }
 
-// heard is the verdict by the signals alone.
-func (o *observation) heard() (Verdict, string) {
-	open := o.open()
-	if w, signal := o.refused(); signal != nil {
+// verdictFromSignals returns the verdict and its summary, going by the signals alone.
+func (o *observation) verdictFromSignals() (Verdict, string) {
+	open := o.openWaits()
+	if w, signal := o.failedWait(); signal != nil {
 		summary := w.Resource + " would fail, and the stack roll back"
 		if signal.Reason != "" {
 			summary += ": " + signal.Reason
@@ -164,12 +166,13 @@ func (o *observation) heard() (Verdict, string) {
 	return Clean, ""
 }
 
+// describeWait explains why a wait would never get enough signals.
 func (o *observation) describeWait(w stack.Wait) string {
 	waits := w.Resource + " would wait"
 	if w.Timeout > 0 {
 		waits += fmt.Sprint(" ", w.Timeout)
 	}
-	successes, _ := o.answer(w)
+	successes, _ := o.tally(w)
 	isFor := func(signal fakeaws.Signal) bool { return signal.Resource == w.Resource || w.Takes(signal) }
 	switch {
 	case w.Blocks:
@@ -188,8 +191,8 @@ func (o *observation) describeWait(w stack.Wait) string {
 		waits, w.Count, successes)
 }
 
-// complaint returns the status of a signal that tells of a failure, whoever it went to.
-func (o *observation) complaint() string {
+// reportedFailure returns the status of the first signal that reports a failure, to any receiver, or "".
+func (o *observation) reportedFailure() string {
 	for _, signal := range o.signals {
 		if slices.Contains([]string{"FAILURE", "ABANDON", "Unhealthy"}, signal.Status) {
 			return signal.Status

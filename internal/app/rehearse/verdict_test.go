@@ -68,7 +68,7 @@ func TestJudgeBoot(t *testing.T) {
 		finder := finderOnDebian("")
 		for _, e := range c.events {
 			seen.add(e)
-			seen.lack(finder.inEvent(e)...)
+			seen.addLacks(finder.inEvent(e)...)
 		}
 		if got := seen.judgeBoot(false); got.Verdict != c.want {
 			t.Errorf("%s: %s (%s), want %s", name, got.Verdict, got.Summary, c.want)

@@ -39,7 +39,7 @@ func newWorkspace() (*workspace, error) {
 	return w, nil
 }
 
-// guestProgram returns this program's build for Linux.
+// guestProgram returns the path of this program's build for Linux.
 func guestProgram() (string, error) {
 	self, err := os.Executable()
 	if err != nil || runtime.GOOS == "linux" {
@@ -60,7 +60,7 @@ func (w *workspace) fill() (err error) {
 	err = errors.Join(
 		makeDir(w.shared()),
 		makeDir(w.shared(guest.BucketsDir)),
-		os.WriteFile(w.shared(guest.Program), nil, 0o600), // to mount on
+		os.WriteFile(w.shared(guest.Program), nil, 0o600), // a mount point for the program
 		os.WriteFile(events, nil, 0o600),
 		os.Chmod(events, 0o666), // any user of the guest may run a helper
 	)
@@ -90,7 +90,7 @@ func (w *workspace) mounts() []container.Mount {
 	}
 }
 
-// write replaces a file in one step, as the guest may be reading it.
+// write atomically replaces a shared file with value as JSON, since the guest may be reading it.
 func (w *workspace) write(name string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {

@@ -16,8 +16,8 @@ type fileAsset struct {
 	Destinations map[string]struct{ BucketName, ObjectKey string }
 }
 
-// Publish writes the stack's file assets to dir/BUCKET/KEY, as `cdk deploy` would upload them.
-// It returns where each of those files has come from.
+// Publish writes the stack's file assets to dir/BUCKET/KEY, as `cdk deploy` would upload them. It returns a map from
+// each written path to the asset's source path. It returns an error for an asset that a program has to build.
 func (s Stack) Publish(dir, account, region string) (map[string]string, error) {
 	sources := map[string]string{}
 	environment := strings.NewReplacer("${AWS::AccountId}", account, "${AWS::Region}", region)
@@ -46,7 +46,7 @@ func (a fileAsset) publish(dir, object string) error {
 	source := a.Source.Path
 	switch {
 	case source == "":
-		return errors.New("a program builds it, which a rehearsal doesn't run")
+		return errors.New("it is built by a program, and a rehearsal doesn't run such programs")
 	case !filepath.IsLocal(object):
 		return fmt.Errorf("%q is not the name of an object", object)
 	}
@@ -64,7 +64,7 @@ func (a fileAsset) publish(dir, object string) error {
 	return errors.Join(copyFile(out, source), out.Close())
 }
 
-// writeZip stores what a link leads to, as the CDK does.
+// writeZip writes a zip archive of dir. It follows symbolic links, as the CDK does.
 func writeZip(out io.Writer, dir string) error {
 	w := zip.NewWriter(out)
 	return errors.Join(addTree(w, dir, ""), w.Close())

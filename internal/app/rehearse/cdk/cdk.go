@@ -14,16 +14,17 @@ import (
 	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
-// maxNesting ends a manifest that names itself as a stage.
+// maxNesting limits how deep assemblies nest, in case a manifest names itself as a stage.
 const maxNesting = 8
 
 // Stack is one stack of an assembly.
 type Stack struct {
 	Name string
-	// Region is empty for a stack that may go anywhere.
-	Region   string
+	// Region is empty for a stack that can be deployed to any region.
+	Region string
+	// Template is the path of the template file.
 	Template string
-	// assetManifests are paths.
+	// assetManifests are the paths of the files that list the stack's assets.
 	assetManifests []string
 }
 
@@ -34,7 +35,8 @@ type artifact struct {
 	Properties   struct{ TemplateFile, StackName, File, DirectoryName string }
 }
 
-// Choose returns the stack with a name, or the only one.
+// Choose returns the named stack of the assembly in dir, or its only stack if name is empty. If there is no such stack,
+// the error lists the stacks that there are.
 func Choose(dir, name string) (Stack, error) {
 	stacks, err := read(dir, 0)
 	if err != nil {

@@ -27,7 +27,8 @@ const (
 	pollInterval = 100 * time.Millisecond
 )
 
-// agent plays AWS, sees UserData started, and tells what the host is doing.
+// agent is the guest's daemon. It serves the stand-in for AWS, makes sure that UserData starts, and reports what the
+// host is doing.
 type agent struct {
 	plan    Plan
 	standIn *fakeaws.Server
@@ -35,18 +36,19 @@ type agent struct {
 	vars    paths.Var
 	state   *state.Dir
 	runs    recordFollower
-	// cloudInitDone tells that its result has been told, or that there will be none.
+	// cloudInitDone is true once cloud-init's result has been reported, or if the host doesn't use cloud-init.
 	cloudInitDone bool
 
 	stage    int
 	services []string
-	// shown is when the stand-in began to serve that stage.
+	// shown is when the stand-in began to serve the current stage.
 	shown    time.Time
 	lastBusy time.Time
-	told     event.Activity
+	reported event.Activity
 }
 
-// runAgent returns only with an error: the stand-in must outlast all that a shutdown stops.
+// runAgent runs the agent, and returns only with an error. It doesn't stop when the host begins to shut down, since the
+// stand-in must outlast everything that a shutdown stops.
 func runAgent(plan Plan) error {
 	ctx := context.Background()
 	standIn, err := startStandIn(plan)
@@ -67,7 +69,7 @@ func runAgent(plan Plan) error {
 	if err := errors.Join(a.followStage(), installHelpers(), watchLookups(plan)); err != nil {
 		return err
 	}
-	tell(event.Event{Host: describeHost()})
+	emit(event.Event{Host: describeHost()})
 	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
 		return err
 	}
@@ -86,7 +88,8 @@ func runAgent(plan Plan) error {
 	return err
 }
 
-// withSystemd connects afresh, as an upgrade of systemd ends every connection.
+// withSystemd calls use with a new connection to systemd. Connections aren't reused, as an upgrade of systemd ends
+// them.
 func withSystemd(ctx context.Context, use func(*dbus.Conn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -98,12 +101,13 @@ func withSystemd(ctx context.Context, use func(*dbus.Conn) error) error {
 	return use(conn)
 }
 
+// followStage reads the stage file. If the stage is new, the stand-in serves it, and cfn-hup is made to poll.
 func (a *agent) followStage() error {
 	stage, err := read[Stage](StageFile)
 	if err != nil || stage.Number == a.stage {
 		return err
 	}
-	show(a.standIn, stage)
+	serveStage(a.standIn, stage)
 	if stage.Rotated {
 		a.refreshSecrets()
 	}
@@ -116,13 +120,14 @@ func (a *agent) followStage() error {
 	return nil
 }
 
+// report emits new steps and output, and the host's activity if that has changed.
 func (a *agent) report(ctx context.Context) {
 	status := hup.ReadStatus(a.vars)
 	now := event.Activity{Stage: a.stage}
 	now.Busy, now.Lingering = a.survey(ctx, status)
 	a.runs.followInstalled(a.state)
 	a.forwardOutput()
-	a.cloudInitDone = a.cloudInitDone || tellCloudInitResult(ctx)
+	a.cloudInitDone = a.cloudInitDone || emitCloudInitResult(ctx)
 	switch {
 	case now.Busy != "":
 		a.lastBusy = time.Now()
@@ -134,14 +139,14 @@ func (a *agent) report(ctx context.Context) {
 		ran := func(h hup.HookStatus) bool { return h.LastAction.After(a.shown) }
 		now.HookRan = slices.ContainsFunc(status.Hooks, ran)
 	}
-	if reflect.DeepEqual(now, a.told) {
+	if reflect.DeepEqual(now, a.reported) {
 		return
 	}
 	if now.Busy == "" {
 		a.inspect()
 	}
-	a.told = now
-	tell(event.Event{Activity: &now})
+	a.reported = now
+	emit(event.Event{Activity: &now})
 }
 
 func (a *agent) forwardOutput() {
@@ -151,29 +156,34 @@ func (a *agent) forwardOutput() {
 			return
 		}
 		if !cloudInitChatter.MatchString(line) {
-			tell(event.Event{Output: &line})
+			emit(event.Event{Output: &line})
 		}
 	}
 }
 
-// inspect tells what nothing else on a quiet host would, such as a run that could not report its own end.
+// inspect runs on a quiet host, and emits the events that nothing else would, such as the result of a run that could
+// not report its own end.
 func (a *agent) inspect() {
 	if !a.cloudInitDone {
-		tell(event.Event{Module: "own start"})
+		emit(event.Event{Module: "own start"})
 	}
 	if areHelpersReplaced() {
-		tell(event.Event{OtherHelpers: true})
+		emit(event.Event{OtherHelpers: true})
 	}
 	if a.plan.Offline && hasLackedRoute() {
-		tell(event.Event{Unreached: "an address"})
+		emit(event.Event{Unreached: "an address"})
 	}
-	if record, err := a.state.LastRun(); err == nil && (record.Killed || record.Suspended || isCutOff(record)) {
+	record, err := a.state.LastRun()
+	if err == nil && (record.Killed || record.Suspended || failedInEarlierBoot(record)) {
 		if record.Status == report.Running {
 			record.MarkKilled()
 		}
-		tell(event.Event{Run: runOf(record)})
+		emit(event.Event{Run: runOf(record)})
 	}
 }
 
-// isCutOff reports whether a run has failed in an earlier boot, whose shutdown may have ended it before it could tell.
-func isCutOff(record *report.Run) bool { return record.Status == report.Failed && !record.InThisBoot() }
+// failedInEarlierBoot reports whether a run failed before the last reboot. The shutdown may have killed it before it
+// could emit its result.
+func failedInEarlierBoot(record *report.Run) bool {
+	return record.Status == report.Failed && !record.InThisBoot()
+}

@@ -17,8 +17,8 @@ const (
 	instanceDir     = "/var/lib/cloud/instance/"
 )
 
-// cloudInitSettings leave one datasource, so that cloud-init looks for no metadata service. The rest
-// keeps it from what only a machine has, and from reaching out before UserData has asked for anything.
+// cloudInitSettings allow only the NoCloud datasource, so that cloud-init looks for no metadata service. The other
+// settings turn off what needs a real machine, and what would use the network before UserData asks for anything.
 const cloudInitSettings = `datasource_list: [NoCloud]
 network: {config: disabled}
 preserve_hostname: true
@@ -34,7 +34,7 @@ ssh: {emit_keys_to_console: false}
 output: {all: "| tee -a ` + outputLog + `"}
 `
 
-// cloudInitUnits starts cloud-init even where its package hasn't enabled it. Each release has some of these.
+// cloudInitUnits starts cloud-init even where its package hasn't enabled it. Each release has only some of these units.
 const cloudInitUnits = `[Unit]
 Wants=cloud-init-main.service cloud-init-local.service cloud-init.service cloud-init-network.service
 Wants=cloud-config.service cloud-final.service
@@ -42,7 +42,8 @@ Wants=cloud-config.service cloud-final.service
 
 func usesCloudInit() bool { return exists(cloudInitConfig) }
 
-// seedCloudInit adds the files that hand cloud-init the UserData, through its NoCloud datasource.
+// seedCloudInit adds to files what cloud-init needs to read the UserData from its NoCloud datasource. It also enables
+// cloud-init, and removes the state of earlier boots.
 func seedCloudInit(plan Plan, files map[string]string) error {
 	files[cloudInitConfig] = cloudInitSettings
 	files["/etc/cloud/ds-identify.cfg"] = "datasource: NoCloud\n"

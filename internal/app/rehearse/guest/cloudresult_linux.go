@@ -15,14 +15,15 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// cloudInitChatter matches its banners, its warnings of a missing ip or
-// sshd, its stack at a shutdown, and failures that have an event of their own.
+// cloudInitChatter matches the lines of cloud-init's output that aren't worth showing: its banners, its warnings of a
+// missing ip or sshd, its stack trace at a shutdown, and failures that have an event of their own.
 var cloudInitChatter = regexp.MustCompile(`^ci-info:|^Cloud-init v\.|` +
 	`\[WARNING\]: (Could not print|Failed generating key|Ignoring config 'ssh_pwauth|` +
 	`Failed to run module|Running module)|Received signal 15|^\s+(Filename|Function|Line number): `)
 
-// tellCloudInitResult reports whether cloud-init has finished. A script that a reboot ends has not failed.
-func tellCloudInitResult(ctx context.Context) (finished bool) {
+// emitCloudInitResult emits the events for cloud-init's result if it has finished, and reports whether it has. It emits
+// no failures during a shutdown, since a script that a reboot kills has not failed.
+func emitCloudInitResult(ctx context.Context) (finished bool) {
 	var result struct{ V1 struct{ Errors []string } }
 	data, err := os.ReadFile(cloudInitResult)
 	if err != nil || json.Unmarshal(data, &result) != nil {
@@ -30,13 +31,13 @@ func tellCloudInitResult(ctx context.Context) (finished bool) {
 	}
 	data, _ = os.ReadFile(instanceDir + "cloud-config.txt") // UserData may have none
 	config, _ := document.Parse("cloud-config.yaml", data)
-	tell(event.Event{Ran: hasRunSomething(config)})
+	emit(event.Event{Ran: hasRunSomething(config)})
 	if systemd.ShuttingDown(ctx) {
 		return true
 	}
 	log, _ := os.ReadFile(cloudInitLog) // without it, the errors have less detail
 	for _, e := range cloudInitEvents(result.V1.Errors, string(log), len(config.Members()) > 0) {
-		tell(e)
+		emit(e)
 	}
 	return true
 }
@@ -52,7 +53,8 @@ var (
 	scriptError = regexp.MustCompile(`Command: \['/var/lib/cloud/\S+/(\S+)'\]\nExit code: (\S+)\nReason: (.*)`)
 )
 
-// cloudInitEvents sorts cloud-init's errors into those of UserData, and those that may be the host's.
+// cloudInitEvents converts cloud-init's errors to events. It separates the failures of UserData from those that the
+// host may have caused.
 func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event.Event {
 	var events []event.Event
 	failed := func(step, cause string) {
@@ -60,7 +62,7 @@ func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event
 	}
 	for _, match := range unreadPart.FindAllStringSubmatch(log, -1) {
 		if strings.HasPrefix(match[1], "text/") {
-			failed("UserData's MIME", "cloud-init passes over a part of type "+match[1])
+			failed("UserData's MIME", "cloud-init ignores a part of type "+match[1])
 		} else { // such as a node's settings for EKS, which are for another program of the AMI
 			events = append(events, event.Event{Unread: match[1]})
 		}
@@ -95,7 +97,7 @@ func cloudInitEvents(failures []string, log string, hasCloudConfig bool) []event
 	return events
 }
 
-// exitOf takes a match whose last two groups are a command's exit code, and the reason why it has none.
+// exitOf describes how a command ended. match[2] is its exit code, or "-" if it has none, and match[3] is the reason.
 func exitOf(match []string) string {
 	if match[2] == "-" {
 		return match[3]
@@ -103,7 +105,7 @@ func exitOf(match []string) string {
 	return "exit status " + match[2]
 }
 
-// machineModules are those of cloud-init that need a disk, a clock, a console or a daemon of a real machine.
+// machineModules returns the cloud-init modules that need a real machine's disk, clock, console or daemons.
 func machineModules() []string {
 	return strings.Fields(`disk_setup mounts growpart resizefs ntp keyboard locale timezone set_hostname update_hostname
 		snap lxd rsyslog ssh set_passwords grub_dpkg selinux disable_ec2_metadata install_hotplug`)
@@ -118,7 +120,7 @@ func hasRunSomething(config *document.Node) bool {
 			return err
 		})
 	}
-	// cloud-init passes over a key that it doesn't know, so a misspelt runcmd does nothing.
+	// cloud-init ignores a key that it doesn't know, so a misspelt runcmd does nothing.
 	acting := strings.Fields(`bootcmd write_files packages package_update package_upgrade users groups yum_repos apt
 		ca_certs timezone hostname fqdn mounts fs_setup ssh_authorized_keys chpasswd snap ansible power_state`)
 	return found || slices.ContainsFunc(acting, func(key string) bool { return config.Get(key) != nil })

@@ -6,8 +6,9 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 )
 
-// Play does what the program was started for on a guest: one of the roles, or else one of the helpers.
-// It returns false anywhere else.
+// Play runs this process's job on a rehearsal's guest, and returns its exit status. The job is one of the roles if the
+// program is called cfn-rehearse, and otherwise one of the helpers. played is false outside a guest, and if argv names
+// no role.
 func Play(argv []string, helpers func(argv []string) int) (status int, played bool) {
 	if !Inside() {
 		return 0, false
@@ -24,7 +25,7 @@ func Play(argv []string, helpers func(argv []string) int) (status int, played bo
 		err = roles[argv[1]](plan)
 	}
 	if err != nil {
-		tell(event.Event{Fault: err.Error()})
+		emit(event.Event{Fault: err.Error()})
 		return 1, true
 	}
 	return 0, true

@@ -15,7 +15,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/paths"
 )
 
-// helperName returns init for both cfn-init and cfn-bootstrap init, and so on.
+// helperName returns "init" for both cfn-init and cfn-bootstrap init, and so on. It returns "" for a program whose name
+// doesn't start with cfn-.
 func helperName(argv []string) string {
 	name, isOurs := strings.CutPrefix(filepath.Base(argv[0]), "cfn-")
 	switch {
@@ -27,9 +28,10 @@ func helperName(argv []string) string {
 	return name
 }
 
-// observeHelper runs a helper, and tells of the steps and the result that it records.
+// observeHelper runs a helper in this process, and returns its exit status. For cfn-init and cfn-signal, it emits the
+// steps and the result that the helper records.
 func observeHelper(argv []string, helpers func(argv []string) int) int {
-	if os.Getenv(imdsVariable) == "" { // sudo and a command's env leave it out
+	if os.Getenv(imdsVariable) == "" { // sudo, or a command's env key, may have dropped it
 		_ = os.Setenv(imdsVariable, "http://"+imdsListener)
 	}
 	name := helperName(argv)
@@ -45,22 +47,22 @@ func observeHelper(argv []string, helpers func(argv []string) int) int {
 	status := followSteps(dir, before, done)
 
 	after, _ := dir.LastRun()
-	if refresh, err := dir.LastRefresh(); err == nil && refresh.PID == os.Getpid() { // it has a record of its own
+	if refresh, err := dir.LastRefresh(); err == nil && refresh.PID == os.Getpid() { // a refresh has its own record
 		after = refresh
 	}
 	recorded := after != nil && !reflect.DeepEqual(before, after) && (after.PID == os.Getpid() || after.FailedInSignal)
 	inspects := func(arg string) bool { return slices.Contains([]string{"--check", "--drift", "--dry-run"}, arg) }
 	switch {
 	case recorded && after.Status != report.Running:
-		tell(event.Event{Run: runOf(after)})
+		emit(event.Event{Run: runOf(after)})
 	case !recorded && status != 0 && name == "init" && !slices.ContainsFunc(argv, inspects):
 		failure := &event.Failure{Step: "cfn-init's command line", Error: fmt.Sprint("exit status ", status)}
-		tell(event.Event{Run: &event.Run{Key: failure.Step, Failure: failure}})
+		emit(event.Event{Run: &event.Run{Key: failure.Step, Failure: failure}})
 	}
 	return status
 }
 
-// followSteps tells of this process's steps until it has its exit status.
+// followSteps emits this process's steps until done delivers the exit status, which it returns.
 func followSteps(dir *state.Dir, before *report.Run, done <-chan int) (status int) {
 	follower := recordFollower{seen: before}
 	for running := true; running; {

@@ -11,7 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 )
 
-// installHelpers does so at the first boot, before any part of UserData can run.
+// installHelpers installs our helpers at the first boot, before any part of UserData can run. Later boots skip it.
 func installHelpers() error {
 	if exists(bootedMark) {
 		return nil

@@ -22,8 +22,8 @@ Before=sysinit.target cloud-init-local.service cloud-init-main.service
 Type=notify
 ExecStart=` + Dir + "/" + Program + " " + RoleAgent + "\n"
 
-// userDataUnit is for a host without cloud-init. It has the name
-// and the order of cloud-init's, since other units and scripts depend on both.
+// userDataUnit runs UserData on a host without cloud-init. It has the name and the ordering of cloud-init's own unit,
+// since other units and scripts depend on both.
 const userDataUnit = `[Unit]
 Description=UserData, run as cloud-init would
 After=multi-user.target
@@ -37,7 +37,8 @@ ExecStart=` + Dir + "/" + Program + " " + RoleUserData + "\n"
 
 const userDataService = "cloud-final.service"
 
-// runInit is the guest's first process, so that nothing of the image runs before the metadata service is cut off.
+// runInit isolates and configures the guest, and then executes systemd. It runs as the guest's first process, so that
+// nothing from the image runs before the real metadata service is cut off.
 func runInit(plan Plan) error {
 	if os.Getpid() != 1 {
 		return errors.New("this must be the first process of a throwaway host")
@@ -75,7 +76,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// isolate leads AWS's names and IMDS to the stand-in, and shuts out the other services that hand out credentials.
+// isolate redirects IMDS and the stand-in's address to the stand-in's listeners, and blocks the addresses of the other
+// services that hand out credentials.
 func isolate() error {
 	address := netip.MustParseAddrPort
 	imds := netip.MustParseAddr("169.254.169.254")
@@ -98,7 +100,7 @@ func isolate() error {
 const units = "/run/systemd/system/"
 
 func configure(plan Plan) error {
-	environment := IMDSSetting + " AWS_CA_BUNDLE=" + bundles()[0]
+	environment := IMDSSetting + " AWS_CA_BUNDLE=" + caBundles()[0]
 	files := map[string]string{
 		units + Program + ".service":                         agentUnit,
 		units + "sysinit.target.d/" + Program + ".conf":      "[Unit]\nWants=" + Program + ".service\n",
@@ -125,7 +127,8 @@ func configure(plan Plan) error {
 	return addHosts(plan)
 }
 
-// chooseShell keeps Debian's dash from failing commands that are written for an AMI whose /bin/sh is bash.
+// chooseShell links /bin/sh to bash if the AMI does so. Debian's dash would fail commands that are written for that
+// AMI.
 func chooseShell(plan Plan) error {
 	shell, _ := filepath.EvalSymlinks("/bin/sh") // without one, there is nothing to replace
 	if !plan.ShIsBash || filepath.Base(shell) != "dash" || !exists("/bin/bash") {
@@ -134,8 +137,8 @@ func chooseShell(plan Plan) error {
 	return errors.Join(os.Remove("/bin/sh"), os.Symlink("bash", "/bin/sh"))
 }
 
-// chooseRunner adds the files that have UserData run. The choice holds
-// through reboots, even if UserData installs cloud-init or turns it off.
+// chooseRunner adds the files that make cloud-init, or else our own unit, run UserData. The choice lasts through
+// reboots, even if UserData installs cloud-init or turns it off.
 func chooseRunner(plan Plan, files map[string]string) error {
 	switch {
 	case usesCloudInit():
@@ -148,10 +151,12 @@ func chooseRunner(plan Plan, files map[string]string) error {
 	return nil
 }
 
-// awsHostsLine matches an entry of the image's own, or of an earlier boot, that would lead one of AWS's names astray.
+// awsHostsLine matches an /etc/hosts entry for an AWS name, from the image or from an earlier boot. Such an entry could
+// override ours.
 var awsHostsLine = regexp.MustCompile(`(?m)^.*\.amazonaws\.com.*\n`)
 
-// addHosts leads AWS's names to the stand-in, also in the templates from which cloud-init may write /etc/hosts anew.
+// addHosts points AWS's names at the stand-in in /etc/hosts, and in the templates from which cloud-init may rewrite
+// that file.
 func addHosts(plan Plan) error {
 	own, _ := os.Hostname()                       // without one, the line is for localhost alone
 	configured, _ := os.ReadFile("/etc/hostname") // systemd takes that, if there is one

@@ -11,8 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 )
 
-// watchLookups is an offline host's name server. It knows no name, and tells of each
-// that is asked for. A step's output would not do: curl -s, for one, fails without a word.
+// watchLookups starts a name server if the host is offline. The server resolves nothing, and emits an event for each
+// remote name that is looked up. A step's output isn't enough to detect that: curl -s, for example, fails silently.
 func watchLookups(plan Plan) error {
 	if !plan.Offline {
 		return nil
@@ -26,7 +26,7 @@ func watchLookups(plan Plan) error {
 }
 
 func refuseLookups(conn net.PacketConn) {
-	told := map[string]bool{}
+	reported := map[string]bool{}
 	packet := make([]byte, 4096)
 	for {
 		size, sender, err := conn.ReadFrom(packet)
@@ -38,9 +38,9 @@ func refuseLookups(conn net.PacketConn) {
 			continue
 		}
 		name := strings.ToLower(strings.TrimSuffix(query.Questions[0].Name.String(), "."))
-		if !told[name] && isElsewhere(name) {
-			told[name] = true
-			tell(event.Event{Unreached: name})
+		if !reported[name] && isRemoteName(name) {
+			reported[name] = true
+			emit(event.Event{Unreached: name})
 		}
 		answer := dnsmessage.Message{Questions: query.Questions, Header: dnsmessage.Header{
 			ID: query.ID, Response: true, RecursionAvailable: true, RCode: dnsmessage.RCodeNameError,
@@ -51,15 +51,17 @@ func refuseLookups(conn net.PacketConn) {
 	}
 }
 
-// isElsewhere leaves out the lookups that programs make of their own host, and do without.
-func isElsewhere(name string) bool {
+// isRemoteName reports whether name belongs to another host. Programs also look up their own host, and cope if that
+// fails.
+func isRemoteName(name string) bool {
 	own, _ := os.Hostname() // without one, no name is its own
 	first, _, _ := strings.Cut(name, ".")
 	ownFirst, _, _ := strings.Cut(strings.ToLower(own), ".")
 	return name != "" && first != ownFirst && first != "localhost" && !strings.HasSuffix(name, ".arpa")
 }
 
-// hasLackedRoute reports whether the kernel has had no route for a connection, which needs no lookup to fail.
+// hasLackedRoute reports whether a connection has failed for lack of a route. That catches connections to an IP
+// address, which need no lookup.
 func hasLackedRoute() bool {
 	self, err := procfs.Self()
 	if err != nil {

@@ -1,4 +1,6 @@
-// Package guest is the part of a rehearsal that runs on the throwaway host.
+// Package guest is the part of a rehearsal that runs on the throwaway host. The same program has several roles there:
+// the first process, the agent that serves the stand-in for AWS, the runner of UserData if there is no cloud-init, and
+// the helpers. Each reports by appending events to [EventsFile]. Start reading at [Play].
 package guest
 
 import (
@@ -10,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/stack"
 )
 
-// Dir is where the guest sees the rehearsal's files. It can write only to EventsFile.
+// Dir is where the rehearsal's files are mounted in the guest. The guest can write only to EventsFile.
 const Dir = "/cfn-rehearse"
 
 // The names in Dir.
@@ -39,7 +41,8 @@ const (
 	dnsListener    = standInAddress + ":16953"
 
 	imdsVariable = "AWS_EC2_METADATA_SERVICE_ENDPOINT"
-	// IMDSSetting leads AWS's tools to the stand-in, even if the guest's firewall has dropped the redirection.
+	// IMDSSetting is the environment variable that points AWS's tools at the stand-in's IMDS. It works even if the
+	// guest's firewall has dropped the redirection.
 	IMDSSetting = imdsVariable + "=http://" + imdsListener
 )
 
@@ -51,34 +54,35 @@ type Plan struct {
 	Instance stack.Instance `json:"instance"`
 	// UserData need not be UTF-8.
 	UserData []byte `json:"userData"`
-	// Hosts are the names that lead to the stand-in.
+	// Hosts are the host names that resolve to the stand-in.
 	Hosts []string `json:"hosts"`
-	// Buckets tells of each whether it may be read without credentials.
+	// Buckets has the buckets that the stand-in serves. The value is true if a bucket may be read without credentials.
 	Buckets map[string]bool `json:"buckets"`
-	// EmptyBuckets are those of them for which nobody has given any content.
+	// EmptyBuckets are the Buckets for which no content was supplied.
 	EmptyBuckets []string `json:"emptyBuckets"`
 	Offline      bool     `json:"offline"`
-	// ShIsBash tells that the AMI's /bin/sh is bash.
+	// ShIsBash is true if the AMI's /bin/sh is bash.
 	ShIsBash bool `json:"shIsBash"`
-	// Nameserver, if set, replaces the image's own.
+	// Nameserver replaces the image's name server. Empty means to keep the image's.
 	Nameserver  string        `json:"nameserver,omitempty"`
 	QuietPeriod time.Duration `json:"quietPeriod"`
 }
 
-// Stage is one state of the stack. They count from 1, and each new one makes cfn-hup poll at once.
+// Stage is one state of the stack, such as during the boot or after an update. Stages are numbered from 1, and each new
+// one makes cfn-hup poll at once.
 type Stage struct {
 	Number    int                       `json:"number"`
 	Resources map[string]stack.Resource `json:"resources"`
-	// Status is that of every resource but those in Creating.
+	// Status is the status of every resource except those in Creating, which are CREATE_IN_PROGRESS.
 	Status   string   `json:"status"`
 	Creating []string `json:"creating"`
 	// Updated is when the Metadata of each resource last changed, if it has.
 	Updated map[string]time.Time `json:"updated"`
-	// Services are those that the Metadata wants running.
+	// Services are the services that the Metadata wants running.
 	Services []string `json:"services"`
-	// Secrets go by name or ARN. Those that come later win.
+	// Secrets map names or ARNs to values. A later map overrides an earlier one.
 	Secrets []map[string]string `json:"secrets"`
-	// Rotated tells that some secrets have new values, so the host's scheduled refresh is to run now.
+	// Rotated is true if some secrets have new values, so the host's scheduled refresh must run at once.
 	Rotated bool `json:"rotated"`
 }
 
@@ -97,8 +101,9 @@ func read[T Plan | Stage](name string) (value T, err error) {
 	return value, err
 }
 
-func tell(e event.Event) {
-	_ = event.Append(Dir+"/"+EventsFile, e) // there is no other way out, and silence is never taken for success
+// emit sends an event to the process outside the host.
+func emit(e event.Event) {
+	_ = event.Append(Dir+"/"+EventsFile, e) // there is nowhere to report this, and silence never counts as success
 }
 
-func warn(text string) { tell(event.Event{Warning: text}) }
+func warn(text string) { emit(event.Event{Warning: text}) }

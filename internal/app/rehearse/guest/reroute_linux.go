@@ -17,7 +17,8 @@ func singleAddress(address netip.Addr) *net.IPNet {
 	return &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(address.BitLen(), address.BitLen())}
 }
 
-// claimAddress makes an IPv4 address one of the host's own, so that nothing for it leaves, whatever a firewall does later.
+// claimAddress makes an IPv4 address local to the host, so that no packet for it can leave, whatever a firewall does
+// later.
 func claimAddress(address netip.Addr) error {
 	loopback, err := netlink.LinkByName("lo")
 	if err != nil {
@@ -49,7 +50,8 @@ func addRoute(route *netlink.Route) error {
 	return nil
 }
 
-// redirectTraffic leads the host's own TCP and UDP from each IPv4 address to another, in an nftables table of that name.
+// redirectTraffic redirects the host's outgoing TCP and UDP from each key of targets to its value. It handles only
+// IPv4, and puts the rules in a new nftables table with the given name.
 func redirectTraffic(name string, targets map[netip.AddrPort]netip.AddrPort) error {
 	conn, err := nftables.New()
 	if err != nil {
@@ -71,7 +73,7 @@ func redirectTraffic(name string, targets map[netip.AddrPort]netip.AddrPort) err
 	return nil
 }
 
-// dnat is `ip daddr ADDRESS PROTOCOL dport PORT dnat to TARGET`.
+// dnat returns the rule `ip daddr ADDRESS PROTOCOL dport PORT dnat to TARGET`.
 func dnat(protocol byte, from, to netip.AddrPort) []expr.Any {
 	port := func(a netip.AddrPort) []byte { return binary.BigEndian.AppendUint16(nil, a.Port()) }
 	equals := func(value []byte) expr.Any { return &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: value} }

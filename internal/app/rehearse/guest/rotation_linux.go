@@ -39,5 +39,5 @@ func (a *agent) runRefresh(hook hupconf.Hook) {
 		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
 		run.Failure = &event.Failure{Step: "cfn-hup's hook [" + hook.Name + "]", Error: failure.Error(), Output: lines}
 	}
-	tell(event.Event{Run: run})
+	emit(event.Event{Run: run})
 }

@@ -12,8 +12,8 @@ import (
 	"example.com/cfn-bootstrap/internal/app/rehearse/event"
 )
 
-// failedService returns the first of the template's services that has failed, or that systemd keeps restarting.
-// Those are the ones that its Metadata wants running, and those whose unit the boot has written to /etc.
+// failedService returns the first of the template's services that has failed, or that systemd keeps restarting, or nil.
+// The template's services are those in wanted, and those whose unit the boot has written to /etc.
 func failedService(ctx context.Context, wanted []string) (failure *event.Failure) {
 	_ = withSystemd(ctx, func(conn *dbus.Conn) error { // a systemd that doesn't answer keeps the host from being quiet
 		units, err := conn.ListUnitsContext(ctx)

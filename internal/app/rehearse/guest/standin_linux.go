@@ -24,7 +24,7 @@ func startStandIn(plan Plan) (*fakeaws.Server, error) {
 	if err := serveBuckets(s); err != nil {
 		return nil, err
 	}
-	return s, trust(s.CA())
+	return s, trustCA(s.CA())
 }
 
 func standInConfig(plan Plan) fakeaws.Config {
@@ -33,10 +33,10 @@ func standInConfig(plan Plan) fakeaws.Config {
 		Region: plan.Region, Stack: plan.Stack, OtherStacks: plan.Parents, StrictSignals: true, Buckets: plan.Buckets,
 		Role: instance.Role, NoRole: instance.Role == "", LifecycleHooks: instance.LaunchHooks,
 		OptionalTokens: !instance.TokensRequired, Tags: instance.Tags, InstanceData: instanceData(plan),
-		OnSignal:     tellSignal,
+		OnSignal:     emitSignal,
 		OnPublicRead: func(bucket string) { warnOfPublicRead(plan, bucket) },
-		OnMissing:    func(m fakeaws.Missing) { tellMissing(plan, m) },
-		OnRoleCall:   func(call fakeaws.RoleCall) { tell(event.Event{RoleCall: &call}) },
+		OnMissing:    func(m fakeaws.Missing) { emitMissing(plan, m) },
+		OnRoleCall:   func(call fakeaws.RoleCall) { emit(event.Event{RoleCall: &call}) },
 	}
 	switch {
 	case len(instance.LaunchHooks) > 0:
@@ -47,18 +47,20 @@ func standInConfig(plan Plan) fakeaws.Config {
 	return c
 }
 
-// tellSignal first gives the sender, which is waiting for its answer, the time to tell of its last steps.
-func tellSignal(signal fakeaws.Signal) {
+// emitSignal emits a signal after a short delay. The sender is blocked meanwhile, which gives it time to emit its last
+// steps first.
+func emitSignal(signal fakeaws.Signal) {
 	time.Sleep(pollInterval)
-	tell(event.Event{Signal: &signal})
+	emit(event.Event{Signal: &signal})
 }
 
-// tellMissing leaves out an object that the user's own directory lacks, and a rollout, which starts as missing.
-func tellMissing(plan Plan, m fakeaws.Missing) {
+// emitMissing emits a request for something that the stand-in lacks. It skips an object that is absent from a bucket
+// with supplied content, and a rollout's record, which is normally absent at first.
+func emitMissing(plan Plan, m fakeaws.Missing) {
 	bucket, key, _ := strings.Cut(strings.TrimPrefix(m.Object, "s3://"), "/")
 	_, isServed := plan.Buckets[bucket]
 	if !isServed || slices.Contains(plan.EmptyBuckets, bucket) && !strings.Contains(key, "/rollouts/") {
-		tell(event.Event{Missing: &m})
+		emit(event.Event{Missing: &m})
 	}
 }
 
@@ -106,8 +108,8 @@ func serveBuckets(s *fakeaws.Server) error {
 	})
 }
 
-// show has the stand-in serve a stage.
-func show(s *fakeaws.Server, stage Stage) {
+// serveStage makes the stand-in serve a stage's secrets and resources.
+func serveStage(s *fakeaws.Server, stage Stage) {
 	for _, secrets := range stage.Secrets {
 		for id, value := range secrets {
 			s.UpdateSecret(id, func(secret *fakeaws.Secret) { secret.Versions = []string{value} })
@@ -127,8 +129,9 @@ func show(s *fakeaws.Server, stage Stage) {
 	s.SetResources(resources)
 }
 
-// bundles returns the image's files of trusted authorities, or where to start one.
-func bundles() []string {
+// caBundles returns the paths of the image's CA bundles. If it has none, caBundles returns the path at which to create
+// one.
+func caBundles() []string {
 	const debian = "/etc/ssl/certs/ca-certificates.crt"
 	known := []string{
 		debian, "/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
@@ -141,8 +144,8 @@ func bundles() []string {
 	return found
 }
 
-// trust adds an authority to the bundles, and to the sources from which a package's upgrade would rebuild those.
-func trust(ca []byte) error {
+// trustCA adds a CA certificate to the bundles, and to the directories from which a package upgrade would rebuild them.
+func trustCA(ca []byte) error {
 	sources := []string{
 		"/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors", "/etc/pki/trust/anchors",
 	}
@@ -154,7 +157,7 @@ func trust(ca []byte) error {
 			return err
 		}
 	}
-	for _, bundle := range bundles() {
+	for _, bundle := range caBundles() {
 		if err := appendFile(bundle, ca); err != nil {
 			return err
 		}

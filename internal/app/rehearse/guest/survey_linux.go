@@ -15,7 +15,8 @@ import (
 
 const noAnswer = "systemd to answer"
 
-// survey returns what must end before there can be a verdict, and else what may yet send a signal.
+// survey describes what must finish before there can be a verdict. If there is nothing, busy is "", and lingering
+// describes any process that may yet send a signal.
 func (a *agent) survey(ctx context.Context, status hup.Status) (busy, lingering string) {
 	var helper string
 	err := withSystemd(ctx, func(conn *dbus.Conn) error {
@@ -70,7 +71,8 @@ func (a *agent) surveyHup(status hup.Status) string {
 	return ""
 }
 
-// surveyProcesses finds a helper that is at work, and any script, or other process that UserData has left behind.
+// surveyProcesses describes a running cfn-init or cfn-signal. If there is none, lingering describes any shell, or any
+// process that UserData has left behind.
 func surveyProcesses(ctx context.Context, conn *dbus.Conn, hupPID int) (helper, lingering string) {
 	processes, _ := procfs.AllProcs() // /proc is there, or systemd would not be
 	for _, p := range processes {

@@ -19,7 +19,7 @@ import (
 
 const (
 	scriptsDir = instanceDir + "scripts"
-	// bootedMark is there once the helpers are installed, and ranMark once the scripts have been started.
+	// bootedMark is a file that exists once the helpers are installed, and ranMark once the scripts have been started.
 	bootedMark = "/var/lib/cfn-rehearse/booted"
 	ranMark    = "/var/lib/cfn-rehearse/ran"
 )
@@ -36,7 +36,7 @@ func runUserData(plan Plan) error {
 	}
 	defer log.Close()
 	parts := userdata.Split(decompress(plan.UserData))
-	tellSkipped(parts)
+	emitSkipped(parts)
 	scripts := slices.DeleteFunc(slices.Clone(parts), func(p userdata.Part) bool { return p.Kind != userdata.Script })
 	kinds := []userdata.Kind{userdata.Boothook}
 	if first {
@@ -46,14 +46,14 @@ func runUserData(plan Plan) error {
 		for i, part := range parts {
 			if part.Kind == kind {
 				failure := runPart(fmt.Sprintf("part-%03d", i+1), part, log)
-				tell(failureOfScript(failure, kind == userdata.Script && len(scripts) == 1))
+				emit(failureOfScript(failure, kind == userdata.Script && len(scripts) == 1))
 			}
 		}
 	}
 	return nil
 }
 
-// decompress leaves what isn't gzip as it is.
+// decompress gunzips data. It returns data unchanged if that fails.
 func decompress(data []byte) string {
 	if r, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		if text, err := io.ReadAll(r); err == nil {
@@ -63,18 +63,19 @@ func decompress(data []byte) string {
 	return string(data)
 }
 
-func tellSkipped(parts []userdata.Part) {
+func emitSkipped(parts []userdata.Part) {
 	for _, part := range parts {
 		switch part.Kind {
 		case userdata.CloudConfig:
-			tell(event.Event{Skipped: "cloud-config"})
+			emit(event.Event{Skipped: "cloud-config"})
 		case userdata.Other:
-			tell(event.Event{Skipped: "a part that only cloud-init can read, such as an #include"})
+			emit(event.Event{Skipped: "a part that only cloud-init can read, such as an #include"})
 		}
 	}
 }
 
-// runPart goes on after a failure, as cloud-init does. A script that a reboot ends has not failed.
+// runPart runs one script or boothook, and returns its failure, or nil. The caller continues after a failure, as
+// cloud-init does. A script that a shutdown kills has not failed.
 func runPart(name string, part userdata.Part, log *os.File) *event.Failure {
 	text := part.Text
 	if part.Kind == userdata.Boothook {
@@ -83,7 +84,7 @@ func runPart(name string, part userdata.Part, log *os.File) *event.Failure {
 			text = "#!/bin/sh\n" + text
 		}
 	}
-	tell(event.Event{Ran: true})
+	emit(event.Event{Ran: true})
 	path := filepath.Join(scriptsDir, name)
 	err := writeFile(path, []byte(strings.ReplaceAll(text, "\r\n", "\n")), 0o700)
 	if err == nil {

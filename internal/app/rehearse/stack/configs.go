@@ -9,16 +9,16 @@ import (
 	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
-// metadataOf returns nil for a resource without any.
+// metadataOf returns a resource's parsed Metadata, or nil if it has none.
 func (s *Stack) metadataOf(id string) *document.Node {
 	metadata, _ := document.Parse(id+".json", []byte(s.Resources[id].Metadata)) // we have written it
 	return metadata
 }
 
-// Services returns those that the boot's Metadata wants running.
+// Services returns the names of the services that the boot's Metadata wants running.
 func (s *Stack) Services() []string {
 	var names []string
-	for _, id := range s.booted.ids {
+	for _, id := range s.bootInfo.ids {
 		block := initconfig.Parse(s.metadataOf(id))
 		if block == nil {
 			continue
@@ -34,8 +34,8 @@ func (s *Stack) Services() []string {
 	return names
 }
 
-// ChangedConfigs returns the configs of a resource that differ from an earlier stack's, and those of them that some
-// configSets leave out.
+// ChangedConfigs returns the configs of a resource that are new or differ from those in before. leftOut has the changed
+// configs that are in none of the given configSets.
 func (s *Stack) ChangedConfigs(before *Stack, id string, sets []string) (changed, leftOut []string) {
 	metadata := s.metadataOf(id)
 	block := initconfig.Parse(metadata)

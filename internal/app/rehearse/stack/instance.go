@@ -9,7 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// PrivateAddress is given for any instance. It is loopback, so that a service can listen on it.
+// PrivateAddress is the IP address of every instance in a rehearsal. It is loopback, so that a service can listen on
+// it.
 const PrivateAddress = "127.0.0.1"
 
 // Instance is what IMDS and Auto Scaling know of the instance.
@@ -21,10 +22,10 @@ type Instance struct {
 	// Tags are nil unless IMDS serves them.
 	Tags    map[string]string `json:"tags"`
 	InGroup bool              `json:"inGroup"`
-	// LaunchHooks hold the instance. Of those, it must itself answer the OwnHooks.
+	// LaunchHooks are all of the group's launch hooks. OwnHooks are the ones that the instance itself must complete.
 	LaunchHooks []string `json:"launchHooks"`
 	OwnHooks    []string `json:"-"`
-	// Image is its AMI, if that is a stock one.
+	// Image is the instance's AMI. It is the zero value unless that is a stock image.
 	Image awsname.StockImage `json:"-"`
 }
 
@@ -58,7 +59,8 @@ func instance(s, given *template.Scenario, boot template.Boot) Instance {
 	return i
 }
 
-// role goes by the Metadata's own word where the profile is not in the template.
+// role returns the name of the instance's role, or "" if it has no profile. If the profile is not in the template, role
+// uses the roleName in the Metadata's Authentication, or else a made-up name.
 func role(s *template.Scenario, boot template.Boot) string {
 	profile := s.Profile(boot.Launcher)
 	if profile == nil {

@@ -11,21 +11,21 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// maxNesting ends a template that nests itself.
+// maxNesting limits how deep stacks nest, in case a template nests itself.
 const maxNesting = 8
 
-// level is one stack of a project, before it is deployed.
+// level is the top stack or one nested stack, before it is deployed.
 type level struct {
 	Source
 	Inputs
-	// given has only the values that somebody has supplied, where Values may have made-up ones too.
+	// given has only the values that the user has supplied. Values may have made-up ones too.
 	given template.Inputs
 	depth int
-	// isParent tells that the instance is in a stack below this one.
+	// isParent is true if the instance is in a stack nested below this one.
 	isParent bool
 }
 
-// key is the id by which the stand-in knows a resource.
+// key returns the id by which the stand-in knows a resource: STACK/ID in a parent, and the logical id otherwise.
 func (l level) key(id string) string {
 	if l.isParent {
 		return l.Name + "/" + id
@@ -36,11 +36,11 @@ func (l level) key(id string) string {
 // asGiven returns the template with nothing made up.
 func (l level) asGiven() (*template.Template, error) { return template.New(l.Root, l.given) }
 
-// nesting is how a stack creates one below it.
+// nesting is a nested stack, with the template of the parent that creates it.
 type nesting struct {
 	parent *template.Template
 	child  level
-	// madeUp names the values that the parent hands down, and that nobody has supplied.
+	// madeUp names the made-up values that the parent passes to the nested stack.
 	madeUp []string
 }
 
@@ -70,20 +70,21 @@ func (l level) nest(id string) (nesting, error) {
 	}
 	child := level{Source: source, Inputs: l.Inputs, depth: l.depth + 1}
 	child.Name = l.Name + "-" + id
-	child.Values = l.forOthers(given)
+	child.Values = l.unusedValues(given)
 	child.given = child.forTemplate(maps.Clone(child.Values))
 	for _, f := range scenario.Property(id, "Parameters").Members() {
 		child.Values[f.Key] = text(f.Value)
 	}
 	parameters := given.Default().Property(id, "Parameters")
 	for _, f := range parameters.Members() {
-		child.give(f.Key, f.Value, given)
+		child.setGiven(f.Key, f.Value, given)
 	}
-	err = errors.Join(refusal(scenario.Problems), child.checkParameters(id, given.Resource(id).Pos, parameters))
+	err = errors.Join(fatalProblems(scenario.Problems), child.checkParameters(id, given.Resource(id).Pos, parameters))
 	return nesting{parent, child, template.UnknownsIn(parameters)}, err
 }
 
-// checkParameters refuses what CloudFormation would of those that a parent gives, at pos, to its nested stack.
+// checkParameters returns an error if a parent passes a parameter that its nested stack doesn't declare, or omits one
+// that has no default. pos is the position of the nested stack's resource in the parent.
 func (l level) checkParameters(id string, pos document.Pos, given *document.Node) (err error) {
 	declared := l.Root.Get("Parameters")
 	for _, f := range given.Members() {
@@ -99,8 +100,8 @@ func (l level) checkParameters(id string, pos document.Pos, given *document.Node
 	return err
 }
 
-// forOthers returns the user's values that aren't for this stack, and so may be for one below it.
-func (l level) forOthers(t *template.Template) map[string]string {
+// unusedValues returns the user's values that name nothing in this stack, and so may be for a nested stack.
+func (l level) unusedValues(t *template.Template) map[string]string {
 	values := map[string]string{}
 	for name, value := range l.given.Values {
 		id, _, _ := strings.Cut(name, ".")
@@ -111,14 +112,14 @@ func (l level) forOthers(t *template.Template) map[string]string {
 	return values
 }
 
-// give notes what is known of a parameter without making anything up.
-func (l *level) give(name string, value *document.Node, parent *template.Template) {
+// setGiven records in l.given the value that the parent passes for a parameter, or that the value is unknown.
+func (l *level) setGiven(name string, value *document.Node, parent *template.Template) {
 	from, _ := template.UnknownName(value.Text)
 	parameter := parent.Root.Get("Parameters").Get(from)
 	switch {
 	case len(value.Unknown) == 0:
 		l.given.Values[name] = value.Text
-	case template.IsInSSM(parameter) && parameter.Get("Default") != nil: // which may name a stock image
+	case template.IsInSSM(parameter) && parameter.Get("Default") != nil: // the default may name a stock image
 		l.given.Values[name] = "{{resolve:ssm:" + parameter.Get("Default").Text + "}}"
 	default:
 		delete(l.given.Values, name)
@@ -126,7 +127,8 @@ func (l *level) give(name string, value *document.Node, parent *template.Templat
 	}
 }
 
-// choose returns the path to the resource that is to boot, and the boots in nested stacks that it passes over.
+// choose returns the path to the resource that is to boot, such as STACK/RESOURCE. others are the boots in nested
+// stacks that it didn't choose.
 func (l level) choose() (path string, others []string, err error) {
 	t, err := l.asGiven()
 	if err != nil || strings.Contains(l.Resource, "/") || t.Resource(l.Resource) != nil {
@@ -154,7 +156,8 @@ func (l level) choose() (path string, others []string, err error) {
 	return "", nil, errors.New("choose a resource with -r: " + strings.Join(nested, ", "))
 }
 
-// nestedBoots returns the boots below a stack, each as STACK/RESOURCE, and why any stack could not be read.
+// nestedBoots returns the boots in the stacks nested below l, each as STACK/RESOURCE. unread joins the errors of the
+// nested stacks that could not be read.
 func (l level) nestedBoots(t *template.Template) (paths []string, unread error) {
 	for _, id := range t.Default().OfType(template.StackType) {
 		n, err := l.nest(id)

@@ -8,10 +8,10 @@ import (
 	"example.com/cfn-bootstrap/internal/format/template"
 )
 
-// generated stands for a secret that the service would generate.
+// generated is the value of every secret that Secrets Manager would generate.
 const generated = "GeneratedForTheRehearsal"
 
-// secrets returns those that the template creates, by what a Ref to each gives.
+// secrets returns the values of the SSM parameters and secrets that the template creates, keyed by the result of a Ref.
 func secrets(s *template.Scenario) map[string]string {
 	values := map[string]string{}
 	for _, id := range s.OfType("AWS::SSM::Parameter") {
@@ -27,14 +27,14 @@ func secrets(s *template.Scenario) map[string]string {
 	for _, id := range s.OfType("AWS::SecretsManager::SecretTargetAttachment") {
 		name := text(s.Property(id, "SecretId"))
 		if value, ok := values[name]; ok {
-			values[name] = attach(value)
+			values[name] = addDatabaseKeys(value)
 		}
 	}
 	return values
 }
 
-// attach adds the keys that tell of the database to which a secret is attached.
-func attach(secret string) string {
+// addDatabaseKeys adds made-up connection details to a JSON secret, as a SecretTargetAttachment would add real ones.
+func addDatabaseKeys(secret string) string {
 	const database = `{"host": "` + PrivateAddress + `", "port": 1024, "engine": "rehearsal", "dbname": "rehearsal"}`
 	var object map[string]json.RawMessage
 	if errors.Join(json.Unmarshal([]byte(database), &object), json.Unmarshal([]byte(secret), &object)) != nil {

@@ -1,4 +1,6 @@
-// Package stack works out what CloudFormation would make of a template for one instance.
+// Package stack simulates the deployment of a template, as one instance would see it: its UserData, the Metadata that
+// it can read, and the waits that it must signal. It makes up the values that only a real deployment would have. Start
+// reading at [New].
 package stack
 
 import (
@@ -27,55 +29,57 @@ type Source struct {
 // Inputs are what is known besides the template.
 type Inputs struct {
 	Name, Region string
-	// Resource is the one to boot, if the template leaves a choice. In a nested stack, it may be STACK/RESOURCE.
+	// Resource is the resource to boot. It may be empty if there is only one choice. In a nested stack, it may be
+	// STACK/RESOURCE.
 	Resource string
 	Values   map[string]string
-	// Open reads the template at a nested stack's TemplateURL, which is written in the file at from.
+	// Open reads the template at a nested stack's TemplateURL. from is the path of the parent's template.
 	Open func(url, from string) (Source, error)
 }
 
-// Stack is a template that has been deployed.
+// Stack is a template after its simulated deployment.
 type Stack struct {
 	Name, Region string
-	// Parents are the names of the stacks that it is nested in.
+	// Parents are the names of the stacks that this one is nested in, innermost first.
 	Parents []string
-	// Resource is the instance or the group, and Path what chooses that again.
+	// Resource is the instance or the group. Path is the value of [Inputs.Resource] that selects the same boot again.
 	Resource, Path string
 	UserData       string
-	// NeedsInit tells that the boot has an Init block, which nothing but UserData could run.
+	// NeedsInit is true if the boot has an Init block, and nothing but UserData could run it.
 	NeedsInit bool
 	Instance  Instance
-	// Resources has those of the parents too, as STACK/ID.
+	// Resources is keyed by logical id. It has the parents' resources too, as STACK/ID.
 	Resources map[string]Resource
-	// Waits are those that this instance must answer, and WaitConditions has the Properties of every one.
+	// Waits are the waits that this instance must signal. WaitConditions has the Properties of every wait condition, as
+	// JSON.
 	Waits          []Wait
 	WaitConditions map[string]string
 	// Secrets are the parameters and secrets that the templates themselves create.
 	Secrets map[string]string
 	// MadeUp has the values that the boot uses, and that nobody has supplied.
 	MadeUp map[string]string
-	// Templates are the stack's and its parents', with nothing made up.
+	// Templates are the stack's template and those of its parents, with nothing made up.
 	Templates []Template
-	// PassedOver are the project's other boots, as -r takes them.
+	// PassedOver are the other resources that could be booted, spelt as -r takes them.
 	PassedOver []string
 
-	booted booted
+	bootInfo bootInfo
 }
 
-// Template is one for the check, with the file's bytes.
+// Template is a template for package lint to check, with the content of its file.
 type Template struct {
 	*template.Template
 	Data []byte
 }
 
-// Resource is what the service tells of one.
+// Resource is what CloudFormation returns when asked to describe a resource.
 type Resource struct {
 	Type       string `json:"type"`
 	PhysicalID string `json:"physicalId"`
 	Metadata   string `json:"metadata,omitempty"`
 }
 
-// PhysicalID returns that of a resource, in the stack or else in a parent, or nothing.
+// PhysicalID returns the physical id of a resource in the stack, or else in a parent. It returns "" if there is none.
 func (s *Stack) PhysicalID(id string) string {
 	physicalID := s.Resources[id].PhysicalID
 	for _, parent := range s.Parents {
@@ -84,10 +88,10 @@ func (s *Stack) PhysicalID(id string) string {
 	return physicalID
 }
 
-// BootText returns the UserData, and the Metadata that goes with it.
-func (s *Stack) BootText() string { return s.booted.text }
+// BootText returns the UserData, followed by the Metadata of the resources that describe the boot.
+func (s *Stack) BootText() string { return s.bootInfo.text }
 
-// Text returns all that the instance may read of the template.
+// Text returns all of the template's text that the instance can read: its UserData, and every resource's Metadata.
 func (s *Stack) Text() string {
 	text := s.userDataText()
 	for _, r := range s.Resources {
@@ -107,7 +111,8 @@ func (s *Stack) userDataText() string {
 	return text
 }
 
-// New deploys a template, and the nested stacks on the way to the instance.
+// New simulates the deployment of a template, and of the nested stacks on the way to the instance. It returns an error
+// if CloudFormation would reject a template, or if there isn't exactly one boot that can be rehearsed.
 func New(source Source, in Inputs) (*Stack, error) {
 	top := level{Source: source, Inputs: in, given: in.forTemplate(in.Values)}
 	path, others, err := top.choose()
@@ -156,7 +161,7 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 		return nil, err
 	}
 	needs := func(t *template.Template) []*document.Node {
-		boot, _ := t.Boot(id) // its problems come again below
+		boot, _ := t.Boot(id) // the second call, below, handles the problems
 		return []*document.Node{boot.UserData.Text, boot.Metadata}
 	}
 	t, err := l.withValues(needs)
@@ -165,11 +170,11 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 	}
 	boot, problems := t.Boot(id)
 	madeUp := template.UnknownsIn(needs(given)...)
-	if _, own := given.Boot(id); refusal(own) == nil && refusal(problems) != nil {
+	if _, own := given.Boot(id); fatalProblems(own) == nil && fatalProblems(problems) != nil {
 		return nil, fmt.Errorf("%w\nthat comes of a made-up value; --parameter can give %s",
-			refusal(problems), strings.Join(madeUp, ", "))
+			fatalProblems(problems), strings.Join(madeUp, ", "))
 	}
-	if err := errors.Join(refusal(problems), checkBoot(t, boot)); err != nil {
+	if err := errors.Join(fatalProblems(problems), checkBoot(t, boot)); err != nil {
 		return nil, err
 	}
 	scenario := t.Default()
@@ -181,18 +186,18 @@ func (l level) deployBoot(given *template.Template, id string) (*Stack, error) {
 		Secrets: map[string]string{}, MadeUp: map[string]string{},
 	}
 	s.add(l, scenario, given, madeUp)
-	s.booted = s.bootedAs(boot, given.Default())
+	s.bootInfo = s.describeBoot(boot, given.Default())
 	for _, f := range scenario.Resources() {
 		if f.Key != boot.UserData.Of && scenario.UserData(f.Key).Of == f.Key && scenario.Creates(f.Value) {
 			s.PassedOver = append(s.PassedOver, f.Key)
 		}
 	}
-	s.ownWait(scenario, given.Default())
+	s.addOwnWait(scenario, given.Default())
 	s.addWaitConditions(l, scenario, given.Default())
 	return s, nil
 }
 
-// add takes in the resources of one level.
+// add adds the template, secrets, made-up values and resources of one level to s.
 func (s *Stack) add(l level, scenario *template.Scenario, given *template.Template, madeUp []string) {
 	s.Templates = append(s.Templates, Template{given, l.Data})
 	maps.Copy(s.Secrets, secrets(scenario))
@@ -205,13 +210,14 @@ func (s *Stack) add(l level, scenario *template.Scenario, given *template.Templa
 		}
 		r := Resource{Type: scenario.TypeOf(f.Key), PhysicalID: reference(scenario, f.Key)}
 		if metadata, _ := scenario.Metadata(f.Key); metadata != nil {
-			r.Metadata = pyvalue.JSON(complete(metadata))
+			r.Metadata = pyvalue.JSON(fillUnknowns(metadata))
 		}
 		s.Resources[l.key(f.Key)] = r
 	}
 }
 
-func refusal(problems []initconfig.Diagnostic) (err error) {
+// fatalProblems joins the problems that stop a rehearsal into one error: the errors, and misspelt parameters.
+func fatalProblems(problems []initconfig.Diagnostic) (err error) {
 	for _, d := range problems {
 		if d.Severity == initconfig.Error || d.Code == "unknown-parameter" {
 			err = errors.Join(err, errors.New(d.Text()))
@@ -241,19 +247,19 @@ func checkBoot(t *template.Template, boot template.Boot) error {
 	return nil
 }
 
-// complete makes up what is still unknown in a computed value, such as the result of Fn::GetAZs.
-func complete(n *document.Node) *document.Node {
+// fillUnknowns makes up, in place, what is still unknown in a computed value, such as the result of Fn::GetAZs.
+func fillUnknowns(n *document.Node) *document.Node {
 	n.Text = text(n)
 	for _, item := range n.Items {
-		complete(item)
+		fillUnknowns(item)
 	}
 	for _, f := range n.Fields {
-		complete(f.Value)
+		fillUnknowns(f.Value)
 	}
 	return n
 }
 
-// text returns a computed scalar's text, or nothing for nil.
+// text returns a computed scalar's text, with made-up values for its unknown parts. It returns "" for nil.
 func text(n *document.Node) string {
 	if n == nil {
 		return ""
@@ -268,11 +274,12 @@ func items(n *document.Node) []*document.Node {
 	return n.Items
 }
 
+// reference returns the result of a Ref to id.
 func reference(s *template.Scenario, id string) string {
 	return text(s.Eval(&document.Node{Kind: document.String, Tag: "!Ref", Text: id}))
 }
 
-// plainName is a value that does as a bucket's, a host's or a file's name.
+// plainName makes up a value from a name. The value is valid as a bucket name, a host name or a file name.
 func plainName(name string) string {
 	return strings.ToLower(strings.NewReplacer("::", "-", ".", "-", ":", "-", " ", "-").Replace(name))
 }

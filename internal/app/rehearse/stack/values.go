@@ -16,11 +16,11 @@ const (
 	// BucketType is the type of a bucket among the Resources.
 	BucketType = "AWS::S3::Bucket"
 	secretType = "AWS::SecretsManager::Secret"
-	// maxRounds is how deep values may depend on other values that must be made up first.
+	// maxRounds limits the length of a chain of made-up values that depend on each other.
 	maxRounds = 8
 )
 
-// ARN is the stack's id.
+// ARN returns the stack's id.
 func (in Inputs) ARN() string {
 	return in.arn("cloudformation", "stack/"+in.Name+"/00000000-0000-4000-8000-000000000000")
 }
@@ -33,7 +33,8 @@ func (in Inputs) forTemplate(values map[string]string) template.Inputs {
 	return template.Inputs{Stack: in.ARN(), Region: in.Region, Values: values}
 }
 
-// withValues returns the template with a value for each parameter and resource, and for all else in some of its parts.
+// withValues returns the template with made-up values where none was supplied: for every parameter without a usable
+// default, for every resource's Ref, and for anything else that is unknown in the nodes that parts returns.
 func (l level) withValues(parts func(*template.Template) []*document.Node) (t *template.Template, err error) {
 	values := map[string]string{}
 	for _, f := range l.Root.Get("Parameters").Members() {
@@ -73,7 +74,7 @@ func parameterValue(parameter document.Field) string {
 	return plainName(parameter.Key)
 }
 
-// physicalID is what a Ref to a resource gives.
+// physicalID makes up the result of a Ref to a resource.
 func (l level) physicalID(s *template.Scenario, id string) string {
 	named := func(property, fallback string) string { return cmp.Or(text(s.Property(id, property)), fallback) }
 	switch s.TypeOf(id) {

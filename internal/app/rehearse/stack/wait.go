@@ -18,23 +18,23 @@ import (
 // Wait is a resource's wait for signals.
 type Wait struct {
 	Resource string
-	// Handle is the resource through which they come, if they aren't sent to Resource itself.
+	// Handle is the wait handle that receives the signals, or "" if they are sent to Resource itself.
 	Handle string
-	// Count is how many successes must come from the Instances that the rehearsal's host stands for.
+	// Count is how many successes the wait needs. Instances is how many instances the rehearsal's one host stands for.
 	Count, Instances int
-	// OwnID tells that a signal counts only under the instance's id.
+	// OwnID is true if a signal counts only when its id is the instance's id.
 	OwnID bool
-	// After is a resource whose own signal must come first, as this one is only then created.
-	// Blocks tells the reverse: that the instance is launched only once this wait is over.
+	// After is a resource that must get its own signal first, because Resource is created only after it, or "". Blocks
+	// is true in the reverse case: the instance is launched only once this wait is over.
 	After  string
 	Blocks bool
 	// Timeout is zero if it is not known.
 	Timeout time.Duration
-	// bootText is all that the instances run.
+	// bootText is the UserData and the Metadata that the instances run.
 	bootText string
 }
 
-// Takes reports whether a signal is one for this wait.
+// Takes reports whether a signal counts towards this wait.
 func (w Wait) Takes(signal fakeaws.Signal) bool {
 	if w.Handle != "" {
 		return signal.Handle == w.Handle
@@ -42,8 +42,8 @@ func (w Wait) Takes(signal fakeaws.Signal) bool {
 	return signal.Resource == w.Resource && (!w.OwnID || signal.UniqueID == fakeaws.InstanceID)
 }
 
-// Worth returns for how many successes a signal stands.
-// An id that the template spells out is the same on each instance, and so counts once.
+// Worth returns how many successes a signal stands for: normally one for each instance. An id that the template spells
+// out is the same on each instance, and so counts once.
 func (w Wait) Worth(signal fakeaws.Signal) int {
 	spelledOut := regexp.MustCompile(`(?i)(-i|id)\W{1,8}` + regexp.QuoteMeta(signal.UniqueID) + `([^\w$.-]|$)`)
 	if spelledOut.MatchString(w.bootText) {
@@ -52,18 +52,19 @@ func (w Wait) Worth(signal fakeaws.Signal) int {
 	return w.Instances
 }
 
-// booted is the resource that boots, among the others of its stack.
-type booted struct {
-	// ids are the resources that tell of the boot, and text is its UserData with their Metadata.
+// bootInfo describes the resource that boots.
+type bootInfo struct {
+	// ids are the resources that describe the boot, such as a group and its launch template. text is the UserData,
+	// followed by their Metadata.
 	ids  []string
 	text string
-	// instances is -1 if it is not known.
+	// instances is how many instances start with this boot, or -1 if that is not known.
 	instances int
 }
 
-func (s *Stack) bootedAs(boot template.Boot, given *template.Scenario) booted {
+func (s *Stack) describeBoot(boot template.Boot, given *template.Scenario) bootInfo {
 	userData := s.userDataText()
-	b := booted{ids: []string{boot.Resource, boot.UserData.Of, boot.MetadataOf}, text: userData, instances: -1}
+	b := bootInfo{ids: []string{boot.Resource, boot.UserData.Of, boot.MetadataOf}, text: userData, instances: -1}
 	for _, f := range given.Resources() {
 		hasInit := f.Value.Get("Metadata").Get(initconfig.InitKey) != nil
 		if hasInit && !template.Launches(f.Value) && hasWord(userData, f.Key) {
@@ -79,7 +80,7 @@ func (s *Stack) bootedAs(boot template.Boot, given *template.Scenario) booted {
 	return b
 }
 
-func (b booted) wait(resource string, w template.Wait) Wait {
+func (b bootInfo) wait(resource string, w template.Wait) Wait {
 	wait := Wait{Resource: resource, Count: w.Count, Instances: b.instances, Timeout: w.Timeout, bootText: b.text}
 	if b.instances < 0 {
 		wait.Instances = w.Count
@@ -87,18 +88,19 @@ func (b booted) wait(resource string, w template.Wait) Wait {
 	return wait
 }
 
-// ownWait adds the wait of the resource's own CreationPolicy.
-func (s *Stack) ownWait(scenario, given *template.Scenario) {
+// addOwnWait adds the wait of the resource's own CreationPolicy.
+func (s *Stack) addOwnWait(scenario, given *template.Scenario) {
 	w := scenario.CreationWait(s.Resource)
 	w.Count = given.CreationWait(s.Resource).Count // a made-up number must not decide
 	if w.Count > 0 {
-		wait := s.booted.wait(s.Resource, w)
+		wait := s.bootInfo.wait(s.Resource, w)
 		wait.OwnID = w.Count == 1 || !scenario.IsInstance(s.Resource)
 		s.Waits = append(s.Waits, wait)
 	}
 }
 
-// addWaitConditions adds those of a stack that the boot names, and those that nothing else could signal.
+// addWaitConditions records a level's wait conditions. It adds a wait for each one that the boot names, or that nothing
+// else could signal.
 func (s *Stack) addWaitConditions(l level, scenario, given *template.Scenario) {
 	for _, id := range scenario.OfType(template.WaitConditionType) {
 		properties := scenario.Eval(scenario.Resource(id).Get("Properties"))
@@ -107,14 +109,14 @@ func (s *Stack) addWaitConditions(l level, scenario, given *template.Scenario) {
 		if known := given.CreationWait(id); known.Count > 0 {
 			w.Count = known.Count
 		}
-		wait := s.booted.wait(l.key(id), w)
-		target, named := id, hasWord(s.booted.text, id)
+		wait := s.bootInfo.wait(l.key(id), w)
+		target, named := id, hasWord(s.bootInfo.text, id)
 		if url := text(scenario.Property(id, "Handle")); url != "" {
 			wait.Handle = s.withPhysicalID(url)
-			target, named = w.Handle, hasURL(s.booted.text, url)
+			target, named = w.Handle, hasURL(s.bootInfo.text, url)
 		}
-		shared := target == "" || l.isParent || s.othersName(scenario, target)
-		if shared { // the check adds the senders up
+		shared := target == "" || l.isParent || s.namedByOthers(scenario, target)
+		if shared { // package lint checks the total from all the senders
 			wait.Count = min(w.Count, 1)
 		}
 		follows := !l.isParent && given.DependencyPath(id, s.Resource) != nil
@@ -129,10 +131,10 @@ func (s *Stack) addWaitConditions(l level, scenario, given *template.Scenario) {
 	}
 }
 
-// othersName reports whether anything but the boot and the wait conditions names a handle or a wait condition.
-func (s *Stack) othersName(scenario *template.Scenario, target string) bool {
+// namedByOthers reports whether anything but the boot and the wait conditions names a handle or a wait condition.
+func (s *Stack) namedByOthers(scenario *template.Scenario, target string) bool {
 	isOther := func(id string) bool {
-		return !slices.Contains(s.booted.ids, id) && scenario.TypeOf(id) != template.WaitConditionType &&
+		return !slices.Contains(s.bootInfo.ids, id) && scenario.TypeOf(id) != template.WaitConditionType &&
 			scenario.Creates(scenario.Resource(id))
 	}
 	for id, r := range s.Resources { // a gate's name may be computed
@@ -151,6 +153,7 @@ func hasURL(text, url string) bool {
 	return strings.Contains(text, url) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(url)))
 }
 
+// withPhysicalID returns the logical id of the resource that has a physical id, or "".
 func (s *Stack) withPhysicalID(physicalID string) string {
 	for id, r := range s.Resources {
 		if r.PhysicalID == physicalID {
