@@ -6,8 +6,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// parseAuthentication returns the entries that can be used. A broken one is
-// left out with a warning: the download may not need it, and says so if it does.
+// parseAuthentication returns the usable entries. A broken entry is left out with only a warning, because no download
+// may need it. A download that does need it fails with its own error.
 func parseAuthentication(section value) []Authentication {
 	problems := section.problems
 	var entries []Authentication

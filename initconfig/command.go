@@ -10,7 +10,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// defaultPause is the time that a command on Windows has to begin a reboot.
+// defaultPause is how long a run waits after a command on Windows, in case the command has started a reboot.
 const defaultPause = time.Minute
 
 func (t Target) parseCommand(v value) Command {
@@ -76,7 +76,9 @@ func parseProgram(v value) Value[Program] {
 	return valueAt(Program{Args: parseEach(v.items(), func(arg value) string { return arg.anyText().V })}, v.Pos)
 }
 
-// WithDefaults returns c with the keys that it lacks taken from output, the JSON that c.Defaults printed.
+// WithDefaults returns a copy of c whose missing keys are filled in from output, the JSON object that c.Defaults
+// printed. The command's own keys win, and "env" is merged variable by variable. It returns an error if output is not a
+// JSON object, or if the merged command is invalid. c must come from parsed Metadata.
 func (c Command) WithDefaults(output []byte) (Command, error) {
 	defaults, err := document.ParseJSON("", output)
 	if err != nil {
@@ -102,7 +104,7 @@ func (c Command) WithDefaults(output []byte) (Command, error) {
 	return c, err
 }
 
-// overlay returns an object with the fields of both, those of top winning.
+// overlay returns an object with the fields of base and top. Where both have a key, top wins.
 func overlay(base, top *document.Node) *document.Node {
 	inTop := func(f document.Field) bool { return top.Get(f.Key) != nil }
 	fields := slices.DeleteFunc(slices.Clone(base.Fields), inTop)

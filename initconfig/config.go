@@ -67,7 +67,7 @@ func parseSource(v value) Source {
 	s := Source{Entry: v.entry, Location: v.text()}
 	switch {
 	case s.Name == "" || strings.ContainsRune(s.Name, 0):
-		v.report(Error, "bad-name", s.Pos, "this is not a directory's name")
+		v.report(Error, "bad-name", s.Pos, "this is not a valid path for the directory to unpack into")
 	case v.empty():
 		v.fail("needs the URL or path of an archive")
 	case weburl.Is(s.Location.V):

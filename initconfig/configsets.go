@@ -12,15 +12,16 @@ const (
 	maxSetDepth = 100
 )
 
+// configSet is one entry of "configSets". Nested sets are kept as references, and expanded only when selected.
 type configSet struct {
 	written value
 	members []setMember
-	// size counts the configs after expansion, and stops just past maxConfigs.
+	// size is the number of configs after expansion, capped at maxConfigs+1.
 	size     int
 	resolved bool
 }
 
-// setMember is a config or a set that isn't empty.
+// setMember is either a config or a nested, non-empty configSet.
 type setMember struct {
 	config *Config
 	set    *configSet
@@ -73,7 +74,7 @@ func (in *Init) implyDefaultSet(block value) {
 		set.add(setMember{config: c}, 1)
 	} else if len(in.Configs) > 0 && !in.setsUnknown {
 		block.report(Warning, "nothing-to-run", in.pos,
-			`nothing will run: without configSets only "config" does, and the configs here are %s`,
+			`nothing will run: without configSets, only the config named "config" runs, and the configs here are %s`,
 			strings.Join(in.configNames(), ", "))
 	}
 }
@@ -86,7 +87,8 @@ func (in *Init) configNames() []string {
 	return names
 }
 
-// resolve fills in the set at the end of trail, which is the chain of sets that led to it.
+// resolve fills in the members of the configSet named last in trail, and returns it. trail is the chain of references
+// that led to the set, and is used to detect cycles.
 func (in *Init) resolve(trail []string) *configSet {
 	set := in.sets[trail[len(trail)-1]]
 	if !set.resolved {
@@ -110,7 +112,8 @@ func (in *Init) addMembers(set *configSet, v value, trail []string) {
 			v.report(Error, "unknown-config", v.Pos,
 				`%q is a configSet, not a config; write {"ConfigSet": %[1]q}`, v.Text)
 		} else if !in.setsUnknown {
-			v.report(Error, "unknown-config", v.Pos, "there is no config %q%s", v.Text, among(v.Text, in.configNames()))
+			v.report(Error, "unknown-config", v.Pos, "there is no config %q%s",
+				v.Text, nameHint(v.Text, in.configNames()))
 		}
 	case v.Get("ConfigSet").IsScalar():
 		in.addReference(set, v.get("ConfigSet"), trail)
@@ -123,7 +126,7 @@ func (in *Init) addReference(set *configSet, v value, trail []string) {
 	switch name := v.Text; {
 	case v.unknown(), in.sets[name] == nil && in.setsUnknown:
 	case in.sets[name] == nil:
-		v.report(Error, "unknown-configset", v.Pos, "there is no configSet %q%s", name, among(name, in.setNames))
+		v.report(Error, "unknown-configset", v.Pos, "there is no configSet %q%s", name, nameHint(name, in.setNames))
 	case slices.Contains(trail, name):
 		v.report(Error, "cycle", v.Pos, "configSets refer to each other in a circle: %s -> %s",
 			strings.Join(trail[slices.Index(trail, name):], " -> "), name)

@@ -6,36 +6,36 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// Severity says what a problem does to a run.
+// Severity is how serious a [Diagnostic] is.
 type Severity string
 
-// An error stops a run before it changes anything. The others don't.
+// The severities. An Error stops a run before it changes anything. A Warning or a Note is only reported.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
 	Note    Severity = "note"
 )
 
-// CodeUnresolved marks a value that depends on an input that was not supplied.
+// CodeUnresolved is the [Diagnostic] code for a value that depends on a template input that was not supplied.
 const CodeUnresolved = "unresolved"
 
-// Diagnostic is one problem. Its message never holds file content or a credential.
+// Diagnostic is one problem found in the Metadata. Its message never contains file content or a credential.
 type Diagnostic struct {
 	Severity Severity
-	// Code names the kind of problem, for programs: "unknown-key", for one.
+	// Code identifies the kind of problem for programs, such as "unknown-key".
 	Code string
 	Pos  document.Pos
-	// Path leads to the value, as in config.files["/etc/motd"].mode.
+	// Path is the chain of keys that leads to the value, such as config.files["/etc/motd"].mode.
 	Path    string
 	Message string
 }
 
-// String returns "file:line:column: severity: path: message", without the parts that it lacks.
+// String returns "file:line:column: severity: path: message", leaving out the parts that are empty.
 func (d Diagnostic) String() string {
 	return join(d.Pos.String(), join(string(d.Severity), join(d.Path, d.Message)))
 }
 
-// Text is [Diagnostic.String] without the severity, for a log that has its own.
+// Text is like [Diagnostic.String] but leaves out the severity, for a log that prints its own level.
 func (d Diagnostic) Text() string { return join(d.Pos.String(), join(d.Path, d.Message)) }
 
 func join(prefix, text string) string {

@@ -48,7 +48,7 @@ AWS::CloudFormation::Init:
 	// configure: write /etc/motd with mode 0644 (web.yaml:10:7)
 }
 
-// Select reports every problem at once, each with its place. Only an error stops a run.
+// Select reports every problem at once, each with its position. Only an error stops a run.
 func ExampleInit_Select() {
 	metadata, err := document.Parse("web.yaml", []byte(`
 AWS::CloudFormation::Init:
@@ -72,7 +72,7 @@ AWS::CloudFormation::Init:
 	// can run: false
 }
 
-// Metadata for a Windows host can be checked on any system. There, paths ignore case and take either slash.
+// Metadata for a Windows host can be checked on any system. Windows paths ignore case and accept either slash.
 func ExampleParseFor() {
 	metadata, err := document.Parse("iis.json", []byte(`{"AWS::CloudFormation::Init": {"config": {
 		"files": {"C:/Site/Web.config": {"content": "<configuration/>"}},

@@ -84,7 +84,7 @@ func (t Target) parseContent(content, encoding value, context *document.Node) st
 	return t.withLineEnds(content.Text)
 }
 
-// decodeBase64 is as forgiving as Python: it skips foreign characters, and stops after the padding.
+// decodeBase64 is as lenient as Python: it skips characters outside the alphabet, and ignores what follows the padding.
 func decodeBase64(v value) string {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 	var kept []byte

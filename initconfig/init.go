@@ -11,10 +11,12 @@ import (
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
-// Init is everything that cfn-init reads from a resource's Metadata.
+// Init is everything that cfn-init reads from a resource's Metadata. Create one with [Parse], and call [Init.Select] to
+// get the configs to run and the problems found.
 type Init struct {
-	// Configs holds every config in the order written, whether or not a set uses it.
-	Configs        []*Config
+	// Configs holds every config in the order written, whether or not a configSet uses it.
+	Configs []*Config
+	// Authentication holds the usable entries of AWS::CloudFormation::Authentication, in the order written.
 	Authentication []Authentication
 
 	pos          document.Pos
@@ -22,9 +24,9 @@ type Init struct {
 	sets         map[string]*configSet
 	setNames     []string
 	setsUnknown  bool
-	problems     []Diagnostic // these concern every run
+	problems     []Diagnostic // problems that apply whichever configs are selected
 	authProblems []Diagnostic
-	inConfigs    []configProblems // only of the configs that have any
+	inConfigs    []configProblems // one entry for each config that has problems
 }
 
 type configProblems struct {
@@ -32,17 +34,19 @@ type configProblems struct {
 	problems []Diagnostic
 }
 
-// Parse is [ParseFor] a Linux host.
+// Parse parses a resource's Metadata for a Linux host. It is shorthand for [ParseFor] with [Linux].
 func Parse(metadata *document.Node) *Init { return ParseFor(Linux, metadata) }
 
-// ParseFor reads Metadata. It returns nil if there is no Init block, or an empty
-// one. What is wrong with the block comes out of [Init.Select], since it
-// depends on the configs chosen whether a problem is an error.
+// ParseFor parses a resource's Metadata by the rules of the target system. It returns nil if the
+// AWS::CloudFormation::Init block is missing or empty.
+//
+// ParseFor returns no errors, because whether a problem is an error depends on which configs are selected.
+// [Init.Select] reports them.
 func ParseFor(target Target, metadata *document.Node) *Init {
 	return ParseEach(metadata, func(*document.Node) Target { return target })
 }
 
-// ParseEach is [ParseFor] with a target for each config.
+// ParseEach is like [ParseFor], but calls targetOf to choose the target of each config.
 func ParseEach(metadata *document.Node, targetOf func(config *document.Node) Target) *Init {
 	in := &Init{configs: map[string]*Config{}, sets: map[string]*configSet{}}
 	block := value{Node: metadata, problems: &in.problems}.get(InitKey)
@@ -55,7 +59,7 @@ func ParseEach(metadata *document.Node, targetOf func(config *document.Node) Tar
 		block.requireKnown()
 	}
 	if block.isObject() {
-		// Paths start at the config.
+		// Diagnostic paths start at the config's name, so leave out the block's own key.
 		block.parent = nil
 		block.entry.Name = ""
 	}
@@ -80,7 +84,8 @@ func (in *Init) addConfig(target Target, v value) {
 	}
 }
 
-// Sets returns the names of the configSets, or nil if they depend on unknown inputs.
+// Sets returns the names of the configSets in the order written. Metadata without configSets has the one set "default".
+// Sets returns nil if the names depend on unknown template inputs or on a macro.
 func (in *Init) Sets() []string {
 	if in.setsUnknown {
 		return nil
@@ -88,9 +93,12 @@ func (in *Init) Sets() []string {
 	return append([]string{}, in.setNames...)
 }
 
-// Select expands the named configSets into the configs to run, in order and
-// with repeats. It also returns every problem in the metadata, in the order of
-// the source; those in configs that were not selected are only warnings.
+// Select expands the named configSets into the configs to run, in order. A config that is listed twice is returned
+// twice.
+//
+// Select also returns the problems in the whole Metadata, sorted by position. Don't run the configs if [HasErrors] is
+// true of them. Errors in configs that were not selected are downgraded to warnings, and unresolved values there are
+// not reported. The same goes for the Authentication block if no selected config downloads anything.
 func (in *Init) Select(sets ...string) ([]*Config, []Diagnostic) {
 	problems := slices.Clone(in.problems)
 	fail := func(code, message string) {
@@ -101,7 +109,7 @@ func (in *Init) Select(sets ...string) ([]*Config, []Diagnostic) {
 		set := in.sets[name]
 		if set == nil {
 			if !in.setsUnknown {
-				fail("unknown-configset", fmt.Sprintf("there is no configSet %q%s", name, among(name, in.setNames)))
+				fail("unknown-configset", fmt.Sprintf("there is no configSet %q%s", name, nameHint(name, in.setNames)))
 			}
 			continue
 		}
@@ -128,6 +136,8 @@ func (in *Init) Select(sets ...string) ([]*Config, []Diagnostic) {
 	return selected, problems
 }
 
+// appendProblems appends problems to all. If they are in a part of the Metadata that the run doesn't use, they become
+// warnings, and those about unresolved values are dropped.
 func appendProblems(all, problems []Diagnostic, used bool) []Diagnostic {
 	for _, d := range problems {
 		if !used && d.Code == CodeUnresolved {
@@ -141,15 +151,16 @@ func appendProblems(all, problems []Diagnostic, used bool) []Diagnostic {
 	return all
 }
 
-// downloads reports whether a run of the config needs the Authentication entries.
+// downloads reports whether the config downloads anything, and so may need the Authentication entries.
 func (c *Config) downloads() bool {
 	return slices.ContainsFunc(c.Sources, func(s Source) bool { return weburl.Is(s.Location.V) }) ||
 		slices.ContainsFunc(c.Files, func(f File) bool { return f.Source.Set }) ||
 		slices.ContainsFunc(c.Packages, Packages.downloads)
 }
 
-// among helps with a name that isn't one of names: by a suggestion, or else by listing them.
-func among(name string, names []string) string {
+// nameHint returns a hint to append to an error about an unknown name: the closest of names, or else a list of them. It
+// returns "" if there is no useful hint.
+func nameHint(name string, names []string) string {
 	if len(names) == 0 || len(names) > 1000 {
 		return ""
 	}

@@ -18,7 +18,7 @@ func parseMode(v value) (mode Value[uint32], link bool) {
 	isOctal := digits != "" && strings.Trim(digits, "01234567") == ""
 	const advice = `YAML turns an unquoted %06[1]o into %[1]d; `
 	switch meant, isDecimal := modeInDecimal(written); {
-	case isDecimal && (!isOctal || isAbsurd(digits)):
+	case isDecimal && (!isOctal || isImplausibleMode(digits)):
 		v.report(Warning, "decimal-mode", v.Pos, "this is read as the mode %04[1]o. "+advice+`write "%06[1]o"`, meant)
 		return valueAt(uint32(meant)&0o7777, v.Pos), meant&typeBits == linkType
 	case isDecimal:
@@ -32,15 +32,16 @@ func parseMode(v value) (mode Value[uint32], link bool) {
 	return valueAt(uint32(bits)&0o7777, v.Pos), bits&typeBits == linkType
 }
 
-// isAbsurd reports whether an octal mode's owner can't read the file, or lacks a right that others have.
-func isAbsurd(digits string) bool {
+// isImplausibleMode reports whether an octal mode is implausible: the owner can't read the file, or lacks a permission
+// that the group or others have.
+func isImplausibleMode(digits string) bool {
 	rights := digits[len(digits)-3:]
 	owner, group, others := rights[0]-'0', rights[1]-'0', rights[2]-'0'
 	return owner&4 == 0 || (group|others)&^owner != 0
 }
 
-// modeInDecimal returns the usual mode of which text is the decimal spelling. The list leaves out
-// the modes whose spelling is a plausible mode itself: 0777 is 511, 0764 is 500, and 0620 is 400.
+// modeInDecimal reports whether text is a common mode written in decimal, and returns that mode. The list leaves out
+// modes whose decimal form is itself a plausible octal mode: 0777 is 511, 0764 is 500, and 0620 is 400.
 func modeInDecimal(text string) (mode int, ok bool) {
 	usual := []int{
 		0o400, 0o440, 0o444, 0o500, 0o540, 0o544, 0o550, 0o554, 0o555,

@@ -1,6 +1,9 @@
-// Package initconfig is the typed form of AWS::CloudFormation::Init: it reads
-// a resource's Metadata, expands configSets, and reports every problem with its
-// place. It does no I/O.
+// Package initconfig parses and validates AWS::CloudFormation::Init, the part of a resource's Metadata that cfn-init
+// applies. It turns the Metadata into typed configs, expands configSets, and reports every problem with its position in
+// the source. It does no I/O, and never reads a secret.
+//
+// Read the Metadata with [document.Parse], pass the result to [Parse] or [ParseFor], and call [Init.Select] to get the
+// configs to run. [Config] is the root of the typed model.
 package initconfig
 
 import (
@@ -15,7 +18,8 @@ const (
 	AuthenticationKey = "AWS::CloudFormation::Authentication"
 )
 
-// Value is a setting and the place where it was written. The zero Value is absent.
+// Value is an optional setting, with the position where it was written. Set is true if the setting was given. The zero
+// Value is an absent setting.
 type Value[T any] struct {
 	V   T
 	Set bool
@@ -24,13 +28,14 @@ type Value[T any] struct {
 
 func valueAt[T any](v T, pos document.Pos) Value[T] { return Value[T]{v, true, pos} }
 
-// Entry is what all parts of a config have: their key, and its place.
+// Entry is embedded in every named part of a config. It holds the part's key in the Metadata, and the key's position.
 type Entry struct {
 	Name string
 	Pos  document.Pos
 }
 
-// Config is one named config. Its sections, and the entries in each, are in the order in which they run.
+// Config is one named config. Its sections are declared in the order in which they run, and the entries of each section
+// are sorted in run order too.
 type Config struct {
 	Entry
 	Target   Target
@@ -43,7 +48,7 @@ type Config struct {
 	Services []Service
 }
 
-// Packages is the list for one package manager, which is its Name.
+// Packages is the list of packages for one package manager. Name is the manager, such as "apt".
 type Packages struct {
 	Entry
 	List []Package
@@ -52,7 +57,7 @@ type Packages struct {
 // Package is a package to install.
 type Package struct {
 	Entry
-	// Versions is empty if any will do. For rpm and msi it holds paths or URLs.
+	// Versions is empty if any version will do. For rpm and msi it holds paths or URLs.
 	Versions []Value[string]
 }
 
@@ -73,52 +78,60 @@ type User struct {
 // Source is an archive to unpack into the directory Name.
 type Source struct {
 	Entry
-	// Location is a URL or a path.
+	// Location is the archive's URL or local path.
 	Location Value[string]
 }
 
-// File is a file or symbolic link at the path Name. It has Content or a Source, never both.
+// File is a file or symbolic link to create at the path Name. A valid File has either Content or Source, never both.
 type File struct {
 	Entry
-	// Content is the finished bytes, decoded and rendered; for a link, its target.
-	Content        Value[string]
-	Source         Value[string]
+	// Content is the file's bytes, already decoded and rendered, with any secret references still in place. For a link,
+	// it is the link's target.
+	Content Value[string]
+	// Source is the URL to download the content from.
+	Source Value[string]
+	// Authentication names the [Authentication] entry to download Source with.
 	Authentication Value[string]
-	// Context, if not nil, makes the text a Mustache template.
+	// Context holds the variables for rendering the content or the download as a Mustache template. Nil means that the
+	// file is not a template.
 	Context *document.Node
-	// Data is the content as it was written, if that is not text.
+	// Data is the content as written if it is not a string, in which case Content is its JSON. Otherwise Data is nil.
 	Data *document.Node
-	// HasSecrets tells that values are to replace the references in Content, or in a download's Context.
+	// HasSecrets is true if Content, or the Context of a download, has secret references that must be replaced with
+	// their values. [File.Secrets] lists them.
 	HasSecrets bool
-	Link       bool
+	// Link is true if the file is a symbolic link, which is written as mode 120xxx.
+	Link bool
 	// Mode holds the permission, setuid, setgid and sticky bits, as chmod(2) takes them.
 	Mode         Value[uint32]
 	Owner, Group Value[string]
 }
 
-// Program is a command line: Args to run directly if there are any, and else Shell for /bin/sh or cmd.exe.
+// Program is a command line. If Args is not empty, it is run directly. Otherwise Shell is run by /bin/sh or cmd.exe.
 type Program struct {
 	Shell string
 	Args  []string
 }
 
-// Command is a command to run.
+// Command is one entry of a config's "commands".
 type Command struct {
 	Entry
+	// Command is the program to run. If Test is set, it runs first, and Command is skipped if Test fails.
 	Command, Test Value[Program]
 	// Undo runs if the run is rolled back after Command has started.
 	Undo Value[Program]
-	// Defaults prints JSON for [Command.WithDefaults].
+	// Defaults is a program that prints default settings as JSON. Pass its output to [Command.WithDefaults].
 	Defaults Value[Program]
-	// Env holds NAME=value pairs which, if there are any, replace the environment.
+	// Env holds NAME=value pairs that replace the whole environment. If it is empty, the environment is inherited. The
+	// values may contain secret references.
 	Env          []Value[string]
 	Cwd, RunAs   Value[string]
 	IgnoreErrors Value[bool]
-	// WaitsForReboot tells that waitAfterCompletion is "forever".
+	// WaitsForReboot is true if waitAfterCompletion is "forever".
 	WaitsForReboot bool
-	// MayReboot tells that a run which a reboot cuts short must not repeat the command.
+	// MayReboot is true if the command may reboot the host. A run that resumes after a reboot must not repeat it.
 	MayReboot bool
-	// Pause is how long to wait afterwards, in case it has asked for a reboot.
+	// Pause is how long to wait after the command, in case it has started a reboot. It is zero on Linux.
 	Pause time.Duration
 
 	target  Target
@@ -129,22 +142,28 @@ type Command struct {
 type Service struct {
 	Entry
 	// Manager is "systemd", "sysvinit" or "windows".
-	Manager                string
+	Manager string
+	// Enabled is whether the service starts at boot, and EnsureRunning is whether it should be running. If either is
+	// not set, that state is left alone.
 	Enabled, EnsureRunning Value[bool]
-	Triggers               []Value[Trigger]
+	// Triggers lists the entries of the same config whose change restarts the service.
+	Triggers []Value[Trigger]
 }
 
-// Trigger names a part of a config whose change restarts a service. A path is its [Target.PathKey].
+// Trigger identifies an entry of a config whose change restarts a service. Create one with [Target.Trigger], which
+// normalizes paths so that triggers can be compared with ==.
 type Trigger struct {
-	Section string
-	Manager string // for packages
+	Section string // "files", "sources", "packages", "commands", "users" or "groups"
+	Manager string // the package manager if Section is "packages", and otherwise empty
 	Name    string
 }
 
-// Authentication is a set of credentials for downloads, and the URLs that get them.
+// Authentication is one entry of AWS::CloudFormation::Authentication: credentials for downloads, and the buckets or
+// URLs that they apply to. The credentials may contain secret references.
 type Authentication struct {
 	Entry
-	// S3 tells whether the type is S3 or basic.
+	// S3 is true for type "S3", which uses AccessKeyID, SecretKey, RoleName and Buckets. It is false for type "basic",
+	// which uses Username, Password and URIs.
 	S3 bool
 
 	AccessKeyID, SecretKey, RoleName Value[string]

@@ -42,7 +42,7 @@ func parsePackage(manager string, v value) Package {
 	return p
 }
 
-// downloads reports whether cfn-init fetches any of the packages itself, rather than their manager.
+// downloads reports whether cfn-init downloads any of the packages itself, instead of leaving that to the manager.
 func (list Packages) downloads() bool {
 	if list.Name != "rpm" && list.Name != "msi" && list.Name != "python" {
 		return false

@@ -15,8 +15,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
-// TestSchemaAgreesWithParser puts many values at every key.
-// The schema must take just those that the parser has nothing to say about.
+// TestSchemaAgreesWithParser tries many values at every key. The schema must accept exactly the values for which the
+// parser reports no problem.
 func TestSchemaAgreesWithParser(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile("init.schema.json")
 	if err != nil {
@@ -48,7 +48,7 @@ func TestSchemaAgreesWithParser(t *testing.T) {
 			for _, value := range values {
 				text := fmt.Sprintf(place, key+": "+value)
 				if text == "{sources: {/a: 1}}" {
-					continue // a path to the parser, but surely a slip
+					continue // the parser accepts 1 as a path, but the schema is right to call it a mistake
 				}
 				n := metadata(t, "{config: "+text+"}")
 				_, problems := initconfig.Parse(n).Select("default")

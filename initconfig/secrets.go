@@ -17,13 +17,13 @@ const (
 		"a command's env, and Authentication's credentials"
 )
 
-// secretText is [value.anyText] for a setting that may refer to secrets.
+// secretText is like [value.anyText], for a setting that may contain secret references.
 func (v value) secretText() Value[string] {
 	v.checkReferences()
 	return v.scalar()
 }
 
-// credential is [value.secretText], but takes an empty value as an absent one.
+// credential is like [value.secretText], but treats an empty value as absent.
 func (v value) credential() Value[string] {
 	if v.IsScalar() && secretref.In(v.Text) {
 		return v.secretText()
@@ -31,7 +31,7 @@ func (v value) credential() Value[string] {
 	return v.text()
 }
 
-// checkReferences reports the malformed references in or below v, and any in a key.
+// checkReferences reports malformed secret references in or below v, and any reference in a key.
 func (v value) checkReferences() {
 	if !mentionsSecret(v.Node) {
 		return
@@ -55,7 +55,8 @@ func (v value) checkReferences() {
 	}
 }
 
-// mentionsSecret spares checkReferences building the path of every value.
+// mentionsSecret reports whether there is a secret reference in or below n. It lets checkReferences skip most values
+// without building their paths.
 func mentionsSecret(n *document.Node) bool {
 	inField := func(f document.Field) bool { return secretref.In(f.Key) || mentionsSecret(f.Value) }
 	return n != nil &&
@@ -81,7 +82,8 @@ func (v value) refuseSecretInKey() {
 	}
 }
 
-// refuseSecrets reports whether there is a reference in or below v, which is then an error.
+// refuseSecrets records an error with the given message, and returns true, if there is a secret reference in or below
+// v.
 func (v value) refuseSecrets(message string) bool {
 	found := len(referencesIn(v.Node)) > 0
 	if found {
@@ -98,7 +100,7 @@ func referencesIn(n *document.Node) []string {
 	return references
 }
 
-// findSecrets completes a file whose content has been parsed.
+// findSecrets validates the file's secret references, and sets Data and HasSecrets. Call it after parsing the content.
 func (f *File) findSecrets(v value) {
 	content := v.get("content")
 	isText := content.Is(document.String)
@@ -113,7 +115,8 @@ func (f *File) findSecrets(v value) {
 	f.HasSecrets = len(f.references()) > 0
 }
 
-// Secrets returns the references to secrets that the file's content needs.
+// Secrets returns the secret references, as written, that are needed to produce the file's content. It returns nil if
+// there are none. A reference that occurs twice is listed twice.
 func (f File) Secrets() []string {
 	if !f.HasSecrets {
 		return nil

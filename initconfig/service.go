@@ -69,10 +69,12 @@ func (t Target) parseTriggers(v value, section, manager string) []Value[Trigger]
 	return triggers
 }
 
-// NewTrigger is [Target.Trigger] for a Linux host.
+// NewTrigger returns a trigger for a Linux host. See [Target.Trigger].
 func NewTrigger(section, manager, name string) Trigger { return Linux.Trigger(section, manager, name) }
 
-// Trigger returns the trigger for a change to the named entry.
+// Trigger returns the trigger for a change to the entry called name in the given section of a config. manager is the
+// package manager for the "packages" section, and otherwise empty. For "files" and "sources", name is normalized with
+// [Target.PathKey].
 func (t Target) Trigger(section, manager, name string) Trigger {
 	if section == "files" || section == "sources" {
 		name = t.PathKey(name)

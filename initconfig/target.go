@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Target holds the rules of the operating system that Metadata is meant for, which need not be the one that reads it.
+// Target is the operating system that the Metadata is written for. It decides the rules for paths, line endings, and
+// package and service managers. It need not be the system that does the parsing.
 type Target uint8
 
 // The targets.
@@ -15,6 +16,7 @@ const (
 	Windows
 )
 
+// String returns "Linux" or "Windows".
 func (t Target) String() string {
 	if t == Windows {
 		return "Windows"
@@ -22,7 +24,7 @@ func (t Target) String() string {
 	return "Linux"
 }
 
-// packageManagers are in the order in which they run.
+// packageManagers returns the target's package managers, in the order in which they run.
 func (t Target) packageManagers() []string {
 	if t == Windows {
 		return []string{"msi", "python", "rubygems"}
@@ -37,7 +39,8 @@ func (t Target) serviceManagers() []string {
 	return []string{"sysvinit", "systemd"}
 }
 
-// hasManager reports whether v names one of the target's managers of a kind, and reports v if it doesn't.
+// hasManager reports whether v's key is one of managers(t). If it is not, hasManager records a diagnostic, in which
+// kind is "package manager" or "service manager".
 func (t Target) hasManager(v value, kind string, managers func(Target) []string) bool {
 	switch name := v.entry.Name; {
 	case slices.Contains(managers(t), name):
@@ -58,12 +61,12 @@ func (t Target) separators() string {
 	return "/"
 }
 
-// HasDrive reports whether a path starts as C:\ does.
+// HasDrive reports whether a path starts with a Windows drive and a separator, such as C:\ or C:/.
 func HasDrive(name string) bool {
 	return len(name) > 2 && name[1] == ':' && strings.ContainsRune(Windows.separators(), rune(name[2]))
 }
 
-// checkFilePath returns what is wrong with the path of a file, if anything.
+// checkFilePath describes what is wrong with a file's path. It returns "" if the path is valid.
 func (t Target) checkFilePath(name string) string {
 	rest := name
 	if t == Windows && HasDrive(name) {
@@ -82,7 +85,7 @@ func (t Target) checkFilePath(name string) string {
 	return ""
 }
 
-// driveOf returns the C: in \\?\C:\, or nothing.
+// driveOf returns the drive of an extended-length path, such as the C: in \\?\C:\. It returns "" if there is none.
 func driveOf(name string) string {
 	if rest := strings.TrimPrefix(name, `\\?\`); HasDrive(rest) {
 		return rest[:len("C:")]
@@ -92,7 +95,8 @@ func driveOf(name string) string {
 
 func isForbiddenOnWindows(r rune) bool { return r < ' ' || strings.ContainsRune(`<>:"|?*`, r) }
 
-// PathKey returns the same for every spelling of a path.
+// PathKey normalizes a path for comparison, so that different spellings of it give the same key. It cleans the path,
+// and for Windows also lowers its case and turns backslashes into slashes. It does not resolve links.
 func (t Target) PathKey(name string) string {
 	if t == Windows {
 		name = strings.ToLower(strings.ReplaceAll(name, `\`, "/"))
@@ -100,7 +104,7 @@ func (t Target) PathKey(name string) string {
 	return path.Clean(name)
 }
 
-// withLineEnds returns text as a program on the target writes it.
+// withLineEnds converts text to the target's line endings.
 func (t Target) withLineEnds(text string) string {
 	if t == Windows {
 		return strings.ReplaceAll(text, "\n", "\r\n")

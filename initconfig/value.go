@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// value is a node on its way into the model: it knows its path, and where its problems go.
+// value is a node that is being parsed. It carries the node's path, and the list that collects its diagnostics.
 type value struct {
 	*document.Node // nil if absent
 
@@ -21,7 +21,7 @@ type value struct {
 	problems *[]Diagnostic
 }
 
-// keyPath is the keys that lead to a value, last first.
+// keyPath is the chain of keys that leads to a value, linked from the last key to the first.
 type keyPath struct {
 	key    string
 	parent *keyPath
@@ -56,7 +56,7 @@ func (v value) report(severity Severity, code string, pos document.Pos, format s
 	*v.problems = append(*v.problems, Diagnostic{severity, code, pos, path, fmt.Sprintf(format, args...)})
 }
 
-// fail and warn are about the value itself, so they keep quiet if that is not known.
+// fail records an error about the value, and warn records a warning. Both do nothing if the value is unknown.
 func (v value) fail(format string, args ...any) {
 	if !v.unknown() {
 		v.report(Error, "bad-value", v.Pos, format, args...)
@@ -73,7 +73,7 @@ func (v value) absent() bool  { return v.Node == nil || v.Kind == document.Null 
 func (v value) unknown() bool { return v.Node != nil && len(v.Unknown) > 0 }
 func (v value) empty() bool   { return !pyvalue.Truthy(v.Node) }
 
-// isObject reports whether v can be read as an object, as an empty value of any kind can.
+// isObject reports whether v is an object or an empty value of any kind. If it is neither, isObject records an error.
 func (v value) isObject() bool {
 	if v.empty() || v.Kind == document.Object {
 		return true
@@ -105,7 +105,7 @@ func (v value) sortedEntries() []value {
 	return children
 }
 
-// record is [value.isObject] for an object with fixed keys, and warns of any others.
+// record is like [value.isObject], for an object with a fixed set of keys. It warns about keys that are not in known.
 func (v value) record(known ...string) bool {
 	for _, f := range v.Members() {
 		if !slices.Contains(known, f.Key) {
@@ -141,7 +141,7 @@ func (v value) items() []value {
 	return items
 }
 
-// anyText reads a scalar that may be empty.
+// anyText reads a scalar, which may be empty. A secret reference in it is an error.
 func (v value) anyText() Value[string] {
 	if v.IsScalar() && secretref.In(v.Text) {
 		v.report(Error, codeMisplacedSecret, v.Pos, misplacedSecret)
@@ -163,7 +163,7 @@ func (v value) scalar() Value[string] {
 	return Value[string]{}
 }
 
-// text reads a scalar, and takes an empty value as an absent one.
+// text is like [value.anyText], but treats an empty value as absent.
 func (v value) text() Value[string] {
 	if v.empty() && !v.Is(document.Number) && !v.Is(document.Bool) {
 		return Value[string]{}
@@ -210,7 +210,7 @@ func (v value) id() Value[uint32] {
 	return valueAt(uint32(id), v.Pos)
 }
 
-// checkName refuses a key that a tool would take as an option, or could not be given at all.
+// checkName records an error if v's key can't be passed to a tool as an argument, or would be read as an option.
 func (v value) checkName() {
 	switch name := v.entry.Name; {
 	case name == "" || strings.ContainsAny(name, "\x00\n"):
@@ -220,17 +220,18 @@ func (v value) checkName() {
 	}
 }
 
-// isPlain reports whether nothing in n is unresolved. It spares requireKnown building the path of every value.
-func isPlain(n *document.Node) bool {
+// isResolved reports whether n is free of unknown values and YAML tags. It lets requireKnown skip most values without
+// building their paths.
+func isResolved(n *document.Node) bool {
 	return n == nil || len(n.Unknown) == 0 && n.Tag == "" &&
-		!slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !isPlain(item) }) &&
-		!slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !isPlain(f.Value) })
+		!slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !isResolved(item) }) &&
+		!slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !isResolved(f.Value) })
 }
 
-// requireKnown reports what is still unresolved in or below v.
+// requireKnown records an error for each unknown value and each YAML tag in or below v.
 func (v value) requireKnown() {
 	switch {
-	case isPlain(v.Node):
+	case isResolved(v.Node):
 	case v.unknown():
 		for _, name := range v.Unknown {
 			v.report(Error, CodeUnresolved, v.Pos, "the value of %s is not known", name)

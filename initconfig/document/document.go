@@ -1,5 +1,5 @@
-// Package document reads JSON and YAML into one ordered tree in which every
-// value knows where it was written.
+// Package document parses JSON and YAML into a common tree of [Node] values. The tree keeps the order of keys, the
+// spelling of numbers, and the position of every value in the source. Start with [Parse].
 package document
 
 import (
@@ -13,19 +13,19 @@ import (
 	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
-// The limits on what is read.
+// Limits on the size of a document.
 const (
 	MaxSize  = 16 << 20 // bytes
 	maxDepth = 100
-	maxNodes = 100_000 // of YAML, with aliases expanded
-	// A value takes about 150 bytes of memory, and may take only two of JSON.
+	maxNodes = 100_000 // YAML nodes, with aliases expanded
+	// A value needs about 150 bytes of memory but as few as two bytes of JSON, so MaxSize alone is not enough.
 	maxJSONValues = 500_000
 )
 
 // Kind is the type of a value.
 type Kind uint8
 
-// The kinds of value, which are JSON's.
+// The kinds of value. They are the same as JSON's.
 const (
 	Null Kind = iota
 	Bool
@@ -35,18 +35,18 @@ const (
 	Object
 )
 
-// String names the kind as a message would: "a list".
+// String returns the kind as it is worded in messages, such as "a list".
 func (k Kind) String() string {
 	return [...]string{"null", "a boolean", "a number", "text", "a list", "an object"}[k]
 }
 
-// Pos is a place in a file. Lines and columns count from 1, columns in characters.
+// Pos is a position in a file. Lines and columns start at 1, and columns count characters, not bytes.
 type Pos struct {
 	File         string
 	Line, Column int
 }
 
-// String returns file:line:column, or nothing for text that came from no file.
+// String returns "file:line:column". It returns only the file if the line is unknown, and "" if there is no file.
 func (p Pos) String() string {
 	if p.File == "" || p.Line == 0 {
 		return p.File
@@ -54,31 +54,33 @@ func (p Pos) String() string {
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
 }
 
-// Node is a value. Its methods take a nil Node as one that is absent.
+// Node is one value in a document. A nil *Node stands for an absent value, and all methods accept it.
 type Node struct {
 	Kind Kind
-	// Bare marks a YAML scalar without quotes, whose type is the reader's guess.
+	// Bare is true for a plain YAML scalar, written without quotes, whose Kind the parser had to infer.
 	Bare bool
 	// Text is a string's value, a number as it was written, or "true" or "false".
-	Text   string
-	Items  []*Node
+	Text string
+	// Items holds a list's elements.
+	Items []*Node
+	// Fields holds an object's members, in the order written.
 	Fields []Field
 	// Tag is a YAML local tag, such as "!Ref".
 	Tag string
-	// Unknown names the inputs that were missing when this value was computed
-	// from a template. If there are any, Kind and Text are only a guess.
+	// Unknown names the template inputs that were missing when this value was computed. If it is not empty, Kind and
+	// Text are only a guess. [Parse] never sets it.
 	Unknown []string
 	Pos     Pos
 }
 
-// Field is a member of an object. Pos is the key's.
+// Field is a member of an object. Pos is the position of the key.
 type Field struct {
 	Key   string
 	Pos   Pos
 	Value *Node
 }
 
-// Get returns the value at key, or nil.
+// Get returns the value of key. It returns nil if n is not an object or has no such key.
 func (n *Node) Get(key string) *Node {
 	for _, f := range n.Members() {
 		if f.Key == key {
@@ -88,7 +90,7 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// Members returns an object's fields, and none for any other value.
+// Members returns an object's fields. It returns nil if n is not an object.
 func (n *Node) Members() []Field {
 	if n == nil {
 		return nil
@@ -96,18 +98,19 @@ func (n *Node) Members() []Field {
 	return n.Fields
 }
 
-// Is reports whether n is present and of the given kind.
+// Is reports whether n is non-nil and of the given kind.
 func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
 
-// IsScalar reports whether n is text, a number or a boolean.
+// IsScalar reports whether n is a string, a number or a boolean. Null is not a scalar.
 func (n *Node) IsScalar() bool { return n.Is(String) || n.Is(Number) || n.Is(Bool) }
 
-// Error is a fault in a document's syntax.
+// Error describes why a document could not be parsed: bad syntax, bad encoding or an exceeded limit.
 type Error struct {
 	Pos     Pos
 	Message string
 }
 
+// Error returns the message, preceded by as much of the position as is known.
 func (e *Error) Error() string {
 	if e.Pos.File == "" && e.Pos.Line > 0 {
 		return fmt.Sprintf("line %d, column %d: %s", e.Pos.Line, e.Pos.Column, e.Message)
@@ -119,7 +122,11 @@ func tooDeep(pos Pos) error {
 	return &Error{pos, fmt.Sprintf("nesting is deeper than the limit of %d levels", maxDepth)}
 }
 
-// Parse reads a JSON or YAML file in UTF-8, or in UTF-16 with a byte order mark. Its error is an [*Error].
+// Parse parses data as JSON or YAML. data must be UTF-8, or UTF-16 with a byte order mark, and at most [MaxSize] bytes.
+// If a key is repeated, its last value wins. Any error is an [*Error].
+//
+// file is the name to use in positions; Parse does not open it. Data that starts like JSON is parsed as JSON, and falls
+// back to YAML only if file ends in .yaml or .yml. Anything else is parsed as YAML.
 func Parse(file string, data []byte) (*Node, error) {
 	text, err := decode(file, data)
 	if err != nil {
@@ -136,14 +143,15 @@ func Parse(file string, data []byte) (*Node, error) {
 	return n, err
 }
 
-// looksLikeJSON also takes a leading comment of JavaScript's kind, so that the error can name it.
+// looksLikeJSON reports whether text starts like JSON. A leading JavaScript comment counts too, so that the error can
+// say that JSON has no comments.
 func looksLikeJSON(text []byte) bool {
 	start := bytes.TrimLeft(text, " \t\r\n")
 	marks := []string{"{", "[", "//", "/*"}
 	return slices.ContainsFunc(marks, func(mark string) bool { return bytes.HasPrefix(start, []byte(mark)) })
 }
 
-// ParseJSON is [Parse] for text that can only be JSON.
+// ParseJSON is like [Parse], but accepts only JSON.
 func ParseJSON(file string, data []byte) (*Node, error) {
 	text, err := decode(file, data)
 	if err != nil {
@@ -160,7 +168,7 @@ func decode(file string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, &Error{Pos{File: file}, err.Error()}
 	}
-	// Neither format allows a NUL, and UTF-16 without its mark is full of them.
+	// Neither format allows a NUL, and UTF-16 without a byte order mark is full of NULs.
 	if utf8.Valid(text) && !bytes.Contains(text, []byte{0}) {
 		return text, nil
 	}
@@ -174,7 +182,7 @@ func decode(file string, data []byte) ([]byte, error) {
 	}
 }
 
-// cursor turns rising byte offsets into positions, in one pass.
+// cursor converts byte offsets to positions in one pass over the text. The offsets must not decrease.
 type cursor struct {
 	text   []byte
 	offset int
@@ -206,9 +214,9 @@ func hasRepeat(fields []Field) bool {
 	return false
 }
 
-// lastWins gives a repeated key its first place and its last value, as a Python dict does.
+// lastWins removes repeated keys. As in a Python dict, a key stays where it first appeared and gets its last value.
 func lastWins(fields []Field) []Field {
-	const few = 8 // comparing these with each other is cheaper than a map
+	const few = 8 // up to this many fields, comparing every pair is cheaper than a map
 	if len(fields) <= few && !hasRepeat(fields) {
 		return fields
 	}

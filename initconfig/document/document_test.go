@@ -114,7 +114,7 @@ func TestErrors(t *testing.T) {
 }
 
 func TestLargeYAML(t *testing.T) {
-	// Were either read to its end, the error would be about the syntax there.
+	// If the parser read any of these to the end, it would report a syntax error instead of the limit.
 	for _, flood := range []string{
 		strings.Repeat("- x\n", 4_000_000) + "]",
 		"# \u2028" + strings.Repeat("- x\u0085", 3_000_000) + "]",
@@ -136,7 +136,7 @@ func TestLargeYAML(t *testing.T) {
 }
 
 func TestLargeJSON(t *testing.T) {
-	// With the list and the object, that is 500,000 values. Keys are none, nor is what a string holds.
+	// With the list and the object, that is 500,000 values. Keys and the contents of strings don't count.
 	most := `[{"k": "a, [\"b\": c"}, ` + strings.Repeat("[],", 499_996) + "\n0"
 	if n, err := document.Parse("f", []byte(most+"]")); err != nil || len(n.Items) != 499_998 {
 		t.Errorf("at the limit: %v", err)

@@ -7,7 +7,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// A document keeps what a map would lose: the order of keys, each value's place, and a number's own spelling.
+// A document keeps what a map would lose: the order of keys, each value's position, and how a number was written.
 func ExampleParse() {
 	root, err := document.Parse("versions.yaml", []byte("nginx: 1.20\ncurl: 8.5.0\n"))
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 )
 
-// parseJSON lets encoding/json judge the syntax, and then walks text that it knows to be valid.
-// That is several times faster than json.Decoder's tokens, whose error offsets are also inexact.
+// parseJSON has encoding/json validate the syntax, and then builds the tree from text that is known to be valid. That
+// is several times faster than using json.Decoder's tokens, whose error offsets are also inexact.
 func parseJSON(file string, text []byte) (*Node, error) {
 	r := jsonReader{text: text, cursor: newCursor(file, text)}
 	if !json.Valid(text) {
@@ -23,7 +23,7 @@ func parseJSON(file string, text []byte) (*Node, error) {
 	return r.value(1)
 }
 
-// countJSON refuses valid JSON that has too many values, before any is built.
+// countJSON returns an error if text, which must be valid JSON, has too many values. It builds no nodes.
 func countJSON(file string, text []byte) error {
 	r := jsonReader{text: text}
 	for values := 0; r.next < len(text); {
@@ -55,7 +55,7 @@ type jsonReader struct {
 	text   []byte
 	next   int
 	cursor *cursor
-	// fields holds those of the objects that are open, so that each gets a slice of just its size.
+	// fields is a stack of the fields of the objects being read, so that each object gets a slice of the exact size.
 	fields []Field
 }
 
@@ -85,7 +85,7 @@ func (r *jsonReader) syntaxError() error {
 	return &Error{pos, message}
 }
 
-// peek skips to the next token that carries meaning, and returns its first byte.
+// peek skips white space, commas and colons, and returns the first byte of the next token.
 func (r *jsonReader) peek() byte {
 	for strings.IndexByte(" \t\r\n,:", r.text[r.next]) >= 0 {
 		r.next++
@@ -171,7 +171,7 @@ func (r *jsonReader) string() string {
 	if escaped := r.skipString(); !escaped {
 		return string(r.text[start+1 : r.next-1])
 	}
-	// Go's escapes are JSON's, but for \/ and surrogate pairs.
+	// strconv.Unquote handles every JSON escape except \/ and surrogate pairs.
 	s, err := strconv.Unquote(string(r.text[start:r.next]))
 	if err != nil {
 		_ = json.Unmarshal(r.text[start:r.next], &s) // known to be valid

@@ -11,22 +11,23 @@ const (
 	flowMarks = ",[]{}"
 )
 
-// skimmer finds where YAML has too many values without building them. The library can limit only depth and aliases,
-// and makes its whole tree before we can count it. That is why this stays: without it, refusing 16 MiB of tiny values
-// takes 3 to 5 s and 0.9 to 1.7 GiB, against 0.2 s and 64 MiB. In doubt, it counts too few.
+// skimmer counts the values in YAML text without building them. When in doubt, it counts too few.
+//
+// The YAML library can limit only depth and aliases, and builds its whole tree before we can count the nodes. Without
+// the skimmer, refusing 16 MiB of tiny values takes 3 to 5 s and 0.9 to 1.7 GiB. With it, that takes 0.2 s and 64 MiB.
 type skimmer struct {
 	text []byte
 	next int
-	// line is where the current line starts, and entry where the current key, with its tag and anchor, does.
+	// line is the offset of the current line. entry is the offset of the current key, including its tag and anchor.
 	line, entry int
-	// parent is the column of the last key or dash, beyond which a scalar's further lines lie.
+	// parent is the column of the last key or dash. A scalar's continuation lines are indented further than that.
 	parent int
-	flow   int
+	flow   int // depth of nesting in [] and {}
 }
 
-// pastLimit returns the offset by which text has more than limit values.
+// pastLimit reports whether text has more than limit values, and if so the offset at which the limit is exceeded.
 func pastLimit(text []byte, limit int) (offset int, past bool) {
-	// The library ends a line at these too. As many plain breaks keep the offsets.
+	// The library treats these as line breaks too. Replacing each byte with a newline keeps the offsets the same.
 	for _, rare := range []string{"\u0085", "\u2028", "\u2029"} {
 		if bytes.Contains(text, []byte(rare)) {
 			text = bytes.ReplaceAll(text, []byte(rare), bytes.Repeat([]byte("\n"), len(rare)))
@@ -76,7 +77,7 @@ func (s *skimmer) token() bool {
 		s.entry = -1
 		return c != '?'
 	case c == '|' || c == '>':
-		s.furtherLines()
+		s.skipContinuation()
 	default:
 		s.plain()
 	}
@@ -110,14 +111,14 @@ func (s *skimmer) plain() {
 			s.flow > 0 && s.is(s.next, flowMarks):
 			return
 		case s.flow == 0 && s.is(s.next, breaks):
-			s.furtherLines()
+			s.skipContinuation()
 			return
 		}
 	}
 }
 
-// furtherLines moves to the end of a scalar's last line.
-func (s *skimmer) furtherLines() {
+// skipContinuation skips a scalar's continuation lines, and stops at the end of the last one.
+func (s *skimmer) skipContinuation() {
 	for s.skipTo(breaks); s.next < len(s.text); s.skipTo(breaks) {
 		first := s.next + 1
 		for first < len(s.text) && s.is(first, " \t") {

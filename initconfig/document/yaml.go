@@ -12,7 +12,7 @@ import (
 )
 
 func parseYAML(file string, text []byte) (*Node, error) {
-	// A block scalar on the last line must not depend on whether the editor ended the file.
+	// Add a final newline, so that a block scalar on the last line is the same whether or not the editor wrote one.
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(slices.Clip(text), '\n')
 	}
@@ -81,7 +81,7 @@ func (r *yamlReader) syntaxError(err error) error {
 	case load.ContextMsg != "" && load.ContextMark.Line != pos.Line:
 		message += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, load.ContextMark.Line)
 	}
-	// Text copied from a web page has these, and the fault often shows only on the next line.
+	// Text copied from a web page often has no-break spaces, and the error often shows only on the next line.
 	for _, number := range []int{pos.Line, load.ContextMark.Line, pos.Line - 1} {
 		if strings.Contains(r.line(number), "\u00a0") {
 			message += fmt.Sprintf("; line %d has a no-break space (U+00A0), which YAML doesn't take for a space",

@@ -1,7 +1,7 @@
-// Package mustache renders Mustache templates with the same results as
-// Python's chevron, which AWS's cfn-init uses. Partials are always empty.
+// Package mustache renders Mustache templates with the same results as Python's chevron, which AWS's cfn-init uses.
+// Partials are always empty. Errors give a line number but never quote the template, because it is a file's content.
 //
-// Errors give a line but never quote the template, which is a file's content.
+// This package is not part of the stable API, and may change in any release.
 package mustache
 
 import (
@@ -35,10 +35,10 @@ type element struct {
 
 type parser struct {
 	rest        string
-	offset      int // of rest
+	offset      int // where rest starts in the template
 	line        int
 	open, close string
-	lineStart   bool // nothing but standalone tags came since the last newline
+	lineStart   bool // true if only standalone tags have come since the last newline
 }
 
 func parse(template string) ([]*element, error) {
@@ -77,7 +77,7 @@ func parse(template string) ([]*element, error) {
 	return stack[0].body, nil
 }
 
-// next reads some text and the tag after it. At the end, the tag is a comment.
+// next returns the text up to the next tag, and that tag. At the end of the template, it returns a dummy comment tag.
 func (p *parser) next() (string, *element, error) {
 	text, _, _ := strings.Cut(p.rest, p.open)
 	p.skip(min(len(text)+len(p.open), len(p.rest)))
@@ -88,7 +88,7 @@ func (p *parser) next() (string, *element, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	// A tag that prints nothing and has a line to itself takes the line with it.
+	// If a tag prints nothing and is alone on its line, the whole line is dropped.
 	lastBreak := strings.LastIndexByte(text, '\n')
 	prints := tag.kind == escaped || tag.kind == raw
 	p.lineStart = (p.lineStart || lastBreak >= 0) && isBlank(text[lastBreak+1:]) && !prints

@@ -11,29 +11,32 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// maxWork bounds the bytes written plus the tags visited, since nested sections multiply.
+// maxWork limits the bytes written plus the tags visited, because nested sections multiply the work.
 const maxWork = 32 << 20
 
 // Result is a rendered template.
 type Result struct {
 	Text string
-	// Escaped holds, for each name, the first tag whose value HTML escaping changed, which is rarely meant.
+	// Escaped lists the tags whose value was changed by HTML escaping, which the author rarely intends. It has only the
+	// first such tag for each name.
 	Escaped []Tag
 }
 
-// Tag is a tag, and its offsets in the template.
+// Tag is a tag's name, and its byte offsets in the template.
 type Tag struct {
 	Name       string
 	Start, End int
 }
 
-// Render fills template from context. A reference to a secret, in either, comes out as it went in.
+// Render renders template with the variables in context. Secret references, in the template or in the context, are
+// copied to the result unchanged. Render returns an error if the template is malformed or the result is too large.
 func Render(template string, context *document.Node) (Result, error) {
-	r := renderer{keepsTags: true, expand: func(reference string) (string, error) { return reference, nil }}
+	r := renderer{keepsReferences: true, expand: func(reference string) (string, error) { return reference, nil }}
 	return r.run(template, context)
 }
 
-// RenderDownload is [Render] for a template that can't refer to secrets. expand gives the value of one in the context.
+// RenderDownload is like [Render], for a downloaded template, which is not allowed to refer to secrets itself. Each
+// secret reference that comes from the context is replaced with the value that expand returns for it.
 func RenderDownload(template string, context *document.Node, expand func(string) (string, error)) (Result, error) {
 	r := renderer{expand: expand}
 	return r.run(template, context)
@@ -50,9 +53,9 @@ func (r *renderer) run(template string, context *document.Node) (Result, error) 
 }
 
 type renderer struct {
-	// keepsTags tells that a tag may be a reference to a secret.
-	keepsTags bool
-	expand    func(reference string) (string, error)
+	// keepsReferences is true if a tag that is a secret reference is copied to the output, instead of being looked up.
+	keepsReferences bool
+	expand          func(reference string) (string, error)
 
 	out     strings.Builder
 	html    *strings.Replacer
@@ -75,7 +78,7 @@ func (r *renderer) render(elements []*element, scopes []*document.Node) error {
 				return err
 			}
 		default:
-			for _, scope := range passes(e, lookup(e.text, scopes)) {
+			for _, scope := range sectionScopes(e, lookup(e.text, scopes)) {
 				if err := r.render(e.body, append(scopes, scope)); err != nil {
 					return err
 				}
@@ -85,8 +88,8 @@ func (r *renderer) render(elements []*element, scopes []*document.Node) error {
 	return nil
 }
 
-// passes returns the scope for each time that a section's body is rendered.
-func passes(e *element, value *document.Node) []*document.Node {
+// sectionScopes returns one scope for each time that a section's body is to be rendered.
+func sectionScopes(e *element, value *document.Node) []*document.Node {
 	switch truthy := pyvalue.Truthy(value); {
 	case e.kind == inverted && !truthy:
 		return []*document.Node{{Kind: document.Bool, Text: "true"}}
@@ -100,13 +103,13 @@ func passes(e *element, value *document.Node) []*document.Node {
 }
 
 func (r *renderer) print(e *element, scopes []*document.Node) (err error) {
-	if r.keepsTags && secretref.IsTag(e.text) {
+	if r.keepsReferences && secretref.IsTag(e.text) {
 		r.out.WriteString("{{" + e.text + "}}")
 		return nil
 	}
 	value := lookup(e.text, scopes)
 	if e.kind == escaped && e.text == "." && len(scopes) > 1 && value.Is(document.Bool) {
-		value = scopes[len(scopes)-2] // inside a condition, the dot is still the item around it
+		value = scopes[len(scopes)-2] // inside a boolean section, {{.}} still means the enclosing item
 	}
 	if value == nil {
 		return nil
@@ -132,7 +135,8 @@ func (r *renderer) escape(e *element, text string) string {
 	return r.html.Replace(text)
 }
 
-// lookup finds a name in the innermost scope that has all of it. Null and empty values come back as nil.
+// lookup returns the value of a dotted name from the innermost scope in which the whole name resolves. It returns nil
+// for a missing name, a null, or an empty list or object.
 func lookup(name string, scopes []*document.Node) *document.Node {
 	if name == "." {
 		return scopes[len(scopes)-1]
@@ -169,7 +173,7 @@ func child(n *document.Node, name string) *document.Node {
 	return nil
 }
 
-// index counts negative indexes from the end, as Python does.
+// index returns list[i], if i is in range. A negative i counts from the end, as in Python.
 func index[T any](list []T, i int) (item T, ok bool) {
 	if i < 0 {
 		i += len(list)

@@ -1,5 +1,7 @@
-// Package pyvalue treats documents as Python does. What AWS's helpers write
-// into files, variables and state is Python's spelling, and people depend on it.
+// Package pyvalue formats, compares and tests document values as Python does. AWS's helpers are written in Python, and
+// users depend on how they format values in files, environment variables and state.
+//
+// This package is not part of the stable API, and may change in any release.
 package pyvalue
 
 import (
@@ -12,10 +14,10 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// JSON returns what json.dumps(n) does.
+// JSON formats n as Python's json.dumps(n) does.
 func JSON(n *document.Node) string { return string(dump(n, "")) }
 
-// IndentedJSON returns what json.dumps(n, indent=4) does.
+// IndentedJSON formats n as Python's json.dumps(n, indent=4) does.
 func IndentedJSON(n *document.Node) []byte { return dump(n, "\n") }
 
 func dump(n *document.Node, newline string) []byte {
@@ -24,7 +26,7 @@ func dump(n *document.Node, newline string) []byte {
 	return b.Bytes()
 }
 
-// estimate is a little over the size of most values, so that large ones aren't copied as the buffer grows.
+// estimate guesses the size of n as JSON. It errs on the high side, so that the buffer rarely has to grow.
 func estimate(n *document.Node, indent, step int) int {
 	if n == nil {
 		return 0

@@ -7,7 +7,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// Strings returns the values in or below n that are text, which keys are not.
+// Strings iterates over the string values in or below n. It skips the keys of objects.
 func Strings(n *document.Node) iter.Seq[*document.Node] {
 	return func(yield func(*document.Node) bool) { eachString(n, yield) }
 }
@@ -23,7 +23,7 @@ func eachString(n *document.Node, yield func(*document.Node) bool) (more bool) {
 		!slices.ContainsFunc(n.Fields, func(f document.Field) bool { return !eachString(f.Value, yield) })
 }
 
-// Clone is copy.deepcopy(n).
+// Clone returns a deep copy of n, like Python's copy.deepcopy.
 func Clone(n *document.Node) *document.Node {
 	if n == nil {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// Truthy is bool(n): false for what is absent, null, false, zero or empty.
+// Truthy is Python's bool(n). It returns false if n is absent, null, false, zero or empty.
 func Truthy(n *document.Node) bool {
 	switch {
 	case n.Is(document.Bool):
@@ -44,7 +44,7 @@ func Equal(a, b *document.Node) bool {
 	return a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, Equal)
 }
 
-// Lookup returns the value at a dotted path, in which `\.` is a literal dot, or nil.
+// Lookup returns the value at a dotted path of keys, or nil if there is none. `\.` in the path is a literal dot.
 func Lookup(n *document.Node, path string) *document.Node {
 	if path == "" {
 		return n
@@ -64,7 +64,7 @@ func Lookup(n *document.Node, path string) *document.Node {
 	return n
 }
 
-// Str is str(n).
+// Str formats n as Python's str(n) does. n must not be nil.
 func Str(n *document.Node) string {
 	if n.Is(document.String) {
 		return n.Text
@@ -124,7 +124,7 @@ func quote(s string) string {
 	return string(mark) + b.String() + string(mark)
 }
 
-// number respells a JSON or YAML number as Python prints it after reading it.
+// number formats the text of a JSON or YAML number as Python would print it after parsing it.
 func number(text string) string {
 	if text != "" && text[0] != '0' && strings.Trim(text, "0123456789") == "" {
 		return text
