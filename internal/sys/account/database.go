@@ -1,4 +1,4 @@
-// Package account looks up, creates and changes users and groups.
+// Package account looks up users and groups, and plans the commands that create or change them.
 package account
 
 import (
@@ -30,14 +30,14 @@ type Group struct {
 	Members []string
 }
 
-// Database reads the local files itself, and asks getent about any other
-// name, since a static program can't load NSS modules such as SSSD's.
+// Database looks up the host's users and groups. It reads /etc/passwd and /etc/group itself, and asks getent about any
+// other name, because a static program can't load NSS modules such as SSSD's. It is not safe for concurrent use.
 type Database struct {
 	runner        *proc.Runner
 	passwd, group table
 }
 
-// NewDatabase returns the host's accounts.
+// NewDatabase returns a Database of the host's accounts, which uses runner to run getent and id.
 func NewDatabase(runner *proc.Runner) *Database {
 	return &Database{
 		runner: runner,
@@ -46,7 +46,7 @@ func NewDatabase(runner *proc.Runner) *Database {
 	}
 }
 
-// User looks up a user by name.
+// User looks up a user by name. The error wraps [ErrUnknown] if there is no such user.
 func (d *Database) User(ctx context.Context, name string) (User, error) {
 	row, err := d.passwd.find(ctx, d.runner, name)
 	if err != nil {
@@ -60,7 +60,7 @@ func (d *Database) User(ctx context.Context, name string) (User, error) {
 	return User{row[0], uid, gid, row[5], row[6]}, nil
 }
 
-// Group looks up a group by name.
+// Group looks up a group by name. The error wraps [ErrUnknown] if there is no such group.
 func (d *Database) Group(ctx context.Context, name string) (Group, error) {
 	row, err := d.group.find(ctx, d.runner, name)
 	if err != nil {
@@ -73,8 +73,8 @@ func (d *Database) Group(ctx context.Context, name string) (Group, error) {
 	return Group{row[0], gid, strings.Split(row[3], ",")}, nil
 }
 
-// table is /etc/passwd or /etc/group, with the names that NSS has added. It is read again when the file changes.
-// It is not parsed with moby/sys/user, which drops the ids from 2^31 up that directories do hand out.
+// table caches /etc/passwd or /etc/group, plus the entries that getent has found. It is reloaded when the file changes.
+// moby/sys/user is no use here: it drops ids of 2^31 and up, which directory services do assign.
 type table struct {
 	name, path string
 	columns    int
@@ -89,7 +89,7 @@ func (t *table) refresh() {
 	}
 	t.read = info
 	t.rows = map[string][]string{}
-	data, _ := os.ReadFile(t.path) // getent is the judge of a host without it
+	data, _ := os.ReadFile(t.path) // if the file is missing, every lookup goes to getent
 	for line := range strings.Lines(string(data)) {
 		if row := t.split(line); row != nil && t.rows[row[0]] == nil {
 			t.rows[row[0]] = row

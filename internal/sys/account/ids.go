@@ -2,7 +2,8 @@ package account
 
 import "context"
 
-// IDs caches the ids of names, and the names that have none, for as long as no account changes.
+// IDs caches lookups of user and group ids, including failed lookups. Call [IDs.Forget] when an account may have
+// changed.
 type IDs struct {
 	db            *Database
 	users, groups map[string]lookup

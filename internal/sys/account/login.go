@@ -12,7 +12,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// LoginShell returns the user's shell, or /bin/sh if they have none that runs commands.
+// LoginShell returns the user's shell, or /bin/sh if that shell is missing or doesn't run commands, like nologin.
 func (u User) LoginShell() string {
 	_, err := os.Stat(u.Shell)
 	if err != nil || slices.Contains([]string{"nologin", "false", "true"}, filepath.Base(u.Shell)) {
@@ -45,7 +45,7 @@ func (d *Database) Become(ctx context.Context, u User, c *proc.Command) error {
 	return nil
 }
 
-// ExpandHome expands a leading ~ or ~user. As in a shell, an unknown user is left as it is.
+// ExpandHome expands a leading ~ or ~user in path. As in a shell, the path is unchanged if the user is unknown.
 func (d *Database) ExpandHome(ctx context.Context, path string) string {
 	if !strings.HasPrefix(path, "~") {
 		return path

@@ -12,16 +12,18 @@ import (
 	"example.com/cfn-bootstrap/initconfig"
 )
 
-// Plan is the command that makes an account as it is declared.
+// Plan is the command that brings a user or group in line with its declaration.
 type Plan struct {
-	// Args is empty if the account is right already.
+	// Args is the command line. It is empty if nothing needs to change.
 	Args []string
-	New  bool
-	// Changes describes what differs about an existing user, and Dropped lists the groups that it would leave.
+	// New is true if the command creates the account.
+	New bool
+	// For an existing user, Changes lists the keys that differ, and Dropped lists the groups that the user would leave.
 	Changes, Dropped []string
 }
 
-// PlanGroup compares a group with the host's.
+// PlanGroup returns the plan that creates the group if it is missing. It returns an error if the group exists with
+// another gid.
 func (d *Database) PlanGroup(ctx context.Context, want initconfig.Group) (Plan, error) {
 	have, err := d.Group(ctx, want.Name)
 	switch {
@@ -37,7 +39,8 @@ func (d *Database) PlanGroup(ctx context.Context, want initconfig.Group) (Plan, 
 	return Plan{}, err
 }
 
-// PlanUser compares a user with the host's.
+// PlanUser returns the plan that creates or updates the user. It returns an error if the user exists with another uid,
+// or if one of the user's groups doesn't exist.
 func (d *Database) PlanUser(ctx context.Context, want initconfig.User) (Plan, error) {
 	var groups []Group
 	for _, name := range want.Groups {
@@ -84,7 +87,7 @@ func (d *Database) planNewUser(ctx context.Context, want initconfig.User, groups
 	if want.UID.Set {
 		args = append(args, "-u", fmt.Sprint(want.UID.V))
 	}
-	// useradd would refuse to make the user's own group a second time.
+	// useradd fails if a group with the user's name exists, unless it is told to use that group.
 	if namesake, err := d.Group(ctx, want.Name); err == nil {
 		args = append(args, "-g", strconv.Itoa(namesake.GID))
 	}

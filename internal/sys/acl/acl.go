@@ -1,3 +1,3 @@
-// Package acl keeps files from a host's ordinary users where modes can't: on Windows.
-// A private file is open only to SYSTEM and Administrators. Elsewhere the mode decides, and this adds nothing.
+// Package acl restricts access to files. On Windows, where modes can't do that, it uses access lists: a private file is
+// open only to SYSTEM and Administrators. On Unix it relies on modes.
 package acl

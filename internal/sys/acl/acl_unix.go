@@ -18,11 +18,12 @@ func MkdirPrivate(path string) error {
 	return nil
 }
 
-// IsOpenToAll reports whether an access list lets every user at a file, whatever its mode.
+// IsOpenToAll reports whether a file's access list lets in every user. It is always false on Unix, where the mode
+// decides.
 func IsOpenToAll(string) bool { return false }
 
 // ModeIsOpen reports whether a file's mode gives rights to anyone but its owner.
 func ModeIsOpen(info fs.FileInfo) bool { return info.Mode()&0o077 != 0 }
 
-// HasTrustedOwner is true, since only root can write to /var/lib.
+// HasTrustedOwner is always true on Unix, because only root can write to /var/lib.
 func HasTrustedOwner(*os.File) bool { return true }

@@ -12,8 +12,8 @@ import (
 
 const trustedInstaller = "S-1-5-80-956008885-3418522649-1831038044-1853292631-2271478464"
 
-// Private returns the attributes with which to create a private file or directory.
-// A process that isn't elevated is let in too, or it would lock itself out.
+// Private returns the security attributes for creating a private file or directory. If this process isn't elevated, its
+// user gets access too, or the process would lock itself out.
 func Private() (*windows.SecurityAttributes, error) {
 	const administrators = "D:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)"
 	sddl := "O:BA" + administrators
@@ -31,7 +31,7 @@ func Private() (*windows.SecurityAttributes, error) {
 	return attributes, err
 }
 
-// MkdirPrivate makes a directory, with any missing parents, and closes it and all in it to other users.
+// MkdirPrivate makes a directory, with any missing parents, and closes it and its contents to other users.
 func MkdirPrivate(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
@@ -46,7 +46,7 @@ func MkdirPrivate(path string) error {
 	}
 	if errors.Is(err, fs.ErrExist) {
 		err = nil
-		if allows(path, func(sid *windows.SID) bool { return !isTrusted(sid) }) { // as AWS's helpers leave it
+		if allows(path, func(sid *windows.SID) bool { return !isTrusted(sid) }) { // AWS's helpers leave it open
 			owner, _, _ := private.SecurityDescriptor.Owner()
 			err = set(path, private.SecurityDescriptor, owner)
 		}
@@ -57,7 +57,7 @@ func MkdirPrivate(path string) error {
 	return nil
 }
 
-// Copy gives one file the access list of another. What was inherited is inherited afresh.
+// Copy gives the file to the access list of the file from. Inherited entries come from to's own directory.
 func Copy(to, from string) error {
 	descriptor, err := get(from)
 	if err != nil {
@@ -71,7 +71,7 @@ func get(path string) (*windows.SECURITY_DESCRIPTOR, error) {
 	return windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, parts)
 }
 
-// set applies a descriptor's access list, and the owner if there is one.
+// set applies a descriptor's access list to path, and sets the owner unless owner is nil.
 func set(path string, descriptor *windows.SECURITY_DESCRIPTOR, owner *windows.SID) error {
 	list, _, err := descriptor.DACL()
 	if err != nil {
@@ -89,8 +89,8 @@ func set(path string, descriptor *windows.SECURITY_DESCRIPTOR, owner *windows.SI
 	return windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, parts, owner, nil, list, nil)
 }
 
-// IsOpenToAll reports whether a file's access list names one of the groups that every user is in.
-// An administrator may well let a service's own account read a private file.
+// IsOpenToAll reports whether a file's access list grants access to a group that contains every user. Other grants
+// don't count, because an administrator may well let a service's account read a private file.
 func IsOpenToAll(path string) bool {
 	return allows(path, func(sid *windows.SID) bool {
 		return sid.IsWellKnown(windows.WinWorldSid) || sid.IsWellKnown(windows.WinAuthenticatedUserSid) ||
@@ -98,7 +98,8 @@ func IsOpenToAll(path string) bool {
 	})
 }
 
-// allows reports whether a file gives rights to someone who matches. One without a list gives them to all.
+// allows reports whether a file's access list grants rights to a SID that matches. A missing or unreadable list counts
+// as granting them to everyone.
 func allows(path string, matches func(*windows.SID) bool) bool {
 	descriptor, err := get(path)
 	if err != nil {
@@ -140,5 +141,5 @@ func isTrusted(sid *windows.SID) bool {
 	return sid.String() == trustedInstaller || err == nil && sid.Equals(user.User.Sid)
 }
 
-// ModeIsOpen is false, as a mode on Windows says nothing of other users.
+// ModeIsOpen is always false on Windows, where a mode says nothing about other users.
 func ModeIsOpen(fs.FileInfo) bool { return false }

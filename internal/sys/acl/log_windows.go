@@ -14,7 +14,7 @@ func RestrictLog(f *os.File) error {
 	return set(f.Name(), private.SecurityDescriptor, nil)
 }
 
-// IsRestrictedLog reports whether the log at path is as [RestrictLog] leaves it.
+// IsRestrictedLog reports whether the log at path exists and is closed to ordinary users.
 func IsRestrictedLog(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil && !IsOpenToAll(path)

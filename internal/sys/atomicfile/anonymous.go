@@ -8,10 +8,10 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// Anonymous returns a private file that has no name, so that nothing is left if we are killed.
-// It is in the first of dirs that takes one, preferring those on a disk to those in memory.
+// Anonymous creates a private temporary file with no name, so that nothing is left behind if the process is killed. It
+// uses the first of dirs that works, trying those on disk before those in memory.
 func Anonymous(dirs ...string) (*os.File, error) {
-	err := errors.New("there is no directory for it")
+	err := errors.New("no temporary directory is available")
 	for _, inMemory := range []bool{false, true} {
 		for _, dir := range dirs {
 			if dir == "" || isInMemory(dir) != inMemory {
@@ -39,8 +39,8 @@ func anonymousIn(dir string) (*os.File, error) {
 	return f, nil
 }
 
-// Adopt gives an anonymous file's content the new name path: without copying
-// it, if the system allows and mustCopy is false. It returns the file at path.
+// Adopt makes the content of f, a file from [Anonymous], appear at the new path, and returns that file, open. It links
+// f there if the system allows and mustCopy is false. Otherwise it copies f. It does not close f.
 func Adopt(f *os.File, path string, mustCopy bool) (*os.File, error) {
 	info, err := f.Stat()
 	if err != nil {

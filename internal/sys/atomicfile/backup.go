@@ -9,8 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// NoteNew records that path did not exist before the batch made it, so that it never gets a backup.
-// A move does so itself; this is for the files in a directory that is staged whole.
+// NoteNew records that the batch created path, so that path never gets a backup. Moves record this automatically. Call
+// NoteNew for the files inside a directory that is staged and moved as a whole.
 func (b *Batch) NoteNew(path string) {
 	if _, known := b.backups[path]; !known {
 		b.setBackup(path, "")
@@ -24,7 +24,8 @@ func (b *Batch) setBackup(path, backup string) {
 	b.backups[path] = backup
 }
 
-// needsBackup reports whether a move replaces what must be kept: a directory, or anything that isn't the batch's own.
+// needsBackup reports whether a move replaces something that must be kept: a directory, or any file that the batch did
+// not write itself.
 func (b *Batch) needsBackup(m Move) bool {
 	_, ours := b.backups[m.Path]
 	return m.Replaces != nil && m.Backup != "" && (!ours || m.Replaces.IsDir())
@@ -39,7 +40,7 @@ func (b *Batch) displacesDirectory(m Move) bool {
 	return m.Replaces.IsDir() || err == nil && earlier.IsDir()
 }
 
-// makeBackupDir makes the directory, in our own state, of a backup that doesn't lie beside its file.
+// makeBackupDir creates the parent directory of a backup that goes in our state directory instead of beside its file.
 func (m Move) makeBackupDir() error {
 	if filepath.Dir(m.Backup) == filepath.Dir(m.Path) {
 		return nil
@@ -47,7 +48,8 @@ func (m Move) makeBackupDir() error {
 	return os.MkdirAll(filepath.Dir(m.Backup), 0o700)
 }
 
-// makeWay renames what no move can replace: a directory, and a backup whose place one needs.
+// makeWay clears the way for a move that involves a directory, which a rename can't overwrite. It renames any earlier
+// backup to an unused name, and then moves a directory at m.Path to m.Backup.
 func (b *Batch) makeWay(m Move) error {
 	if err := m.makeBackupDir(); err != nil {
 		return err
@@ -72,7 +74,8 @@ func (b *Batch) MoveAside(path string) (string, error) {
 	return backup, b.rename(path, backup)
 }
 
-// backUp keeps what a move replaces. A file stays where it is, so that the path never lacks one.
+// backUp makes the backup of what a move replaces. A file is linked or copied, not moved, so that its path never goes
+// missing.
 func (b *Batch) backUp(m Move) error {
 	if m.Replaces == nil {
 		b.NoteNew(m.Path)
@@ -82,7 +85,7 @@ func (b *Batch) backUp(m Move) error {
 	}
 	b.setBackup(m.Path, m.Backup)
 	if m.Replaces.IsDir() {
-		return nil // it has been moved
+		return nil // makeWay has already moved it
 	}
 	if err := m.makeBackupDir(); err != nil {
 		return err
@@ -90,7 +93,8 @@ func (b *Batch) backUp(m Move) error {
 	return b.Restore(m.Path, m.Backup)
 }
 
-// restrictBackup closes this batch's backup of path to those who can't read a file with the attributes limit.
+// restrictBackup tightens this batch's backup of path, so that nobody can read it who couldn't read a file with the
+// attributes limit.
 func (b *Batch) restrictBackup(path string, limit Attributes) error {
 	backup := b.backups[path]
 	if backup == "" {
@@ -100,7 +104,7 @@ func (b *Batch) restrictBackup(path string, limit Attributes) error {
 	if err != nil {
 		return nil //nolint:nilerr // a command has removed it
 	}
-	if info.IsDir() { // whoever may read it may search it
+	if info.IsDir() { // whoever may read a directory may also search it
 		limit.Mode |= 0o700 | limit.Mode&0o044>>2
 	}
 	want := AttributesOf(info).restrictedTo(limit, hasACL(backup))
@@ -110,7 +114,7 @@ func (b *Batch) restrictBackup(path string, limit Attributes) error {
 	case info.IsDir():
 		err = b.Change(Change{Path: backup, Old: info, Want: want})
 	case info.Mode().IsRegular():
-		// A copy, since the old file may have other names, and until the move it has path.
+		// Change a copy, because the backup shares its inode with any other hard links and, until the move, with path.
 		err = b.replace(backup, func(temp string) error { return duplicate(backup, temp, info, want, isLabel) })
 	}
 	if err != nil {
@@ -119,8 +123,8 @@ func (b *Batch) restrictBackup(path string, limit Attributes) error {
 	return nil
 }
 
-// restrictedTo takes away the rights that limit doesn't give, and gives nobody any.
-// With an ACL, the group's bits stand for other users and groups too.
+// restrictedTo returns a without the permissions that limit doesn't grant. It never adds any. listed is true if the
+// file has an ACL, in which case the group bits apply to other users and groups too.
 func (a Attributes) restrictedTo(limit Attributes, listed bool) Attributes {
 	a.Mode &= limit.Mode
 	if limit.Mode&0o044 == 0o044 { // everyone can read it
@@ -129,7 +133,7 @@ func (a Attributes) restrictedTo(limit Attributes, listed bool) Attributes {
 	if a.GID != limit.GID || listed {
 		a.Mode &^= 0o077
 	}
-	if a.UID != limit.UID && a.UID != 0 { // an owner can undo any mode
+	if a.UID != limit.UID && a.UID != 0 { // an owner could chmod the file back
 		a.UID = os.Geteuid()
 		a.Mode &= 0o777
 	}
@@ -143,7 +147,7 @@ func CopyLabel(to *os.File, path string) {
 
 func isLabel(attribute string) bool { return attribute == labelAttribute }
 
-// UnusedName returns the first of path2, path3 and so on that nothing has.
+// UnusedName returns the first of path2, path3 and so on that does not exist.
 func UnusedName(path string) string {
 	for i := 2; ; i++ {
 		name := fmt.Sprint(path, i)

@@ -15,49 +15,54 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// Up to this many files are synced one by one, all at once. Past it the whole file system
-// is synced, which is far cheaper a file but also waits for other programs' writes.
+// Up to fewFiles files are synced individually, in parallel. Beyond that, the whole file system is synced, which is far
+// cheaper per file but also waits for other programs' writes.
 const fewFiles = 64
 
-// Batch puts many files in place for the price of three trips to the disk: for where they are staged, for their
-// content, and for their names. A run has one, and changes the host's files only through [Batch.Commit],
-// [Batch.Change], [Batch.MkdirAll], [Batch.MoveAside] and [Batch.Remove].
-// None of these follows a link that [safepath] doesn't trust.
+// Batch puts many files in place with only three rounds of syncing: for the list of staging directories, for the files'
+// content, and for their names. Write each file under a [Stage.TempName], pass it to [Batch.Written], queue its move
+// with [Batch.Add], and then call [Batch.Commit].
+//
+// A run has one Batch, and changes the host's files only through [Batch.Commit], [Batch.Change], [Batch.MkdirAll],
+// [Batch.MoveAside] and [Batch.Remove]. None of these follows a link that [safepath] doesn't trust.
 type Batch struct {
 	*Stage
 	Labeler Labeler
-	// OnIntents, if set, hears of changes before they are made, and can refuse them.
+	// OnIntents is called before changes are made. If it returns an error, they are not made. It may be nil.
 	OnIntents func([]Intent) error
-	// Halted, if set, is asked right before each change. Once it returns an error, the host is left as it is.
+	// Halted is called right before each change. If it returns an error, the change is not made. It may be nil.
 	Halted func() error
-	// BackupFor, if set, returns where another step of the run would keep a backup of path, or "".
+	// BackupFor returns where another step of the run would keep a backup of path, or "" for none. It may be nil.
 	BackupFor func(path string) string
 
 	announced map[Intent]bool
 	moves     []Move
 	newDirs   []string
 	written   []*os.File
-	// volumes holds a file on each file system that is to be synced whole.
+	// volumes holds one open file on each file system that is to be synced as a whole, by device number.
 	volumes map[uint64]*os.File
-	// backups outlives commits. It maps each path that was written to the backup of what the host had, or to "".
+	// backups maps each path that the batch has written to the backup of the host's original, or to "" if the path was
+	// new. It persists across commits.
 	backups map[string]string
 }
 
 // Move is a staged file, link or directory, and where it goes.
 type Move struct {
-	// Path has no symbolic links among its parents.
+	// Temp is the staged name, and Path is the destination. Path has no symbolic links among its parents.
 	Temp, Path string
-	// Replaces is what is at Path now, or nil.
+	// Replaces is the stat of what is at Path now, or nil if there is nothing.
 	Replaces fs.FileInfo
-	// Backup, if set, is where that is kept, unless the batch has written Path before.
+	// Backup is the path where the replaced file is kept. Empty means no backup. A file that this batch wrote earlier
+	// is not backed up.
 	Backup string
-	// KeepBackupAccess leaves the backup to its readers. Otherwise it has none that the new file lacks.
+	// KeepBackupAccess leaves the backup's permissions as they were. Otherwise, only those who can read the new file
+	// can read the backup.
 	KeepBackupAccess bool
-	// PrivateBackup closes it to all but this process's user, whatever the new file allows.
+	// PrivateBackup restricts the backup to this process's user, whatever the new file allows.
 	PrivateBackup bool
 }
 
-// Written takes over a file whose content is complete, to sync and close it.
+// Written takes ownership of a file whose content is complete. The batch syncs and closes it by the next commit.
 func (b *Batch) Written(f *os.File) error {
 	if len(b.written) < fewFiles {
 		b.written = append(b.written, f)
@@ -71,14 +76,14 @@ func (b *Batch) Written(f *os.File) error {
 		b.volumes = map[uint64]*os.File{}
 	}
 	b.volumes[device] = f
-	b.syncList() // so many files may take long enough to reach the disk by themselves
+	b.syncList() // with this many files, the kernel may write some back before the commit
 	return nil
 }
 
 // Add queues a move for [Batch.Commit].
 func (b *Batch) Add(m Move) { b.moves = append(b.moves, m) }
 
-// MkdirAll makes dir and its missing parents at once. The next commit labels and syncs them.
+// MkdirAll makes dir and its missing parents immediately. The next commit labels and syncs them.
 func (b *Batch) MkdirAll(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -96,11 +101,11 @@ func (b *Batch) MkdirAll(dir string) error {
 		return err
 	}
 	dir = filepath.Join(parent, name)
-	if _, err := os.Stat(dir); err == nil { // name is "..", or somebody was quicker
+	if _, err := os.Stat(dir); err == nil { // name is "..", or another process has just made it
 		return nil
 	}
 	if _, err := os.Lstat(dir); err == nil {
-		return fmt.Errorf("cannot make the directory %s: a link that leads nowhere is there", dir)
+		return fmt.Errorf("cannot make the directory %s: a dangling symbolic link is in the way", dir)
 	}
 	if err := b.announce(Intent{Op: MakeDir, Path: dir}); err != nil {
 		return err
@@ -112,7 +117,8 @@ func (b *Batch) MkdirAll(dir string) error {
 	return nil
 }
 
-// Commit makes the moves, in order. After it, even if it fails, none is queued.
+// Commit syncs the staged content, makes the queued moves in order, and syncs their directories. Each move is atomic,
+// but if one fails, the earlier ones stay made. Afterwards the queue is empty, even after a failure.
 func (b *Batch) Commit(ctx context.Context) error {
 	defer b.Discard()
 	if len(b.moves) > 0 {
@@ -124,7 +130,7 @@ func (b *Batch) Commit(ctx context.Context) error {
 	b.closeWritten() // Windows won't move a directory that has open files
 	created := b.newDirs
 	b.newDirs = nil
-	// What was moved before a failure is labelled too, since the next run will find nothing to do there.
+	// Label even after a failure: the next run will find the moved files already correct, and won't label them.
 	defer func() { b.Labeler.Label(context.WithoutCancel(ctx), created) }()
 	dirs := map[string]bool{}
 	for _, dir := range created {
@@ -156,7 +162,8 @@ func (b *Batch) Commit(ctx context.Context) error {
 	return group.Wait()
 }
 
-// prepareMoves makes way for the first of moves, and announces it and as many more as can need no way made.
+// prepareMoves clears the way for the first move. It then announces that move, and the following ones up to the next
+// that needs the way cleared. It returns how many it announced.
 func (b *Batch) prepareMoves(moves []Move) (count int, err error) {
 	if b.displacesDirectory(moves[0]) {
 		if err := b.makeWay(moves[0]); err != nil {
@@ -188,7 +195,7 @@ func (b *Batch) move(m Move) error {
 			return err
 		}
 	} else if b.backups[m.Path] != "" && !m.KeepBackupAccess {
-		// A link is as readable as its target.
+		// Stat follows links, because a link is as readable as its target.
 		if staged, err := os.Stat(m.Temp); err == nil && staged.Mode().IsRegular() {
 			if err := b.restrictBackup(m.Path, AttributesOf(staged)); err != nil {
 				return err
@@ -222,7 +229,7 @@ func (b *Batch) closeWritten() {
 	b.volumes = nil
 }
 
-// Discard removes what was staged and not moved.
+// Discard empties the queue, and removes the staged files that have not been moved.
 func (b *Batch) Discard() {
 	b.closeWritten()
 	for _, m := range b.moves {

@@ -11,8 +11,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// Clone gives what is at path the further name to. Where it can't, it
-// makes a durable copy with the same attributes, time, label and ACL.
+// Clone creates to as a hard link to path, and returns true. If it can't link, it makes a durable copy with the same
+// attributes, modification time, SELinux label and ACL, and returns false.
 func Clone(path, to string) (linked bool, _ error) {
 	if err := safepath.HardLink(path, to); err == nil {
 		return true, nil
@@ -24,8 +24,8 @@ func Clone(path, to string) (linked bool, _ error) {
 	return false, duplicate(path, to, info, AttributesOf(info), anyAttribute)
 }
 
-// Recreate durably makes a file that is as path once was, with the given content and the attributes and time of was.
-// It takes the label and ACL that path has now.
+// Recreate durably creates the file to as a copy of an earlier state of path. The file gets the given content, the
+// attributes and modification time in was, and the SELinux label and ACL that path has now.
 func Recreate(path, to string, content io.Reader, was Fingerprint) error {
 	return create(to, content, was.Attributes, time.Unix(0, was.ModTime), func(f *os.File) {
 		CopyExtended(f, path, anyAttribute)
@@ -34,8 +34,8 @@ func Recreate(path, to string, content io.Reader, was Fingerprint) error {
 
 func anyAttribute(string) bool { return true }
 
-// CopyPrivately copies the content at path to a file for this user alone, making its directory if need be.
-// The copy has its name only once it is whole, but is not synced.
+// CopyPrivately copies the content at path to a file that only this user can read, making its directory if necessary.
+// The copy appears under its name only when it is complete, but it is not synced.
 func CopyPrivately(path, to string) error {
 	in, err := os.Open(path)
 	if err != nil {
@@ -59,7 +59,7 @@ func CopyPrivately(path, to string) error {
 	return rename(temp, to)
 }
 
-// Restore atomically puts a clone of saved at path. The caller syncs the directory.
+// Restore atomically replaces path with a [Clone] of saved. The caller must sync the directory.
 func (s *Stage) Restore(saved, path string) error {
 	return s.replace(path, func(temp string) error {
 		_, err := Clone(saved, temp)
@@ -67,11 +67,11 @@ func (s *Stage) Restore(saved, path string) error {
 	})
 }
 
-// replace puts at path what create makes under a temporary name.
+// replace calls create to make a file under a temporary name, and then renames that file to path.
 func (s *Stage) replace(path string, create func(temp string) error) error {
 	temp := s.TempName(filepath.Dir(path))
 	s.syncList()
-	defer os.Remove(temp) // a rename does nothing if both names are one file already
+	defer os.Remove(temp) // rename leaves temp behind if temp and path are links to one file
 	if err := create(temp); err != nil {
 		return WrapPathError(path, err)
 	}
@@ -86,7 +86,8 @@ func putInPlace(temp, path string) error {
 	return WrapPathError(path, err)
 }
 
-// duplicate copies a file or a symbolic link. The copy gets want, and the extended attributes that keep accepts.
+// duplicate copies a file or a symbolic link. The copy gets the attributes want, and the extended attributes for which
+// keep returns true.
 func duplicate(path, to string, info fs.FileInfo, want Attributes, keep func(name string) bool) error {
 	if link, err := safepath.ReadLink(path); err == nil {
 		err = safepath.Symlink(link.Target, to)
@@ -115,6 +116,6 @@ func create(path string, content io.Reader, want Attributes, modTime time.Time, 
 		return err
 	}
 	_ = want.Set(out) // without root, the file stays ours and private
-	setExtended(out)  // after the owner, since setting that drops capabilities
+	setExtended(out)  // after chown, which drops capabilities
 	return errors.Join(SetModTime(out, modTime), syncFile(out))
 }

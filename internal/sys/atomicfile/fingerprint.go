@@ -15,7 +15,7 @@ import (
 // Kind is a kind of file.
 type Kind string
 
-// The kinds. The zero Kind is nothing at all.
+// The kinds of file. The zero Kind, Absent, means that nothing is at the path.
 const (
 	Absent    Kind = ""
 	File      Kind = "file"
@@ -24,26 +24,27 @@ const (
 	Special   Kind = "special"
 )
 
-// Fingerprint tells whether a path has changed. It is stored as JSON.
+// Fingerprint is a summary of a path's state, for detecting whether it has changed. It is stored as JSON.
 type Fingerprint struct {
 	Kind Kind `json:"kind,omitempty"`
 	Attributes
 	// Digest is the SHA-256 of a file's content or a link's target.
 	Digest string `json:"sha256,omitempty"`
-	// Size and ModTime, in Unix nanoseconds, are a file's. They are hints, and no difference by themselves.
+	// Size and ModTime (in Unix nanoseconds) are set only for a regular file. They let [Fingerprint.Refresh] skip
+	// hashing, and are ignored in comparisons.
 	Size    int64 `json:"size,omitempty"`
 	ModTime int64 `json:"modTime,omitempty"`
 }
 
-// SameContent reports whether the kinds and the digests are the same.
+// SameContent reports whether f and g have the same kind and digest.
 func (f Fingerprint) SameContent(g Fingerprint) bool { return f.Kind == g.Kind && f.Digest == g.Digest }
 
-// Same reports whether the attributes are too.
+// Same reports whether f and g have the same kind, digest and attributes.
 func (f Fingerprint) Same(g Fingerprint) bool {
 	return f.SameContent(g) && f.Attributes == g.Attributes
 }
 
-// Stat returns a fingerprint without its digest.
+// Stat is like [TakeFingerprint], but leaves the digest empty.
 func Stat(path string) (Fingerprint, error) {
 	f, _, err := stat(path)
 	return f, err
@@ -71,10 +72,11 @@ func stat(path string) (Fingerprint, fs.FileInfo, error) {
 	return f, info, nil
 }
 
-// TakeFingerprint returns that of path, without following a link there.
+// TakeFingerprint returns the fingerprint of path, without following a link there. A missing path is not an error: its
+// Kind is [Absent].
 func TakeFingerprint(path string) (Fingerprint, error) { return Fingerprint{}.Refresh(path) }
 
-// Refresh is [TakeFingerprint], but takes a file of f's size and time to have f's content.
+// Refresh is like [TakeFingerprint], but reuses f's digest if the file's size and modification time still match f's.
 func (f Fingerprint) Refresh(path string) (Fingerprint, error) {
 	now, info, err := stat(path)
 	switch {

@@ -15,7 +15,7 @@ type Op int
 const (
 	// Replace puts at Path what is at Source now, or a copy of it.
 	Replace Op = iota
-	// Rename moves Source to Path, where there is nothing.
+	// Rename moves Source to Path, which does not exist yet.
 	Rename
 	MakeDir
 	SetAttributes
@@ -26,15 +26,15 @@ const (
 type Intent struct {
 	Op           Op
 	Path, Source string
-	// BackedUp tells that what a Replace displaces stays reachable as a backup, through which it could be changed.
-	// The intent before this one makes that backup.
+	// BackedUp is true if the file that a Replace displaces lives on as a backup, so it could still be changed through
+	// that name. The preceding intent makes the backup.
 	BackedUp bool
-	// Attributes and ModTime are those of a SetAttributes.
+	// Attributes and ModTime are the values that a SetAttributes sets.
 	Attributes Attributes
 	ModTime    time.Time
 }
 
-// announce is called before changes are made, and returns an error if they must not be.
+// announce passes intents to OnIntents before the changes are made. It returns an error if they must not be made.
 func (b *Batch) announce(intents ...Intent) error {
 	if err := b.checkHalted(); err != nil || b.OnIntents == nil || len(intents) == 0 {
 		return err
@@ -49,7 +49,7 @@ func (b *Batch) checkHalted() error {
 	return b.Halted()
 }
 
-// announceOnce skips an intent that has been announced.
+// announceOnce announces intent, unless [Batch.AnnounceChanges] already has.
 func (b *Batch) announceOnce(intent Intent) error {
 	if b.announced[intent] {
 		delete(b.announced, intent)
@@ -58,7 +58,8 @@ func (b *Batch) announceOnce(intent Intent) error {
 	return b.announce(intent)
 }
 
-// AnnounceChanges tells OnIntents of many calls of [Batch.Change] ahead, so that it can record them all at once.
+// AnnounceChanges passes the intents of many upcoming calls of [Batch.Change] to OnIntents in one call, so that they
+// can be recorded together.
 func (b *Batch) AnnounceChanges(changes []Change) error {
 	if b.OnIntents == nil {
 		return nil
@@ -97,7 +98,7 @@ func (b *Batch) rename(from, to string) error {
 	return safepath.Rename(from, to)
 }
 
-// Remove removes a file or link at once, and durably.
+// Remove removes a file or link immediately and durably.
 func (b *Batch) Remove(path string) error {
 	dir, err := safepath.Resolve(filepath.Dir(path))
 	if err != nil {

@@ -9,10 +9,10 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// CreateFlags open a new file for writing.
+// CreateFlags are the flags that create a file for writing, and fail if it exists.
 const CreateFlags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | nonBlock
 
-// OpenSame opens the file or directory that info describes, and fails if path has come to name another.
+// OpenSame opens path for reading. It returns an error if path is no longer the file or directory that info describes.
 func OpenSame(path string, info fs.FileInfo) (*os.File, error) {
 	f, err := safepath.OpenFile(path, os.O_RDONLY|noFollow|nonBlock, 0)
 	if err != nil {
@@ -26,7 +26,8 @@ func OpenSame(path string, info fs.FileInfo) (*os.File, error) {
 	return f, nil
 }
 
-// overwrite gives path the content and attributes of temp, in place, and removes temp.
+// overwrite copies temp's content and attributes into path in place, and removes temp. It is for a mount point, which a
+// rename can't replace.
 func overwrite(path, temp string) error {
 	in, err := safepath.OpenFile(temp, os.O_RDONLY|noFollow, 0)
 	if err != nil {
@@ -46,7 +47,7 @@ func overwrite(path, temp string) error {
 	if err != nil {
 		return err
 	}
-	// A full disk must show before the old content is touched.
+	// Reserve the space first, so that a full disk fails before the old content is touched.
 	if err := reserve(out, staged.Size()); err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// labelAttribute is the extended attribute that holds a label.
+// labelAttribute is the extended attribute that holds a file's SELinux label.
 const labelAttribute = "security.selinux"
 
-// Labeler labels new files. The zero value is for a host without SELinux, and does nothing.
+// Labeler gives new files their SELinux labels. The zero value is for a host without SELinux, and does nothing.
 type Labeler struct {
 	Enabled bool
 	Runner  *proc.Runner
@@ -25,9 +25,9 @@ func DetectLabeler(runner *proc.Runner) Labeler {
 	return Labeler{Enabled: err == nil, Runner: runner}
 }
 
-// Label gives new paths, and all below them, the policy's labels; a directory must come before its content. In a
-// directory that was labelled by hand they keep the inherited label, which is the one its owner wants.
-// A failure is only a warning, since the inherited label is usually right.
+// Label gives new paths, and everything below them, the labels that the policy specifies. In paths, a directory must
+// come before its contents. A path in a directory that was labelled by hand keeps the inherited label, which is the one
+// that the administrator wants. A failure is only logged as a warning, since the inherited label is usually right.
 func (l Labeler) Label(ctx context.Context, paths []string) {
 	if !l.Enabled {
 		return
@@ -38,7 +38,7 @@ func (l Labeler) Label(ctx context.Context, paths []string) {
 }
 
 func (l Labeler) label(ctx context.Context, paths []string) error {
-	// skip tells, of a directory, that it is new itself or was labelled by hand.
+	// skip is true for a directory that was labelled by hand, or that is itself new and so is labelled recursively.
 	skip := map[string]bool{}
 	var due []string
 	for _, path := range paths {

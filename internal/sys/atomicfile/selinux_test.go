@@ -19,7 +19,7 @@ case "$*" in
 esac
 `
 
-func TestLabelSparesDirectoriesLabelledByHand(t *testing.T) {
+func TestLabelSkipsDirectoriesLabelledByHand(t *testing.T) {
 	tool := filepath.Join(t.TempDir(), "restorecon")
 	if err := os.WriteFile(tool, []byte(restorecon), 0o755); err != nil {
 		t.Fatal(err)

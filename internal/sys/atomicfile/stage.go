@@ -1,4 +1,7 @@
 // Package atomicfile replaces files so that a kill, a crash or a full disk leaves each one wholly old or wholly new.
+//
+// Start with [Stage], which manages temporary files and writes our own state, and [Batch], which changes the host's
+// files and keeps their backups.
 package atomicfile
 
 import (
@@ -15,8 +18,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/sharedfile"
 )
 
-// Stage hands out temporary names, and lists in a file the directories
-// that have any. By that list, the next Stage clears up after one that was killed.
+// Stage hands out temporary file names. It records their directories in a list file, so that if the process is killed,
+// the next Stage can find and remove the leftovers. It is safe for concurrent use.
 type Stage struct {
 	listsDir string
 	id       string
@@ -28,7 +31,8 @@ type Stage struct {
 	count    int
 }
 
-// NewStage returns a stage with its list in the given directory, or with none if that is empty.
+// NewStage returns a stage that keeps its list in listsDir, after removing the leftovers of dead stages listed there.
+// If listsDir is empty, the stage keeps no list.
 func NewStage(listsDir string) *Stage {
 	s := &Stage{listsDir: listsDir, id: strings.ToLower(rand.Text()[:10]), dirs: map[string]bool{}}
 	if listsDir == "" {
@@ -48,7 +52,7 @@ func sweepList(path string) {
 	}
 	defer f.Close()
 	if err := tryLock(f); err != nil {
-		return // its run is alive
+		return // the stage that owns this list is still running
 	}
 	dirs, _ := os.ReadFile(path)
 	for dir := range strings.SplitSeq(string(dirs), "\x00") {
@@ -80,7 +84,7 @@ func (s *Stage) TempName(dir string) string {
 	return filepath.Join(dir, fmt.Sprintf("%s%d~", tempPrefix(s.id), s.count))
 }
 
-// record does its best: litter after a kill is no reason to fail a boot.
+// record adds dir to the list. It ignores errors, because leftovers after a kill are no reason to fail a boot.
 func (s *Stage) record(dir string) {
 	if s.listsDir == "" {
 		return
@@ -98,8 +102,8 @@ func (s *Stage) record(dir string) {
 	s.unsynced = true
 }
 
-// syncList must come before a sync of temporary files, or a power cut would leave them with no record.
-// It isn't part of record, as that would cost a trip to the disk for each directory.
+// syncList syncs the list. Call it before syncing temporary files, or a power cut could leave them unlisted. record
+// doesn't sync, because that would cost a disk write for each directory.
 func (s *Stage) syncList() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,7 +113,7 @@ func (s *Stage) syncList() {
 	}
 }
 
-// Close removes whatever still has a temporary name.
+// Close removes the stage's remaining temporary files, and its list.
 func (s *Stage) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -124,7 +128,8 @@ func (s *Stage) Close() {
 	}
 }
 
-// WriteFile replaces a file of our own, atomically and durably, unless it is already right.
+// WriteFile replaces one of our own files, atomically and durably. It does nothing if the file already has that content
+// and mode.
 func (s *Stage) WriteFile(path string, data []byte, perm fs.FileMode) error {
 	if info, err := os.Lstat(path); err == nil && hasMode(info, perm) && info.Size() == int64(len(data)) {
 		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
@@ -169,7 +174,8 @@ func (s *Stage) write(path string, data []byte, perm fs.FileMode, synced bool) e
 	return WrapPathError(path, err)
 }
 
-// WrapPathError restates an error about a temporary file as one about the path that the user knows.
+// WrapPathError rewords an error about a temporary file so that it names path, which the user knows. It returns nil if
+// err is nil.
 func WrapPathError(path string, err error) error {
 	if err == nil {
 		return nil
@@ -181,5 +187,5 @@ func syncFile(f *os.File) error {
 	if err := f.Sync(); !isUnsupported(err) {
 		return err
 	}
-	return nil // this file system has nothing to sync
+	return nil // this file system doesn't support syncing
 }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS lacks Linux's shortcuts, so the callers take the long way.
+// macOS lacks syncfs, fallocate and O_TMPFILE, so these are fallbacks.
 
 func syncVolume(*os.File) error            { return unix.Sync() }
 func reserve(*os.File, int64) error        { return nil }
@@ -28,5 +28,5 @@ func SetModTime(f *os.File, t time.Time) error {
 // MakeNode fails, as macOS has no mknodat.
 func MakeNode(*os.Root, string, fs.FileMode, uint32, uint32) error { return errors.ErrUnsupported }
 
-// HasWriters is false, as there is no telling whether a process has a file open for writing.
+// HasWriters is always false on macOS, which can't tell whether a process has a file open for writing.
 func HasWriters(string) bool { return false }

@@ -16,7 +16,7 @@ func reserve(f *os.File, size int64) error {
 	if err := unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, size); errors.Is(err, unix.ENOSPC) {
 		return err
 	}
-	return nil // not every file system can
+	return nil // not every file system supports fallocate
 }
 
 func isInMemory(dir string) bool {
@@ -28,7 +28,8 @@ func openUnnamed(dir string) (*os.File, error) {
 	return os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, 0o600)
 }
 
-// SetModTime sets a file's times, unless t is zero. unix.Futimes goes by way of /proc, which may not be mounted.
+// SetModTime sets a file's access and modification times, unless t is zero. It avoids unix.Futimes, which needs /proc
+// to be mounted.
 func SetModTime(f *os.File, t time.Time) error {
 	if t.IsZero() {
 		return nil
@@ -42,7 +43,7 @@ func SetModTime(f *os.File, t time.Time) error {
 	return nil
 }
 
-// MakeNode makes a FIFO or a device that nobody has rights to yet.
+// MakeNode makes a FIFO or a device node with no permissions. The caller sets them afterwards.
 func MakeNode(dir *os.Root, name string, kind fs.FileMode, major, minor uint32) error {
 	d, err := dir.Open(".")
 	if err != nil {
@@ -59,13 +60,14 @@ func MakeNode(dir *os.Root, name string, kind fs.FileMode, major, minor uint32) 
 	return os.NewSyscallError("mknod", unix.Mknodat(int(d.Fd()), name, mode, int(unix.Mkdev(major, minor))))
 }
 
-// HasWriters reports whether any process has a file open for writing. Only then does the kernel refuse a read lease.
+// HasWriters reports whether any process has the file open for writing. It asks for a read lease, which the kernel
+// refuses with EAGAIN in exactly that case.
 func HasWriters(path string) bool {
 	f, err := os.OpenFile(path, os.O_RDONLY|noFollow|nonBlock, 0)
 	if err != nil {
 		return false
 	}
-	defer f.Close() // which ends the lease
+	defer f.Close() // closing releases the lease
 	_, err = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	return errors.Is(err, unix.EAGAIN)
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	noFollow = unix.O_NOFOLLOW
-	// nonBlock keeps a FIFO from blocking an open. For a file, it saves package os four system calls.
+	// nonBlock keeps opening a FIFO from blocking. For a regular file, it also saves package os four system calls.
 	nonBlock = unix.O_NONBLOCK
 )
 
@@ -27,17 +27,17 @@ func AttributesOf(info fs.FileInfo) Attributes {
 	return Attributes{UID: int(stat.Uid), GID: int(stat.Gid), Mode: mode & 0o7777}
 }
 
-// HasOtherNames reports whether a file has hard links, through which a change in place would show.
+// HasOtherNames reports whether a file has other hard links, which a change in place would also affect.
 func HasOtherNames(info fs.FileInfo) bool { return info.Sys().(*syscall.Stat_t).Nlink > 1 }
 
-// Umask returns the process's umask. Reading it means setting it for a moment.
+// Umask returns the process's umask. The only way to read it is to change it briefly.
 func Umask() uint32 {
 	umask := unix.Umask(0o077)
 	unix.Umask(umask)
 	return uint32(umask)
 }
 
-// CopyExtended copies those extended attributes of path whose names keep accepts, as far as the file system allows.
+// CopyExtended copies to the file to those extended attributes of path for which keep returns true. It ignores errors.
 func CopyExtended(to *os.File, path string, keep func(name string) bool) {
 	size, _ := unix.Llistxattr(path, nil)
 	if size <= 0 {
@@ -74,7 +74,7 @@ func isUnsupported(err error) bool {
 	return errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 }
 
-// withoutPath returns the system's own error, if err has one.
+// withoutPath returns the errno inside err, or err itself if there is none.
 func withoutPath(err error) error {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		return errno
@@ -97,7 +97,7 @@ func rename(from, to string) error { return safepath.Rename(from, to) }
 func lock(f *os.File) error    { return unix.Flock(int(f.Fd()), unix.LOCK_EX) }
 func tryLock(f *os.File) error { return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
-// NewOwner returns the attributes, but for the mode, of a file that we make in dir.
+// NewOwner returns the owner and group that a file would get if we created it in dir, which may be nil. Mode is zero.
 func NewOwner(dir fs.FileInfo) Attributes {
 	a := Attributes{UID: os.Geteuid(), GID: os.Getegid()}
 	if dir != nil && dir.Mode()&fs.ModeSetgid != 0 {
@@ -109,7 +109,7 @@ func NewOwner(dir fs.FileInfo) Attributes {
 // Create makes a new, private file.
 func Create(path string) (*os.File, error) { return safepath.OpenFile(path, CreateFlags, 0o600) }
 
-// SyncDir makes a directory's names durable.
+// SyncDir makes the changes to a directory's entries durable.
 func SyncDir(dir string) error {
 	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrPermission) {
@@ -121,11 +121,11 @@ func SyncDir(dir string) error {
 	return syncFile(f)
 }
 
-// CreatePrivate is [Create] for a secret, which on Windows takes more.
+// CreatePrivate makes a new file for secret content. On Unix it is the same as [Create].
 func CreatePrivate(path string) (*os.File, error) { return Create(path) }
 
-// Supported returns as much of a as a file can have, which is all.
+// Supported returns the part of a that the system can store. On Unix that is all of it.
 func (a Attributes) Supported() Attributes { return a }
 
-// IsLink reports whether info is of a symbolic link.
+// IsLink reports whether info describes a symbolic link.
 func IsLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }

@@ -22,7 +22,7 @@ const (
 	// All that Windows keeps of a mode is the read-only flag.
 	writable, readOnly = 0o666, 0o444
 
-	// busyWait is how long a reader, such as a virus scanner, gets to let go of a file that is to be replaced.
+	// busyWait is how long to wait for a reader, such as a virus scanner, to close a file that is to be replaced.
 	busyWait = 2 * time.Second
 )
 
@@ -34,7 +34,7 @@ func AttributesOf(info fs.FileInfo) Attributes {
 	return Attributes{Mode: uint32(info.Mode().Perm())}.Supported()
 }
 
-// Supported returns as much of a as a file can have.
+// Supported returns the part of a that Windows can store: whether the file is read-only.
 func (a Attributes) Supported() Attributes {
 	if a.Mode&0o200 == 0 {
 		return Attributes{Mode: readOnly}
@@ -42,21 +42,22 @@ func (a Attributes) Supported() Attributes {
 	return Attributes{Mode: writable}
 }
 
-// NewOwner returns the attributes, but for the mode, of a file that we make.
+// NewOwner returns zero Attributes, because they hold no owner on Windows.
 func NewOwner(fs.FileInfo) Attributes { return Attributes{} }
 
-// HasOtherNames is false: a stat doesn't tell, and the only change in place is to the read-only flag.
+// HasOtherNames is always false on Windows. A stat doesn't count links, and the only change made in place is to the
+// read-only flag.
 func HasOtherNames(fs.FileInfo) bool { return false }
 
-// IsLink reports whether info is of a symbolic link or a junction.
+// IsLink reports whether info describes a symbolic link or a junction.
 func IsLink(info fs.FileInfo) bool {
 	return info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 && !info.IsDir()
 }
 
-// Umask returns 0, as there is none.
+// Umask returns 0, because Windows has no umask.
 func Umask() uint32 { return 0 }
 
-// Create makes a new file, which has its directory's access list.
+// Create makes a new file, which inherits its directory's access list.
 func Create(path string) (*os.File, error) { return sharedfile.Open(path, CreateFlags, 0) }
 
 // CreatePrivate makes a new file that only SYSTEM and Administrators can open.
@@ -75,7 +76,7 @@ func openUnnamed(dir string) (*os.File, error) {
 	return createPrivate(path, CreateFlags|windows.O_FILE_FLAG_DELETE_ON_CLOSE)
 }
 
-// CopyExtended copies the access list of path, if keep accepts it and as far as the file system allows.
+// CopyExtended copies the access list of path to the file to, if keep("acl") is true. It ignores errors.
 func CopyExtended(to *os.File, path string, keep func(name string) bool) {
 	if keep("acl") {
 		_ = acl.Copy(to.Name(), path)
@@ -89,7 +90,7 @@ func SetModTime(f *os.File, t time.Time) error {
 	}
 	value := windows.NsecToFiletime(t.UnixNano())
 	err := windows.SetFileTime(windows.Handle(f.Fd()), nil, &value, &value)
-	if errors.Is(err, fs.ErrPermission) { // it is open for reading only
+	if errors.Is(err, fs.ErrPermission) { // f is open for reading only
 		return os.Chtimes(f.Name(), t, t)
 	}
 	return err
@@ -98,13 +99,13 @@ func SetModTime(f *os.File, t time.Time) error {
 // MakeNode fails, as Windows has no FIFOs or devices among its files.
 func MakeNode(*os.Root, string, fs.FileMode, uint32, uint32) error { return errors.ErrUnsupported }
 
-// IsNotDirectory is false, since Windows takes a path through a file for one that doesn't exist.
+// IsNotDirectory is always false, because Windows reports a path that leads through a file as not existing.
 func IsNotDirectory(error) bool { return false }
 
 // SyncDir has nothing to do: NTFS logs changes to names, and rename waits for the disk.
 func SyncDir(string) error { return nil }
 
-// syncVolume does what it can, since only an administrator may flush a volume.
+// syncVolume flushes f's volume if it can, which only an administrator may do, and then syncs f itself.
 func syncVolume(f *os.File) error {
 	if volume, err := os.OpenFile(`\\.\`+filepath.VolumeName(f.Name()), os.O_RDWR, 0); err == nil {
 		_ = volume.Sync()
@@ -119,7 +120,7 @@ func deviceOf(f *os.File) (uint64, error) {
 	return uint64(info.VolumeSerialNumber), err
 }
 
-// rename replaces even a file that is read-only, or a program that is running.
+// rename renames from to to, even if the file there is read-only or is a running program.
 func rename(from, to string) error {
 	err := move(from, to)
 	if isBusy(err) {
@@ -167,7 +168,7 @@ func isUnsupported(err error) bool {
 	return errors.Is(err, windows.ERROR_INVALID_FUNCTION) || errors.Is(err, errors.ErrUnsupported)
 }
 
-// withoutPath returns the system's own error, if err has one.
+// withoutPath returns the Windows error code inside err, or err itself if there is none.
 func withoutPath(err error) error {
 	if errno, ok := errors.AsType[windows.Errno](err); ok {
 		return errno
@@ -189,5 +190,5 @@ func hasACL(string) bool                   { return false }
 func isInMemory(string) bool               { return false }
 func isMountPoint(error) bool              { return false }
 
-// HasWriters is false, as there is no telling whether a process has a file open for writing.
+// HasWriters is always false on Windows, which can't tell whether a process has a file open for writing.
 func HasWriters(string) bool { return false }

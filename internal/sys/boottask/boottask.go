@@ -1,4 +1,4 @@
-// Package boottask has the system run `cfn-init --resume` at each boot, for as long as a run needs it.
+// Package boottask installs a task that runs `cfn-init --resume` at each boot, until the resumable run is over.
 package boottask
 
 import (
@@ -8,7 +8,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// Command returns the task's command line, which names this very program.
+// Command returns the task's command line, which runs the current executable.
 func Command() ([]string, error) {
 	self, err := os.Executable()
 	if err != nil {

@@ -41,7 +41,8 @@ KillMode=process
 WantedBy=multi-user.target
 `
 
-// Enable sets the task up. It makes systemctl's link itself, so that the link survives a power cut.
+// Enable installs and enables the systemd unit. It returns [ErrUnsupported] if systemd isn't running. It creates the
+// link that systemctl enable would, and syncs it, so that the link survives a power cut.
 func Enable(stage *atomicfile.Stage, _ string) error {
 	if !systemd.Booted() {
 		return ErrUnsupported

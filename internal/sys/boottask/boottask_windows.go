@@ -17,13 +17,14 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// ErrUnsupported means that nothing on this host would run the task.
-var ErrUnsupported = errors.New("the Task Scheduler has not taken the task")
+// ErrUnsupported means that the Task Scheduler refused the task, so nothing would run it.
+var ErrUnsupported = errors.New("the Task Scheduler did not accept the task")
 
-// taskName is that of AWS's helpers, so that either can take over from the other.
+// taskName is the name that AWS's helpers use, so that either implementation can take over from the other.
 const taskName = "cfn-init Resume Trigger"
 
-// taskFormat overrides the defaults that would hold a run up: a limit of 72 hours, and a low priority.
+// taskFormat is the task's definition. It overrides two defaults that would hinder a run: a 72-hour limit, and a low
+// priority.
 const taskFormat = `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
   <RegistrationInfo>
@@ -49,7 +50,8 @@ const taskFormat = `<?xml version="1.0" encoding="UTF-16"?>
 </Task>
 `
 
-// Enable sets the task up. Its definition passes through dir, which nobody else may be able to write to.
+// Enable registers the task. Its definition goes through a temporary file in dir, which must not be writable by other
+// users. The error wraps [ErrUnsupported] if the Task Scheduler refuses the task.
 func Enable(stage *atomicfile.Stage, dir string) error {
 	command, err := Command()
 	if err != nil {
@@ -71,10 +73,11 @@ func Enable(stage *atomicfile.Stage, dir string) error {
 	return nil
 }
 
-// Disable stops the task from running at boot. One that is running goes on.
+// Disable stops the task from running at boot. It doesn't interrupt a task that is running.
 func Disable() error {
-	// schtasks has one exit status for all failures, and its messages are translated.
-	_ = schtasks("/Delete", "/F") // if the task stays, it finds nothing to resume and tries this again
+	// Ignore the error: schtasks has one exit status for all failures and localizes its messages, so a task that is
+	// already gone looks like any other failure.
+	_ = schtasks("/Delete", "/F") // a leftover task finds nothing to resume, and deletes itself
 	return nil
 }
 

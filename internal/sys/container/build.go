@@ -13,13 +13,13 @@ import (
 // Build describes an image to build.
 type Build struct {
 	Tag, Containerfile string
-	// Base is the image that it starts from, for the Containerfile's ARG BASE.
+	// Base is the image to start from. It is passed to the Containerfile as ARG BASE.
 	Base string
 	// Offline pulls nothing, and gives the build no network.
 	Offline bool
 }
 
-// HasImage reports whether an engine has an image.
+// HasImage reports whether the container engine has the image locally.
 func HasImage(ctx context.Context, engine, image string) bool {
 	return command(ctx, engine, "image", "inspect", image).Run() == nil
 }
@@ -40,7 +40,7 @@ func (b Build) Run(ctx context.Context, engine, dir string, progress io.Writer) 
 	build := command(ctx, append(args, dir)...)
 	build.Stdout = progress
 	build.Stderr = progress
-	build.Cancel = func() error { return build.Process.Signal(os.Interrupt) } // so that it cleans up
+	build.Cancel = func() error { return build.Process.Signal(os.Interrupt) } // SIGINT lets the engine clean up
 	if err := build.Run(); err != nil && b.Offline {
 		return fmt.Errorf("%s cannot build %s with --offline; run once without it: %w", engine, b.Tag, err)
 	} else if err != nil {

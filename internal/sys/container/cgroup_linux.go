@@ -13,7 +13,7 @@ import (
 // Cgroup is a cgroup's directories: one in each hierarchy that systemd uses.
 type Cgroup []string
 
-// CreateCgroup makes a cgroup at the top. Whatever it returns must be removed, even with an error.
+// CreateCgroup creates a top-level cgroup. The caller must remove the result, even if there is an error.
 func CreateCgroup(name string) (Cgroup, error) {
 	mounts := []string{"/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd"}
 	if _, err := os.Stat("/sys/fs/cgroup/cgroup.procs"); err == nil {

@@ -23,7 +23,8 @@ const (
 
 type imageHost struct{ engine, name string }
 
-// Engine returns the engine with a name, or with none the first that is installed.
+// Engine returns the container engine to use: name, or if that is empty, the first of podman and docker that is
+// installed. It returns an error if there is none, or for docker on cgroup v1.
 func Engine(ctx context.Context, name string) (string, error) {
 	if name == "" {
 		engines := []string{"podman", "docker"}
@@ -37,7 +38,7 @@ func Engine(ctx context.Context, name string) (string, error) {
 	if !isDocker(name) {
 		return name, nil
 	}
-	// Any trouble with docker itself comes up again as it creates the container.
+	// Ignore the error: any problem with docker itself shows up again when it creates the container.
 	version, _ := command(ctx, name, "info", "--format={{.CgroupVersion}}").Output()
 	if strings.TrimSpace(string(version)) == "1" {
 		return "", errors.New("docker on cgroup v1 isn't supported, as it can't give systemd cgroups of its own; " +
@@ -48,7 +49,7 @@ func Engine(ctx context.Context, name string) (string, error) {
 
 func isDocker(engine string) bool { return filepath.Base(engine) == "docker" }
 
-// FromImage creates a host with an engine. The progress of a pull goes to stderr.
+// FromImage creates a host from a container image, without booting it. The progress of a pull goes to stderr.
 func FromImage(ctx context.Context, engine, image string, spec Spec, stderr io.Writer) (Host, error) {
 	h := imageHost{engine, spec.Name}
 	create := command(ctx, createArgs(engine, image, spec)...)
@@ -68,8 +69,8 @@ func installed(program string) bool {
 func createArgs(engine, image string, spec Spec) []string {
 	args := []string{
 		engine, "create", "--name=" + spec.Name, "--hostname=rehearsal", "--user=0", "--entrypoint=" + spec.Init[0],
-		// NET_ADMIN is for its own routes, and SYS_BOOT tells a reboot from a halt.
-		// SELinux's labels would have to be put on the user's files.
+		// NET_ADMIN lets the host set its own routes, and SYS_BOOT lets us tell a reboot from a halt. SELinux
+		// separation is off, because it would need the user's files to be relabelled.
 		"--cap-add=NET_ADMIN", "--cap-add=SYS_BOOT", "--security-opt=label=disable",
 	}
 	if isDocker(engine) {
@@ -78,7 +79,7 @@ func createArgs(engine, image string, spec Spec) []string {
 	} else {
 		args = append(args, "--systemd=always", "--http-proxy=false")
 	}
-	// The engine's configuration may make this machine's own network the default, where the routes would be its.
+	// Always choose the network. The engine may default to this machine's own, whose routes the host would then change.
 	switch {
 	case spec.Offline:
 		args = append(args, "--network=none", "--pull=never")
@@ -99,9 +100,9 @@ func createArgs(engine, image string, spec Spec) []string {
 }
 
 func (h imageHost) Boot(ctx context.Context) error {
-	var said bytes.Buffer
+	var stderr bytes.Buffer
 	start := command(ctx, h.engine, "start", "--attach", h.name)
-	start.Stderr = &said
+	start.Stderr = &stderr
 	start.Cancel = func() error { return command(context.Background(), h.engine, "kill", h.name).Run() }
 	start.WaitDelay = 5 * time.Second
 	err := start.Run()
@@ -113,7 +114,7 @@ func (h imageHost) Boot(ctx context.Context) error {
 	case start.ProcessState.ExitCode() == statusHalt:
 		return nil
 	}
-	return wentDown(h.engine, err, &said)
+	return exitError(h.engine, err, &stderr)
 }
 
 func (h imageHost) Command(terminal bool, args ...string) (*exec.Cmd, error) {
@@ -122,8 +123,8 @@ func (h imageHost) Command(terminal bool, args ...string) (*exec.Cmd, error) {
 }
 
 func (h imageHost) Remove() error {
-	var said bytes.Buffer
+	var stderr bytes.Buffer
 	remove := command(context.Background(), h.engine, "rm", "--force", "--volumes", h.name)
-	remove.Stderr = &said
-	return wentDown(h.engine, remove.Run(), &said)
+	remove.Stderr = &stderr
+	return exitError(h.engine, remove.Run(), &stderr)
 }

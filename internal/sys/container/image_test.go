@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// The guest changes its routes, so it must never be left to an engine's configuration whose network it has.
+// The guest changes its routes, so it must never get this machine's network, whatever the engine's default is.
 func TestAContainerHasANetworkOfItsOwn(t *testing.T) {
 	for _, c := range []struct {
 		engine  string

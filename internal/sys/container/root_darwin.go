@@ -2,10 +2,10 @@ package container
 
 import "errors"
 
-// Nameserver is of no use without [FromRoot].
+// Nameserver is empty on macOS, which doesn't support [FromRoot].
 const Nameserver = ""
 
-// FromRoot needs Linux.
+// FromRoot always fails on macOS, because it needs systemd-nspawn.
 func FromRoot(_, _ string, _ Spec) (Host, error) {
 	return nil, errors.New("--root needs Linux and systemd-nspawn; use --image")
 }

@@ -18,13 +18,13 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/systemd"
 )
 
-// Nameserver is the one that a host from [FromRoot] can reach, unless it is offline.
+// Nameserver is the address of the DNS server that a host from [FromRoot] can reach, unless the host is offline.
 const Nameserver = "10.0.2.3"
 
 const statusNspawnReboot = 133
 
-// prepareScript runs in mount and network namespaces of its own, so that this machine sees none of it.
-// It waits for the network, and lays an overlay on the root, which is thus never written.
+// prepareScript runs in its own mount and network namespaces, so that it doesn't affect this machine. It waits for a
+// line on stdin, which means that the network is ready. It then mounts an overlay, so that the root is never written.
 const prepareScript = `read -r _
 root=$1 cgroups=$2
 shift 2
@@ -42,7 +42,8 @@ type rootHost struct {
 	nspawn atomic.Int64
 }
 
-// FromRoot creates a host on a root file system. Its changes go to disk, a directory that is yet to be made.
+// FromRoot creates a host from a root file system, without booting it. The host's changes are stored in the directory
+// disk, which FromRoot creates.
 func FromRoot(root, disk string, spec Spec) (Host, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
@@ -53,7 +54,7 @@ func FromRoot(root, disk string, spec Spec) (Host, error) {
 	}
 	for _, name := range []string{"lower", "changes", "work", "merged"} {
 		dir := filepath.Join(disk, name)
-		// The mode of the overlay's top is that of the host's /, whatever the umask.
+		// The overlay's top directory becomes the host's /, so its mode must not depend on the umask.
 		if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o755)); err != nil {
 			return nil, err
 		}
@@ -71,7 +72,7 @@ func checkRoot(root string, spec Spec) error {
 	case err != nil:
 		return err
 	case os.SameFile(info, own):
-		return errors.New("--root can't be this machine's own, which holds its credentials")
+		return errors.New("--root can't be this machine's own root file system, which holds its credentials")
 	case os.Geteuid() != 0:
 		return errors.New("--root needs root, for systemd-nspawn; --image with podman doesn't")
 	case !installed("systemd-nspawn"):
@@ -85,7 +86,7 @@ func checkRoot(root string, spec Spec) error {
 func (h *rootHost) Boot(ctx context.Context) (err error) {
 	var cgroups Cgroup
 	var scope []string
-	if systemd.Booted() { // the cgroups are its to make
+	if systemd.Booted() { // systemd manages the cgroups, so ask it for a scope
 		scope = []string{"systemd-run", "--quiet", "--scope", "--property=Delegate=yes", "--collect"}
 	} else {
 		cgroups, err = CreateCgroup(h.Name)
@@ -123,8 +124,8 @@ func (h *rootHost) nspawnArgs() []string {
 }
 
 func (h *rootHost) run(ctx context.Context, cmd *exec.Cmd) error {
-	var said bytes.Buffer
-	cmd.Stderr = &said
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	release, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -138,7 +139,7 @@ func (h *rootHost) run(ctx context.Context, cmd *exec.Cmd) error {
 		disconnect, err := connect(ctx, cmd.Process.Pid)
 		if err != nil {
 			release.Close()
-			_ = cmd.Wait() // it fails for want of its input
+			_ = cmd.Wait() // the script fails because its stdin is closed
 			return err
 		}
 		defer disconnect()
@@ -151,29 +152,30 @@ func (h *rootHost) run(ctx context.Context, cmd *exec.Cmd) error {
 	case cmd.ProcessState.ExitCode() == statusNspawnReboot:
 		return ErrReboot
 	}
-	return wentDown("systemd-nspawn", err, &said)
+	return exitError("systemd-nspawn", err, &stderr)
 }
 
-// connect gives a process's network namespace a way out, in user space, but none to this machine's loopback.
+// connect gives a process's network namespace outbound access through slirp4netns, but no access to this machine's
+// loopback.
 func connect(ctx context.Context, pid int) (disconnect func(), err error) {
-	ready, tell, err := os.Pipe()
+	ready, readyWriter, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer ready.Close()
-	var said bytes.Buffer
+	var stderr bytes.Buffer
 	slirp := command(ctx, "slirp4netns", "--configure", "--disable-host-loopback", "--ready-fd=3",
 		strconv.Itoa(pid), "eth0")
-	slirp.ExtraFiles = []*os.File{tell}
-	slirp.Stderr = &said
+	slirp.ExtraFiles = []*os.File{readyWriter}
+	slirp.Stderr = &stderr
 	slirp.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	err = slirp.Start()
-	tell.Close()
+	readyWriter.Close()
 	if err != nil {
 		return nil, err
 	}
 	if _, err := ready.Read(make([]byte, 1)); err != nil {
-		return nil, wentDown("slirp4netns", errors.Join(slirp.Wait(), err), &said)
+		return nil, exitError("slirp4netns", errors.Join(slirp.Wait(), err), &stderr)
 	}
 	return func() {
 		_ = slirp.Process.Kill() // it may have ended with ctx
@@ -184,7 +186,7 @@ func connect(ctx context.Context, pid int) (disconnect func(), err error) {
 func (h *rootHost) Command(_ bool, args ...string) (*exec.Cmd, error) {
 	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", h.nspawn.Load()))
 	for pid := range strings.FieldsSeq(string(children)) {
-		// Until its root is the host's, a command would run on this machine.
+		// Until the process has switched to the host's root, entering it would run the command on this machine.
 		if _, err := os.Stat("/proc/" + pid + "/root" + h.Init[0]); err != nil {
 			continue
 		}

@@ -1,17 +1,19 @@
-// Package daemon puts a program in the background: by starting it again in a session of its own, or as a service.
+// Package daemon runs a program in the background: on Unix by starting it again in a new session, and on Windows as a
+// service.
 package daemon
 
-// Supervisor is what the program that started this process expects of it.
+// Supervisor describes what the service manager or other parent of this process expects of it.
 type Supervisor struct {
-	// Unit is the service that exists to run this program, if there is one.
+	// Unit is the service whose purpose is to run this program. Empty means that there is none.
 	Unit string
-	// StayInFront tells that detaching would look like an exit, and so lose the daemon.
+	// StayInFront is true if the process must not detach, because the supervisor would see that as an exit and lose
+	// track of the daemon.
 	StayInFront bool
-	// Restarts tells that the unit starts this program again as soon as it has succeeded.
+	// Restarts is true if the unit restarts this program soon after it exits successfully.
 	Restarts bool
 }
 
-// Marker is in the environment of a process that [Start] started.
+// Marker is the environment entry that identifies a process started by [Start].
 const Marker = markerName + "=1"
 
 const markerName = "CFN_BOOTSTRAP_DETACHED"

@@ -14,13 +14,14 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/signals"
 )
 
-// failureDelay keeps a service that fails at once in the running state for long enough that its start succeeds,
-// as that of AWS's cfn-hup does whatever its configuration.
+// failureDelay keeps a service that fails at once in the running state long enough for its start to succeed. AWS's
+// cfn-hup also starts successfully whatever its configuration.
 const failureDelay = 3 * time.Second
 
 type serviceKey struct{}
 
-// Serve runs a service. run's context ends when that is to stop, and a change of parameters is a reload.
+// Serve runs run as the Windows service name. run's context ends when the service is asked to stop. A request to change
+// parameters triggers a reload.
 func Serve(ctx context.Context, name string, run func(context.Context) error) error {
 	s := &service{run: func(ctx context.Context) error { return run(context.WithValue(ctx, serviceKey{}, name)) }}
 	s.ctx = context.WithoutCancel(ctx)
@@ -59,7 +60,7 @@ func (s *service) Execute(_ []string, requests <-chan svc.ChangeRequest, status 
 				return true, 1
 			}
 			return false, 0
-		case <-progress: // a running action may take its time
+		case <-progress: // a running action can delay the stop, so keep reporting progress
 			state.CheckPoint++
 		case request := <-requests:
 			switch request.Cmd {
@@ -68,7 +69,7 @@ func (s *service) Execute(_ []string, requests <-chan svc.ChangeRequest, status 
 				state = svc.Status{State: svc.StopPending, WaitHint: 10_000}
 				progress = time.Tick(time.Second)
 			case svc.ParamChange:
-				_ = signals.Reload(os.Getpid()) // until it listens, it has yet to read its configuration
+				_ = signals.Reload(os.Getpid()) // this fails only before the daemon first reads its configuration
 			default:
 			}
 		}
@@ -76,25 +77,25 @@ func (s *service) Execute(_ []string, requests <-chan svc.ChangeRequest, status 
 	}
 }
 
-// Supervision tells whether [Serve] is behind ctx.
+// Supervision returns the service's Supervisor if ctx comes from [Serve], and otherwise the zero Supervisor.
 func Supervision(ctx context.Context, _ *proc.Runner) Supervisor {
 	name, isService := ctx.Value(serviceKey{}).(string)
 	return Supervisor{Unit: name, StayInFront: isService}
 }
 
-// Start fails, as it does with AWS's helpers.
+// Start always fails on Windows, as AWS's helpers do: the daemon must be started as a service.
 func Start(name string, _ []string) error {
 	return fmt.Errorf("on Windows %s is a service: use net start %[1]s, or else --no-daemon or --foreground", name)
 }
 
-// Launch is how this process came to run.
+// Launch describes how this process was started.
 type Launch struct {
 	// Detached is always false.
 	Detached bool
 }
 
-// Adopt returns this process's launch.
+// Adopt returns the zero Launch, because nothing detaches on Windows.
 func Adopt() Launch { return Launch{} }
 
-// Report has nobody to tell.
+// Report does nothing on Windows.
 func (Launch) Report(error) {}

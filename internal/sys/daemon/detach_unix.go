@@ -19,7 +19,8 @@ const (
 	ready    = "ready"
 )
 
-// Start runs this program again under the given name. It returns once that has called [Launch.Report].
+// Start runs this program again in a new session, with name as its argv[0]. It waits for the new process to call
+// [Launch.Report], and returns the error that it reports.
 func Start(name string, args []string) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -38,46 +39,48 @@ func Start(name string, args []string) error {
 	if err := errors.Join(child.Start(), w.Close()); err != nil {
 		return err
 	}
-	said, _ := io.ReadAll(r)
-	switch string(said) {
+	message, _ := io.ReadAll(r)
+	switch string(message) {
 	case ready:
 		return nil
 	case "":
 		return fmt.Errorf("the daemon ended at once: %w", child.Wait())
 	default:
-		return errors.New(string(said))
+		return errors.New(string(message))
 	}
 }
 
-// Launch is how this process came to run.
+// Launch describes how this process was started.
 type Launch struct {
-	// Detached tells that [Start] started it, and waits for its report.
+	// Detached is true if [Start] started this process, and is waiting for [Launch.Report].
 	Detached bool
 
 	report *os.File
 }
 
-// Adopt returns this process's launch, and keeps what [Start] handed over from its children.
+// Adopt returns this process's Launch. It also keeps the marker and the pipe from [Start] from being inherited by child
+// processes.
 func Adopt() Launch {
 	if os.Getenv(markerName) == "" {
 		return Launch{}
 	}
 	_ = os.Unsetenv(markerName)
 	closeOnExec(reportFD)
-	_ = os.WriteFile("/proc/self/comm", []byte(os.Args[0]), 0) // for pgrep, which would see the file's name
+	_ = os.WriteFile("/proc/self/comm", []byte(os.Args[0]), 0) // or pgrep would see the executable's name
 	return Launch{Detached: true, report: os.NewFile(reportFD, "the pipe to the parent")}
 }
 
-// Report lets a waiting parent go, with an error if the daemon can't start. Only the first call counts.
+// Report tells the parent that is waiting in [Start] that the daemon is ready or, if err is not nil, why it can't
+// start. Only the first call has any effect.
 func (l Launch) Report(err error) {
 	if !l.Detached {
 		return
 	}
-	said := ready
+	message := ready
 	if err != nil {
-		said = err.Error()
+		message = err.Error()
 	}
-	_, _ = l.report.WriteString(said)
+	_, _ = l.report.WriteString(message)
 	_ = l.report.Close()
 }
 
@@ -85,7 +88,8 @@ func inNewSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: t
 
 func closeOnExec(fd int) { syscall.CloseOnExec(fd) }
 
-// closeAllOnExec keeps a daemon from holding for ever a pipe or lock that the calling script left open.
+// closeAllOnExec marks inherited descriptors close-on-exec, so that the daemon doesn't hold for ever a pipe or lock
+// that the calling script left open.
 func closeAllOnExec() {
 	open, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range open {

@@ -15,12 +15,12 @@ import (
 
 const (
 	askTimeout = 10 * time.Second
-	// tightRestart is the RestartSec below which a unit is a loop rather than a schedule.
+	// tightRestart is the RestartSec below which a unit's restarts count as a loop, not as a schedule.
 	tightRestart = time.Minute
 )
 
-// Supervision finds out from systemd what is expected of this process. Where
-// systemd can't be asked, a child of PID 1 stays in front, and any other detaches.
+// Supervision asks systemd what it expects of this process. If systemd can't be asked, a child of PID 1 stays in the
+// foreground, and any other process may detach.
 func Supervision(ctx context.Context, runner *proc.Runner) Supervisor {
 	byParent := Supervisor{StayInFront: os.Getppid() == 1}
 	if !systemd.Booted() {
@@ -72,17 +72,18 @@ func describe(ctx context.Context, unit string) (service, error) {
 	return s, nil
 }
 
-// supervisor decides whether the service is the program's own. Lineage is this process and then its ancestors.
+// supervisor decides whether the service exists to run program, and if so returns what the service expects. lineage is
+// this process followed by its ancestors.
 //
-// Staying in front of a script that has more to do would hang a boot, which is worse than losing
-// the daemon. So the service is ours only if it ends when we do, or if it bears our name.
+// Staying in the foreground under a script that has more to do would hang a boot, which is worse than losing the
+// daemon. So the service counts as ours only if it ends when we do, or if it is named after the program.
 func (s service) supervisor(program string, lineage []caller) Supervisor {
 	top := slices.IndexFunc(lineage, func(c caller) bool { return c.pid == s.pid })
 	if top < 0 {
 		return Supervisor{}
 	}
 	between := lineage[1 : top+1]
-	endsWithUs := onlyWrap(program, between)
+	endsWithUs := areWrappers(program, between)
 	namedForUs := s.name == program+".service" && !slices.ContainsFunc(between, caller.isHelper)
 	if !endsWithUs && !namedForUs {
 		return Supervisor{}

@@ -15,15 +15,15 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// caller is a process in our lineage.
+// caller is this process or one of its ancestors.
 type caller struct {
 	pid int
-	// program is the name of its executable: for a script, the interpreter's.
+	// program is the name of the executable. For a script, that is the interpreter.
 	program string
 	args    []string
 }
 
-// callers returns this process and then its ancestors. What can't be read of one stays empty, and proves nothing.
+// callers returns this process followed by its ancestors. Details that can't be read are left empty.
 func callers() []caller {
 	var lineage []caller
 	for _, info := range proc.Lineage() {
@@ -39,7 +39,7 @@ func callers() []caller {
 	return lineage
 }
 
-// isHelper reports whether c is one of our own programs, whose hooks and commands must be let go on.
+// isHelper reports whether c is one of our own programs. A daemon started by its hooks or commands must not block it.
 func (c caller) isHelper() bool { return strings.HasPrefix(c.program, "cfn-") }
 
 func isShell(program string) bool {
@@ -54,15 +54,16 @@ func isLauncher(program string) bool {
 	}, program)
 }
 
-// isEpilogue reports whether a command is one that a wrapper may run after its daemon, and nobody waits for.
+// isEpilogue reports whether a command is trivial enough for a wrapper script to run after its daemon, so that nothing
+// depends on it being reached.
 func isEpilogue(program string) bool {
 	return slices.Contains([]string{
 		"exit", "return", "wait", "true", "false", ":", "[", "test", "echo", "printf", "date", "logger", "tee", "cat",
 	}, program)
 }
 
-// onlyWrap reports whether each of these ancestors, nearest first, has nothing left to do once program ends.
-func onlyWrap(program string, ancestors []caller) bool {
+// areWrappers reports whether each of these ancestors, nearest first, has nothing left to do once program ends.
+func areWrappers(program string, ancestors []caller) bool {
 	isSubshell := func(a, b caller) bool { return a.program == b.program && slices.Equal(a.args, b.args) }
 	for _, c := range slices.CompactFunc(slices.Clone(ancestors), isSubshell) {
 		if isLauncher(c.program) {
@@ -82,7 +83,7 @@ func onlyWrap(program string, ancestors []caller) bool {
 	return true
 }
 
-// script returns what a shell is running, and its file if it has one.
+// script returns the text of the script that a shell is running, and its path unless it was given with -c.
 func (c caller) script() (text, file string) {
 	inline := false
 	for i := 1; i < len(c.args); i++ {
@@ -110,7 +111,7 @@ func (c caller) script() (text, file string) {
 // endsWith reports whether a script runs program, and nothing that matters after it.
 func endsWith(script, program string) bool {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil || strings.Contains(script, "cfn-signal") { // which a trap may run, wherever it is written
+	if err != nil || strings.Contains(script, "cfn-signal") { // a trap may run cfn-signal last, wherever it is written
 		return false
 	}
 	source := func(n syntax.Node) string { return script[n.Pos().Offset():n.End().Offset()] }

@@ -11,7 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/format/ini"
 )
 
-// INIFile reads a file into c, and reports whether it parsed.
+// INIFile parses the file at path into c, and reports whether it succeeded. Problems are recorded in r.
 func INIFile(r *ini.Reader, c *ini.Config, path string) bool {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -21,8 +21,8 @@ func INIFile(r *ini.Reader, c *ini.Config, path string) bool {
 	return r.Add(c, path, data)
 }
 
-// INIFiles reads a main file, if it exists, and then a directory's files in name order.
-// It reports whether they all parsed.
+// INIFiles parses into c the file main, if it exists, and then the files in dir that wanted accepts, in name order. It
+// reports whether they all parsed.
 func INIFiles(r *ini.Reader, c *ini.Config, main, dir string, wanted func(name string) bool) bool {
 	paths := []string{main}
 	entries, err := os.ReadDir(dir)

@@ -1,4 +1,4 @@
-// Package input reads the document that a command line names.
+// Package input reads and parses input files: JSON or YAML documents, and INI configuration.
 package input
 
 import (
@@ -11,8 +11,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig/document"
 )
 
-// Document reads a file, or standard input for "-", and also returns its bytes.
-// It gives up when ctx ends, as a pipe may never close.
+// Document parses a JSON or YAML file, or standard input if path is "-". It returns the raw bytes too. It gives up when
+// ctx ends, because a pipe may never close.
 func Document(ctx context.Context, path string) (*document.Node, []byte, error) {
 	name := path
 	if path == "-" {
@@ -38,7 +38,7 @@ func Document(ctx context.Context, path string) (*document.Node, []byte, error) 
 	return root, data, err
 }
 
-// read stops just past the limit, which is enough for the parser to refuse it.
+// read reads at most one byte more than [document.MaxSize], which is enough for the parser to refuse the input.
 func read(path string) ([]byte, error) {
 	f := os.Stdin
 	if path != "-" {

@@ -1,7 +1,7 @@
-// Package lock provides file locks that the kernel releases when their holder dies, and that tell who holds them.
+// Package lock provides file locks whose holder can be identified, and which the kernel releases when the holder dies.
 //
-// On Unix a [File] is a POSIX record lock, so it belongs to the process: closing any
-// descriptor of the file releases it, and children don't inherit it.
+// On Unix a [File] is a POSIX record lock, so it belongs to the process: closing any descriptor of the file releases
+// it, and children don't inherit it.
 package lock
 
 import (
@@ -22,7 +22,7 @@ func Open(path string, perm os.FileMode) (File, error) {
 	return File{f}, err
 }
 
-// Wait takes the lock once it is free.
+// Wait blocks until it has taken the lock, or until ctx ends.
 func (f File) Wait(ctx context.Context) error {
 	for {
 		if ok, err := f.Try(); ok || err != nil {
@@ -34,7 +34,8 @@ func (f File) Wait(ctx context.Context) error {
 	}
 }
 
-// Holder is [File.Holder] for a file that this process has not locked.
+// Holder is like [File.Holder], given a path. Don't use it on a file that this process has locked: on Unix, closing the
+// file again would release the lock.
 func Holder(path string) (pid int, held bool) {
 	f, err := sharedfile.Open(path, os.O_RDONLY, 0)
 	if err != nil {

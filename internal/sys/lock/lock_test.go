@@ -13,7 +13,7 @@ import (
 
 const holderVariable = "LOCK_TEST_HOLD"
 
-// TestMain doubles as the other process, since a process never excludes itself.
+// TestMain doubles as the other process, since a process's own lock never blocks it.
 func TestMain(m *testing.M) {
 	path := os.Getenv(holderVariable)
 	if path == "" {

@@ -16,16 +16,16 @@ func (f File) set(kind int16) (bool, error) {
 	return err == nil, os.NewSyscallError("lock "+f.Name(), err)
 }
 
-// Try takes the lock if it is free.
+// Try takes the lock exclusively if it is free, and reports whether it did.
 func (f File) Try() (bool, error) { return f.set(syscall.F_WRLCK) }
 
-// Share takes the lock in a way that lets others share it too.
+// Share takes a shared lock, which other processes can hold too, and reports whether it did.
 func (f File) Share() (bool, error) { return f.set(syscall.F_RDLCK) }
 
 // Release gives the lock up, if this process holds it.
 func (f File) Release() { _, _ = f.set(syscall.F_UNLCK) }
 
-// Holder returns another process that holds the lock. Its id is 0 if the kernel can't say.
+// Holder reports whether another process holds the lock, and returns its pid. The pid is 0 if the kernel can't say.
 func (f File) Holder() (pid int, held bool) {
 	query := syscall.Flock_t{Type: syscall.F_WRLCK}
 	if err := syscall.FcntlFlock(f.Fd(), syscall.F_GETLK, &query); err != nil || query.Type == syscall.F_UNLCK {
@@ -34,8 +34,8 @@ func (f File) Holder() (pid int, held bool) {
 	return max(int(query.Pid), 0), true
 }
 
-// Flock takes a BSD lock, which belongs to the open file and not to the process. It reports
-// whether another has it instead; on a file system without locks, none does.
+// Flock tries to take a BSD lock, which belongs to the open file and not to the process. It returns true if the lock is
+// held elsewhere. On a file system without locks, it returns false.
 func Flock(f *os.File) (busy bool) {
 	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }

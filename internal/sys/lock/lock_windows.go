@@ -7,12 +7,12 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Windows enforces locks on readers and writers, so these lie far past any content. It doesn't tell
-// who has one, so each holder also locks the byte at marks plus its pid, where a search can find it.
+// Windows's locks block reads and writes, so the locked bytes lie far past any content. Windows doesn't say who holds a
+// lock, so each holder also locks the byte at offset pidBytes plus its pid, where search can find it.
 const (
-	mutex  = 1 << 40
-	marks  = 2 << 40
-	maxPID = 1 << 31
+	mutex    = 1 << 40
+	pidBytes = 2 << 40
+	maxPID   = 1 << 31
 
 	exclusive = windows.LOCKFILE_EXCLUSIVE_LOCK
 	noWait    = windows.LOCKFILE_FAIL_IMMEDIATELY
@@ -34,7 +34,7 @@ func (f File) unlock(offset, length int) {
 	_ = windows.UnlockFileEx(windows.Handle(f.Fd()), 0, uint32(length), 0, at(offset))
 }
 
-// Try takes the lock if it is free.
+// Try takes the lock if it is free, and reports whether it did.
 func (f File) Try() (bool, error) {
 	if taken, err := f.lock(mutex, 1, exclusive|noWait); !taken {
 		return false, err
@@ -42,16 +42,16 @@ func (f File) Try() (bool, error) {
 	return f.Share()
 }
 
-// Share takes the lock in a way that lets others share it too. It waits only for a search to move on.
-func (f File) Share() (bool, error) { return f.lock(marks+os.Getpid(), 1, exclusive) }
+// Share takes a shared lock, which other processes can hold too. It blocks only while a search is probing its byte.
+func (f File) Share() (bool, error) { return f.lock(pidBytes+os.Getpid(), 1, exclusive) }
 
 // Release gives the lock up, if this process holds it.
 func (f File) Release() {
-	f.unlock(marks+os.Getpid(), 1)
+	f.unlock(pidBytes+os.Getpid(), 1)
 	f.unlock(mutex, 1)
 }
 
-// Holder returns another process that holds the lock.
+// Holder reports whether another process holds the lock, and returns its pid.
 func (f File) Holder() (pid int, held bool) {
 	if pid, held := f.search(0, os.Getpid()); held {
 		return pid, true
@@ -59,11 +59,11 @@ func (f File) Holder() (pid int, held bool) {
 	return f.search(os.Getpid()+1, maxPID)
 }
 
-// search bisects a range of pids for one that has left its mark.
+// search bisects a range of pids to find one whose byte is locked.
 func (f File) search(from, to int) (pid int, held bool) {
-	free, err := f.lock(marks+from, to-from, noWait)
+	free, err := f.lock(pidBytes+from, to-from, noWait)
 	if free {
-		f.unlock(marks+from, to-from)
+		f.unlock(pidBytes+from, to-from)
 	}
 	if free || err != nil {
 		return 0, false
@@ -78,7 +78,7 @@ func (f File) search(from, to int) (pid int, held bool) {
 	return f.search(middle, to)
 }
 
-// Flock takes a lock that names no holder. It reports whether another has it instead.
+// Flock tries to take a lock without recording its holder. It returns true if the lock is held elsewhere.
 func Flock(f *os.File) (busy bool) {
 	taken, err := File{f}.lock(mutex, 1, exclusive|noWait)
 	return !taken && err == nil

@@ -11,8 +11,9 @@ type HeldError struct{ PID int }
 
 func (e HeldError) Error() string { return fmt.Sprintf("already running (pid %d)", e.PID) }
 
-// AcquirePIDFile makes this process the owner of a pid file, or returns a [HeldError].
-// The lock, not the number in the file, tells whether a daemon runs, so a stale file means nothing.
+// AcquirePIDFile locks a pid file and writes this process's pid to it. It returns a [HeldError] if another process
+// holds the lock. release removes the file. A stale file is harmless, because the lock, not the number in the file,
+// shows whether a daemon is running.
 func AcquirePIDFile(path string) (release func(), err error) {
 	f, err := Open(path, 0o644)
 	if err != nil {
@@ -26,10 +27,10 @@ func AcquirePIDFile(path string) (release func(), err error) {
 	}
 	locked, _ := f.Stat()
 	if current, err := os.Stat(path); err != nil || !os.SameFile(locked, current) {
-		_ = f.Close() // its last holder removed it just now
+		_ = f.Close() // the previous holder has just removed the file
 		return AcquirePIDFile(path)
 	}
-	// On a full disk the lock still does its job.
+	// Ignore errors: on a full disk, the lock still does its job.
 	_ = f.Truncate(0)
 	_, _ = fmt.Fprintln(f, os.Getpid())
 	return func() {

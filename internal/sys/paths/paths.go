@@ -1,4 +1,4 @@
-// Package paths knows where the helpers keep things on this machine.
+// Package paths locates the helpers' configuration, state and logs on this machine.
 package paths
 
 import (
@@ -8,13 +8,14 @@ import (
 	"strings"
 )
 
-// VarVariable names a directory to use in place of /var, for trials that must leave the host alone.
+// VarVariable is the environment variable that names a directory to use in place of /var, for trial runs that must
+// leave the host's state alone.
 const VarVariable = "CFN_BOOTSTRAP_VAR"
 
 // Var is the directory that holds state, logs and run-time files: /var, or C:\cfn on Windows.
 type Var string
 
-// FromEnvironment returns /var or its replacement.
+// FromEnvironment returns the directory named by [VarVariable], or the system's own if that is unset.
 func FromEnvironment() Var {
 	dir, err := filepath.Abs(cmp.Or(os.Getenv(VarVariable), string(systemVar())))
 	if err != nil {
@@ -32,7 +33,7 @@ func (v Var) IsSystem() bool { return v == systemVar() }
 // Run returns the path of a file that lasts until the next boot.
 func (v Var) Run(name string) string { return filepath.Join(string(v), "run", name) }
 
-// Real returns a path as an absolute one without links among its parents, as far as those exist.
+// Real returns path as an absolute path, with the symbolic links among its parents resolved if the parent exists.
 func Real(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
@@ -43,12 +44,12 @@ func Real(path string) string {
 	return path
 }
 
-// TrimSeparators removes those at the end of a path, and unlike cleaning it nothing else.
+// TrimSeparators removes trailing separators from a path. Unlike [filepath.Clean], it changes nothing else.
 func TrimSeparators(path string) string {
 	return strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
 }
 
-// Below returns the place of an absolute path in a tree that is rooted at dir. A drive's letter is left out.
+// Below returns where an absolute path would be in a tree rooted at dir. Any drive letter is dropped.
 func Below(dir, path string) string {
 	return filepath.Join(dir, strings.TrimPrefix(path, filepath.VolumeName(path)))
 }

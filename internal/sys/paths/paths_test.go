@@ -12,7 +12,7 @@ func TestFromEnvironment(t *testing.T) {
 		t.Error(got)
 	}
 
-	// A relative one must survive the daemon's change of directory.
+	// A relative directory must still work after the daemon changes its working directory.
 	dir := t.TempDir()
 	t.Chdir(dir)
 	t.Setenv(VarVariable, "var")

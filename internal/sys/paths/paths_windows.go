@@ -13,14 +13,14 @@ import (
 
 // Config returns the directory of the helpers' configuration, usually C:\cfn.
 func Config() string {
-	system, _ := windows.GetSystemWindowsDirectory() // for a command whose env has no SystemDrive
+	system, _ := windows.GetSystemWindowsDirectory() // a fallback for when a command's env lacks SystemDrive
 	return cmp.Or(os.Getenv("SystemDrive"), filepath.VolumeName(system), "C:") + `\cfn`
 }
 
 // Scratch lists the shared directories for large temporary files.
 func Scratch() []string { return []string{os.TempDir()} }
 
-// Key returns the same for every spelling of a clean path.
+// Key returns a form of a clean path for comparing with others. On Windows that is the path in lower case.
 func Key(path string) string { return strings.ToLower(path) }
 
 func systemVar() Var { return Var(Config()) }
@@ -28,7 +28,7 @@ func systemVar() Var { return Var(Config()) }
 // Lib returns the state directory of a program.
 func (v Var) Lib(program string) string { return filepath.Join(string(v), program) }
 
-// Prepare makes the subdirectories. Whoever needs one reports its absence.
+// Prepare creates the subdirectories. It ignores errors, which are reported when a directory is used.
 func (v Var) Prepare() {
 	_ = os.MkdirAll(v.Log(""), 0o777)
 	for _, dir := range []string{v.Lib("cfn-init"), v.Lib("cfn-hup"), v.Run("")} {

@@ -5,9 +5,11 @@ import (
 	"strings"
 )
 
-// overlay returns Windows's environment for a run that was started with own, and goes on in a boot that has fresh.
-// Windows's values win, since the computer may have been renamed and programs installed. The run keeps its settings,
-// and whatever Windows doesn't define.
+// overlay returns the environment for a run that resumes after a reboot on Windows. own is the environment that the run
+// started with, and fresh is the one that Windows gives after the reboot.
+//
+// Values in fresh win, since the computer may have been renamed and programs installed. The run keeps its own settings
+// (see isSetting), and the variables that fresh lacks. The two PATHs are merged.
 func overlay(own, fresh []string) []string {
 	env := slices.Clone(own)
 	for _, variable := range fresh {
@@ -17,7 +19,7 @@ func overlay(own, fresh []string) []string {
 			return otherName == name
 		})
 		switch {
-		case strings.HasPrefix(name, "CFN_INIT_"): // these are options, and a run's don't change half way
+		case strings.HasPrefix(name, "CFN_INIT_"): // these set options, which must not change during a run
 		case at < 0:
 			env = append(env, variable)
 		case name == "PATH":
@@ -30,13 +32,13 @@ func overlay(own, fresh []string) []string {
 	return env
 }
 
-// splitVariable returns the name in capitals, as Windows ignores its case.
+// splitVariable splits NAME=value. It returns the name in upper case, because Windows ignores case in names.
 func splitVariable(variable string) (name, value string) {
 	name, value, _ = strings.Cut(variable, "=")
 	return strings.ToUpper(name), value
 }
 
-// isSetting reports whether a variable tells the helpers whom to talk to, and how.
+// isSetting reports whether a variable configures the helpers: their options, credentials, endpoints, proxies or trust.
 func isSetting(name string) bool {
 	return strings.HasPrefix(name, "CFN_") || strings.HasPrefix(name, "AWS_") ||
 		strings.HasSuffix(name, "_PROXY") || strings.HasSuffix(name, "_CA_BUNDLE") ||
@@ -46,7 +48,7 @@ func isSetting(name string) bool {
 		}, name)
 }
 
-// joinPaths adds to a PATH the directories that only the other has.
+// joinPaths returns the directories of two PATH values, in order and without duplicates.
 func joinPaths(path, other string) string {
 	var dirs []string
 	for dir := range strings.SplitSeq(path+";"+other, ";") {

@@ -5,13 +5,14 @@ package platform
 import "example.com/cfn-bootstrap/initconfig"
 
 const (
-	// Target is what Metadata is read for when it is to be applied.
+	// Target is the target to parse Metadata for when applying it on this system.
 	Target = initconfig.Linux
-	// AlwaysResumes tells that every run outlasts a reboot, and exits where it would otherwise wait for one.
+	// AlwaysResumes is true if every run resumes after a reboot, and exits instead of waiting for the reboot.
 	AlwaysResumes = false
-	// HasAccounts tells that programs can be run as other users, and that those have a HOME.
+	// HasAccounts is true if programs can be run as other users, who each have a HOME.
 	HasAccounts = true
 )
 
-// ResumedEnvironment returns the environment in which a run that was started with own goes on: the same.
+// ResumedEnvironment returns the environment for resuming a run that started with the environment own. On Unix it is
+// unchanged.
 func ResumedEnvironment(own []string) []string { return own }

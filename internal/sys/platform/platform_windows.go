@@ -9,21 +9,22 @@ import (
 )
 
 const (
-	// Target is what Metadata is read for when it is to be applied.
+	// Target is the target to parse Metadata for when applying it on this system.
 	Target = initconfig.Windows
-	// AlwaysResumes tells that every run outlasts a reboot, and exits where it would otherwise wait for one.
+	// AlwaysResumes is true if every run resumes after a reboot, and exits instead of waiting for the reboot.
 	AlwaysResumes = true
-	// HasAccounts tells that programs can be run as other users, and that those have a HOME.
+	// HasAccounts is true if programs can be run as other users, who each have a HOME.
 	HasAccounts = false
 )
 
-// ResumedEnvironment returns the environment in which a run that was started with own goes on.
+// ResumedEnvironment returns the environment for resuming a run that started with the environment own. It merges in the
+// variables that Windows defines after the reboot.
 func ResumedEnvironment(own []string) []string {
-	// Windows is asked, since this process may have the variables of another run: the one that started it, or the
-	// one that it resumed before this.
+	// Ask Windows, because this process may have another run's variables: those of the run that started it, or of the
+	// run that it resumed before this one.
 	fresh, err := newEnvironment()
 	if err != nil {
-		fresh = os.Environ() // which is from this boot too
+		fresh = os.Environ() // at least this is from the current boot
 	}
 	return overlay(own, fresh)
 }

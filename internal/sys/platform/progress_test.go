@@ -14,10 +14,10 @@ func TestAServiceHangsOnlyWithoutProgress(t *testing.T) {
 		hangs        bool
 	}{
 		{at: 0},
-		{at: quietStart},
+		{at: startGracePeriod},
 		{at: time.Hour, checkPoint: 1},
 		{at: 2 * time.Hour, checkPoint: 1, waitHint: time.Hour},
-		{at: 2*time.Hour + quietStart + time.Second, checkPoint: 1, waitHint: time.Hour, hangs: true},
+		{at: 2*time.Hour + startGracePeriod + time.Second, checkPoint: 1, waitHint: time.Hour, hangs: true},
 	} {
 		if got := p.Hangs(start.Add(step.at), step.checkPoint, step.waitHint); got != step.hangs {
 			t.Errorf("%+v: got %v", step, got)

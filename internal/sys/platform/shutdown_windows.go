@@ -13,8 +13,8 @@ const smShuttingDown = 0x2000
 
 // ShuttingDown reports whether this session has begun to end.
 //
-// It asks in two ways, because once user32.dll is loaded Windows no longer signals the shutdown, but just
-// ends the process. That is no harm to a run whose progress is on the disk.
+// It checks for a signal first, and only then asks user32.dll. Once that DLL is loaded, Windows no longer signals a
+// shutdown, but just ends the process. That does no harm to a run whose progress is on disk.
 func ShuttingDown(ctx context.Context) bool {
 	if received, ok := errors.AsType[signals.ReceivedError](context.Cause(ctx)); ok {
 		return received.Name == signals.Closing

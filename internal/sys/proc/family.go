@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Info is what the kernel tells about a process.
+// Info describes a process.
 type Info struct {
 	PID, Parent, Group int
 	Name               string
@@ -17,7 +17,7 @@ type Info struct {
 
 func (i Info) String() string { return fmt.Sprintf("%s (pid %d)", i.Name, i.PID) }
 
-// Inspect describes a live process. For any other it still returns an Info fit for a message.
+// Inspect describes the process pid, and reports whether it is alive. If it is not, the Info is still fit to print.
 func Inspect(pid int) (info Info, alive bool) {
 	info, alive = stat(pid)
 	if !alive {
@@ -32,7 +32,7 @@ func Lineage() []Info { return lineageOf(os.Getpid()) }
 func lineageOf(pid int) []Info {
 	var lineage []Info
 	for info, alive := Inspect(pid); alive; info, alive = Inspect(info.Parent) {
-		// Windows still names a parent that has gone, whose id may be a younger process's by now.
+		// Windows keeps the pid of a parent that has exited, and a newer process may have reused that pid.
 		rulesOut := func(child Info) bool { return child.PID == info.PID || child.started < info.started }
 		if slices.ContainsFunc(lineage, rulesOut) {
 			break

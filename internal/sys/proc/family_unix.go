@@ -57,7 +57,7 @@ func allProcesses() []Info {
 	return all
 }
 
-// pipeID returns the inode of a command's output, or 0 if that is no file.
+// pipeID returns the inode of a command's output pipe, or 0 if output is not a file.
 func pipeID(output io.Writer) uint64 {
 	var status syscall.Stat_t
 	if f, ok := output.(*os.File); ok {
@@ -85,8 +85,8 @@ func endProcess(pid int, force bool) {
 		return
 	}
 	_ = syscall.Kill(pid, syscall.SIGTERM)
-	_ = syscall.Kill(pid, syscall.SIGCONT) // one that is stopped would not notice
+	_ = syscall.Kill(pid, syscall.SIGCONT) // a stopped process would not act on SIGTERM
 }
 
-// ProgramName returns what the program at path is called.
+// ProgramName returns the name of the program at path.
 func ProgramName(path string) string { return filepath.Base(path) }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// stat describes a live process. Windows has no process groups; that of a command's child is taken to be the command.
+// stat describes a live process. Windows has no process groups, so the parent's pid stands in for the group.
 func stat(pid int) (info Info, alive bool) {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 	if err != nil {
@@ -25,7 +25,7 @@ func stat(pid int) (info Info, alive bool) {
 		return info, false
 	}
 	var created, unused windows.Filetime
-	_ = windows.GetProcessTimes(process, &created, &unused, &unused, &unused) // the handle has the right
+	_ = windows.GetProcessTimes(process, &created, &unused, &unused, &unused) // the handle allows this
 	parent := int(basic.InheritedFromUniqueProcessId)
 	started := uint64(created.Nanoseconds())
 	return Info{PID: pid, Parent: parent, Group: parent, Name: nameOf(process), started: started}, true
@@ -48,11 +48,11 @@ func allProcesses() []Info {
 	return all
 }
 
-// pipeID and hasPipe find nothing, as Windows doesn't tell who has a pipe.
+// pipeID and hasPipe are stubs, because Windows doesn't say which processes have a pipe open.
 func pipeID(io.Writer) uint64  { return 0 }
 func hasPipe(int, uint64) bool { return false }
 
-// endProcess ends a process at once, as there is no asking it.
+// endProcess kills a process. Windows has no way to ask one to exit.
 func endProcess(pid int, _ bool) {
 	if process, err := windows.OpenProcess(windows.PROCESS_TERMINATE, false, uint32(pid)); err == nil {
 		defer windows.Close(process)
@@ -63,16 +63,16 @@ func endProcess(pid int, _ bool) {
 func nameOf(process windows.Handle) string {
 	path := make([]uint16, windows.MAX_LONG_PATH)
 	size := uint32(len(path))
-	_ = windows.QueryFullProcessImageName(process, 0, &path[0], &size) // the name is a nicety
+	_ = windows.QueryFullProcessImageName(process, 0, &path[0], &size) // the name is optional
 	return ProgramName(windows.UTF16ToString(path))
 }
 
-// ProgramName returns what the program at path is called: in lower case, and without .exe.
+// ProgramName returns the name of the program at path, in lower case and without .exe.
 func ProgramName(path string) string {
 	return strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
 }
 
-// timeOfDay is SYSTEM_TIMEOFDAY_INFORMATION. Setting the clock moves bootTime, and bootTimeBias by as much.
+// timeOfDay is SYSTEM_TIMEOFDAY_INFORMATION. Setting the clock shifts bootTime and bootTimeBias by the same amount.
 type timeOfDay struct {
 	bootTime     windows.Filetime
 	_            [3]int64
@@ -82,7 +82,7 @@ type timeOfDay struct {
 
 func readTimeOfDay() (t timeOfDay) {
 	_ = windows.NtQuerySystemInformation(windows.SystemTimeOfDayInformation,
-		unsafe.Pointer(&t), uint32(unsafe.Sizeof(t)), nil) // it takes no privilege
+		unsafe.Pointer(&t), uint32(unsafe.Sizeof(t)), nil) // this needs no privilege
 	return t
 }
 
@@ -92,7 +92,7 @@ func BootTime() time.Time {
 	return time.Unix(0, t.bootTime.Nanoseconds())
 }
 
-// BootID returns a value that is new at each boot: its time, by the clock as it was then.
+// BootID returns a value that is new at each boot: the boot time, unaffected by later changes to the clock.
 func BootID() string {
 	t := readTimeOfDay()
 	return strconv.FormatInt(t.bootTime.Nanoseconds()/100-t.bootTimeBias, 10)

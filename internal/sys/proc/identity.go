@@ -4,7 +4,7 @@ import (
 	"os"
 )
 
-// Identity tells one process from every other that the host has had or will have. It is stored as JSON.
+// Identity identifies a process uniquely, even after its pid is reused or the host reboots. It is stored as JSON.
 type Identity struct {
 	PID int `json:"pid"`
 	// StartTime is in clock ticks since the boot; on Windows, in Unix nanoseconds.
@@ -18,7 +18,7 @@ func Self() Identity {
 	return Identity{PID: os.Getpid(), StartTime: s.started, BootID: BootID()}
 }
 
-// Alive reports whether that very process still runs. Without /proc, none does.
+// Alive reports whether the identified process is still running. Without /proc, it is always false.
 func (id Identity) Alive() bool {
 	s, alive := stat(id.PID)
 	return alive && s.started == id.StartTime && id.BootID == BootID()

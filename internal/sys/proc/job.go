@@ -11,10 +11,10 @@ import (
 // It is stored as JSON.
 type Job struct {
 	Leader Identity `json:"leader"`
-	// Session tells the command's process group from a later one with the same id, once the leader has exited.
+	// Session distinguishes the command's process group from a later one with the same id, after the leader has exited.
 	Session int `json:"session,omitempty"`
-	// Output is set in place of the leader's pid for a command that is about to start: whoever starts it could be
-	// killed before noting the pid. It is the inode of the pipe that the command writes to.
+	// Output is the inode of the pipe that the command writes to. It is set instead of the leader's pid just before the
+	// command starts, because the runner could be killed before it records the pid.
 	Output uint64 `json:"output,omitempty"`
 }
 
@@ -32,7 +32,7 @@ func (j Job) Includes() bool {
 	return slices.ContainsFunc(j.processes(nil), func(p Info) bool { return p.PID == os.Getpid() })
 }
 
-// End asks what is left of the job to end, kills it after a grace period, and reports whether it is gone.
+// End asks the job's remaining processes to exit, kills them after a grace period, and reports whether all are gone.
 func (j Job) End() bool {
 	left := j.processes(nil)
 	for _, force := range []bool{false, true} {
@@ -44,10 +44,10 @@ func (j Job) End() bool {
 	return len(left) == 0
 }
 
-// AwaitEnd waits for the job to end by itself, and reports whether it has within the limit.
+// AwaitEnd waits up to limit for the job to end by itself, and reports whether it did.
 func (j Job) AwaitEnd(limit time.Duration) bool { return len(j.await(j.processes(nil), limit)) == 0 }
 
-// await returns the processes that are left after the limit, or none as soon as there are none.
+// await waits up to limit for the job's processes to exit, and returns those that remain.
 func (j Job) await(left []Info, limit time.Duration) []Info {
 	for deadline := time.Now().Add(limit); len(left) > 0 && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
@@ -56,8 +56,8 @@ func (j Job) await(left []Info, limit time.Duration) []Info {
 	return left
 }
 
-// processes returns the job's live processes: its process group, those that were known to be part of it, and the
-// descendants of both, which may have groups of their own.
+// processes returns the job's live processes: those in its process group, those in known, and the descendants of both,
+// which may have groups of their own.
 func (j Job) processes(known []Info) []Info {
 	if j.Leader.BootID != BootID() {
 		return nil
@@ -78,7 +78,7 @@ func (j Job) processes(known []Info) []Info {
 	return found
 }
 
-// groupIn returns the test of whether one of the given processes is in the job's process group.
+// groupIn returns a function that reports whether a process from all is in the job's process group.
 func (j Job) groupIn(all []Info) func(Info) bool {
 	if j.Leader.PID == 0 {
 		groups := map[int]bool{}

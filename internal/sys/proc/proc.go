@@ -1,5 +1,5 @@
-// Package proc runs other programs: each in a process group or job of its own, with
-// its output streamed, and without ever hanging on what it leaves behind.
+// Package proc runs other programs. Each runs in its own process group or Windows job, and has its output streamed. A
+// background process that it leaves behind can't make the caller hang. Start with [Runner.Run].
 package proc
 
 import (
@@ -21,7 +21,7 @@ import (
 
 // The default waits.
 const (
-	// UserLinger is how long a user's command may leave its output open after it has exited.
+	// UserLinger is the [Command.Linger] for a user's command: how long its output may stay open after it has exited.
 	UserLinger      = 30 * time.Second
 	toolLinger      = time.Second
 	stopGracePeriod = 5 * time.Second
@@ -29,27 +29,28 @@ const (
 
 // Command is a program to run.
 type Command struct {
-	// Name is what messages call it. They never show Args, which may hold secrets.
+	// Name identifies the command in messages. Messages never show Args, which may hold secrets.
 	Name string
-	// Args[0] is looked up on the PATH in Env. Without Args, the system's shell runs Script.
+	// Args[0] is looked up on the PATH in Env, or on Windows as CreateProcess would. If Args is empty, the system's
+	// shell runs Script.
 	Args   []string
 	Script string
-	// Env is the whole environment; nil is ours.
+	// Env is the whole environment. Nil means this process's environment.
 	Env []string
 	Dir string
-	// User, if set, is who it runs as.
+	// User is the user to run as. Nil means this process's user.
 	User *User
 	// Stdin is all of standard input.
 	Stdin []byte
-	// Stdout, if set, takes standard output, and leaves only standard error as the command's output.
+	// Stdout receives standard output, unmasked, so that only standard error is logged. Nil means that both are logged.
 	Stdout io.Writer
-	// Linger is how long to wait for children that keep the output open; by default a second.
+	// Linger is how long to wait, after the command exits, for children that keep its output open. Zero means 1 s.
 	Linger time.Duration
-	// Grace is the time between TERM and KILL; by default 5 s.
+	// Grace is the time between SIGTERM and SIGKILL when the command is stopped. Zero means 5 s.
 	Grace time.Duration
 }
 
-// User is the ids that a process runs with.
+// User holds the user and group ids that a process runs with.
 type User struct {
 	Uid, Gid uint32 //nolint:revive // as the standard library spells them
 	Groups   []uint32
@@ -65,29 +66,31 @@ type Transcript interface {
 type Runner struct {
 	Log        logrus.FieldLogger
 	Transcript Transcript
-	// Redactor masks commands' output, but for what a [Command.Stdout] takes.
+	// Redactor masks secrets in commands' output, except in what goes to [Command.Stdout].
 	Redactor *secret.Redactor
-	// OnStart hears of each process group, and OnOutput of each sign of life.
+	// OnStart is called with each command's process group once it has started. OnOutput is called whenever a command
+	// writes output.
 	OnStart  func(pgid int)
 	OnOutput func()
-	// OnJob hears how to find a command: just before it starts, again once it has, and with nil when it has ended.
+	// OnJob is called with the [Job] that identifies a command: just before the command starts, and again once it has
+	// started. It is called with nil when the command has ended.
 	OnJob func(*Job)
 }
 
-// Error is the failure of a command that did start.
+// Error is the failure of a command that started successfully.
 type Error struct {
 	Name string
-	// Status is the exit status, or -1 if a signal ended it.
+	// Status is the exit status, or -1 if the command was killed by a signal or stopped.
 	Status int
 	Err    error
-	// Output is its last lines.
+	// Output is the last lines that the command printed.
 	Output []string
 }
 
 func (e *Error) Error() string { return e.Name + " " + e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
-// Output returns the last lines that the command behind err printed.
+// Output returns the last lines that a failed command printed, or nil if err does not wrap an [*Error].
 func Output(err error) []string {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Output
@@ -102,7 +105,8 @@ func Describe(err error) string {
 	return display.WithoutColour(strings.Join(lines, "\n| "))
 }
 
-// Status returns the exit status of the command behind err, 0 for no error, and -1 if it did not exit by itself.
+// Status returns the exit status in err. It returns 0 if err is nil, and -1 if the command did not start or did not
+// exit by itself.
 func Status(err error) int {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Status
@@ -113,7 +117,8 @@ func Status(err error) int {
 	return -1
 }
 
-// Run runs c until it has exited and its output is closed. When ctx ends first, so does c's process group.
+// Run runs c, and waits until it has exited and either its output is closed or c.Linger has passed. If ctx ends first,
+// Run stops c's whole process group. If c starts but fails or is stopped, the error is an [*Error].
 func (r *Runner) Run(ctx context.Context, c Command) error {
 	if r.Transcript == nil {
 		return r.run(ctx, c, io.Discard)
@@ -191,7 +196,7 @@ func prepare(c Command, pipes *streams, output io.WriteCloser) (*exec.Cmd, error
 	if c.Env == nil {
 		c.Env = os.Environ()
 	}
-	if c.Dir != "" { // the kernel's error would blame the program
+	if c.Dir != "" { // check first, or the kernel's error would blame the program
 		if _, err := os.Stat(c.Dir + "/"); err != nil {
 			return nil, fmt.Errorf("working directory %s: %w", c.Dir, errors.Unwrap(err))
 		}

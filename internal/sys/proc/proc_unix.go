@@ -75,10 +75,10 @@ func startGroup(cmd *exec.Cmd) (group, error) {
 	return group{cmd.Process.Pid}, nil
 }
 
-// end asks the group to end, and kills what is left of it after the grace.
+// end sends the group SIGTERM, and SIGKILL if any of it is left after grace.
 func (g group) end(grace time.Duration) {
 	_ = syscall.Kill(-g.pgid, syscall.SIGTERM)
-	_ = syscall.Kill(-g.pgid, syscall.SIGCONT) // one that is stopped would not notice
+	_ = syscall.Kill(-g.pgid, syscall.SIGCONT) // a stopped process would not act on SIGTERM
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if syscall.Kill(-g.pgid, 0) != nil {
 			return

@@ -21,17 +21,18 @@ const (
 	stoppedStatus = uint32(windows.STATUS_CONTROL_C_EXIT)
 )
 
-// SetUmask does nothing, as there is none.
+// SetUmask does nothing, because Windows has no umask.
 func SetUmask(int) {}
 
 func toolPath() string { return os.Getenv("PATH") }
 
 func systemProgram(name string) string {
-	dir, _ := windows.GetSystemDirectory() // it can't fail for want of room
+	dir, _ := windows.GetSystemDirectory() // this fails only if its buffer is too small
 	return filepath.Join(dir, name)
 }
 
-// newCmd passes a script on as Python does, byte for byte. Go's own quoting is not that of cmd.exe.
+// newCmd builds the command. It passes a script to cmd.exe byte for byte, as Python does, because Go's quoting is not
+// what cmd.exe expects.
 func newCmd(c Command) (*exec.Cmd, error) {
 	if len(c.Args) > 0 {
 		path, err := lookPath(c.Args[0], nil, c.Dir)
@@ -60,7 +61,7 @@ func lookPath(name string, _ []string, dir string) (string, error) {
 // group is a job object, which holds a command and all that it starts.
 type group struct{ job windows.Handle }
 
-// startGroup starts cmd suspended, so that no child of it is born outside the job.
+// startGroup starts cmd in a new job. It starts cmd suspended, so that no child can be created outside the job.
 func startGroup(cmd *exec.Cmd) (group, error) {
 	job, err := newJob()
 	if err != nil {
@@ -90,7 +91,7 @@ func newJob() (windows.Handle, error) {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
 	_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))) // the job does its work without
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))) // the job still works without this
 	return job, nil
 }
 
@@ -104,7 +105,7 @@ func (g group) adopt(pid int) error {
 	if err := windows.AssignProcessToJobObject(g.job, process); err != nil {
 		return err
 	}
-	// Go keeps no handle of the first thread, for ResumeThread.
+	// ResumeThread needs a handle to the first thread, which Go doesn't keep.
 	status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(process))
 	if status := windows.NTStatus(status); status != windows.STATUS_SUCCESS {
 		return status
@@ -112,10 +113,10 @@ func (g group) adopt(pid int) error {
 	return nil
 }
 
-// end ends the job's processes at once, as there is no asking them.
+// end kills the job's processes. Windows has no way to ask them to exit.
 func (g group) end(time.Duration) { _ = windows.TerminateJobObject(g.job, stoppedStatus) }
 
-// release leaves the daemons that a command has started running.
+// release closes the job's handle. Daemons that the command has started keep running.
 func (g group) release() { _ = windows.CloseHandle(g.job) }
 
 // stopReading ends the copying of an output. Windows's pipes have no deadlines.

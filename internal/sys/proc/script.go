@@ -15,7 +15,8 @@ const (
 	statusNotFound      = 127
 )
 
-// explainScript adds why a script that is plainly there is "not found", if an editor for Windows has saved it.
+// explainScript adds a hint to err if the command is a script saved with a byte order mark or Windows line endings,
+// which make a script that exists fail as "not found".
 func (c Command) explainScript(err error) error {
 	words := slices.Concat(c.Args, strings.Fields(c.Script))
 	if len(words) == 0 || !strings.Contains(words[0], "/") {
@@ -34,7 +35,7 @@ func (c Command) explainScript(err error) error {
 	return err
 }
 
-// firstLine returns what the kernel reads of a script, or nothing.
+// firstLine returns the first line of a script, as far as the kernel would read it, or "" if it can't be read.
 func firstLine(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return ""

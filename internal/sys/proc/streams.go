@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// streams are the pipes between us and one command. Pipes, because a command
-// may reopen /dev/stderr, which would truncate a file and fails on a socket.
+// streams holds the pipes between us and one command. They must be pipes because a command may reopen /dev/stderr,
+// which would truncate a file and would fail on a socket.
 type streams struct {
 	childEnds []*os.File
 	stdin     *os.File
@@ -28,7 +28,7 @@ type nopCloser struct{ io.Writer }
 
 func (nopCloser) Close() error { return nil }
 
-// output returns a pipe that is copied to a writer, which is closed at the end.
+// output returns the write end of a new pipe. A goroutine copies from the pipe into to, and closes to at the end.
 func (s *streams) output(to io.WriteCloser, user *User) (*os.File, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
@@ -43,7 +43,7 @@ func (s *streams) output(to io.WriteCloser, user *User) (*os.File, error) {
 	go func() {
 		defer close(o.closed)
 		defer to.Close()
-		// Most commands say little or nothing, so the large buffer waits for one that fills the small one.
+		// Most commands print little or nothing, so allocate io.Copy's large buffer only after the first KiB.
 		if _, err := io.CopyN(to, r, 1<<10); err == nil {
 			_, _ = io.Copy(to, struct{ io.Reader }{r})
 		}
@@ -71,7 +71,7 @@ func (s *streams) closeChildEnds() {
 	}
 }
 
-// wait reports whether every output was closed in time.
+// wait waits up to limit for every output to be closed, and reports whether they were.
 func (s *streams) wait(ctx context.Context, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -85,8 +85,8 @@ func (s *streams) wait(ctx context.Context, limit time.Duration) bool {
 	return true
 }
 
-// abandon hands the outputs to a reader that outlives us. Without one, a
-// daemon that still holds them would die of SIGPIPE at its next word.
+// abandon hands the output pipes to a process that discards what it reads, and outlives us. Without a reader, a daemon
+// that still holds the pipes would die of SIGPIPE at its next write.
 func (s *streams) abandon() {
 	for _, o := range s.outputs {
 		o.stopReading()
@@ -144,14 +144,14 @@ func (t *tail) lines() []string {
 	return lines[max(len(lines)-tailLines, 0):]
 }
 
-// Capture collects standard output, up to a limit.
+// Capture is a writer for [Command.Stdout] that collects up to Limit bytes.
 type Capture struct {
 	Limit    int
 	data     bytes.Buffer
 	overflow bool
 }
 
-// ErrTooLong means that a command printed more than a [Capture] takes.
+// ErrTooLong means that a command printed more than a [Capture]'s limit.
 var ErrTooLong = errors.New("too much output")
 
 func (c *Capture) Write(p []byte) (int, error) {
@@ -162,7 +162,7 @@ func (c *Capture) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Bytes returns what was printed.
+// Bytes returns the collected output, or [ErrTooLong] if it exceeded the limit.
 func (c *Capture) Bytes() ([]byte, error) {
 	if c.overflow {
 		return nil, ErrTooLong

@@ -28,13 +28,13 @@ func FindTool(name string) (string, bool) {
 	return path, err == nil
 }
 
-// Query runs a tool that changes nothing, in the C locale and off the record,
-// and returns its standard output, also when it fails.
+// Query runs a read-only [Tool] in the C locale, without adding it to the transcript. It returns the tool's standard
+// output, even if the tool fails.
 func (r *Runner) Query(ctx context.Context, args ...string) (string, error) {
 	return r.QueryCommand(ctx, Tool(args...))
 }
 
-// QueryCommand is [Runner.Query] for a command that brings its own Env.
+// QueryCommand is like [Runner.Query], for a prepared command. c.Env must be the whole environment.
 func (r *Runner) QueryCommand(ctx context.Context, c Command) (string, error) {
 	var out strings.Builder
 	c = c.WithEnv("LC_ALL=C")
@@ -44,7 +44,8 @@ func (r *Runner) QueryCommand(ctx context.Context, c Command) (string, error) {
 }
 
 func notFound(name, search string) error {
-	// A whole command line in a list's first item is a common slip, and may hold a secret.
+	// Putting a whole command line in a list's first item is a common mistake. It may hold a secret, so quote only its
+	// first word.
 	if program, _, spaced := strings.Cut(name, " "); spaced {
 		return fmt.Errorf("%q is not a program: a list takes one argument an item", program+" ...")
 	}

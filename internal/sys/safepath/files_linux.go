@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OpenFile is [os.OpenFile]. Without O_NOFOLLOW, it follows a trusted link at the path's end too.
+// OpenFile is like [os.OpenFile], but follows only trusted links. With O_NOFOLLOW, it doesn't follow a link at the
+// path's end at all.
 func OpenFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
 	if flag&os.O_CREATE == 0 {
-		perm = 0 // openat2 insists
+		perm = 0 // openat2 rejects a mode without O_CREAT
 	}
 	fd, err := openLast(path, flag, uint32(perm))
 	if errors.Is(err, unix.ELOOP) && flag&unix.O_NOFOLLOW == 0 {
@@ -27,7 +28,7 @@ func OpenFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-// Lstat is [os.Lstat].
+// Lstat is like [os.Lstat], but follows only trusted links among the path's parents.
 func Lstat(path string) (fs.FileInfo, error) {
 	f, err := OpenFile(path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 	if err != nil {
@@ -37,17 +38,17 @@ func Lstat(path string) (fs.FileInfo, error) {
 	return f.Stat()
 }
 
-// Mkdir is [os.Mkdir].
+// Mkdir is like [os.Mkdir], but follows only trusted links.
 func Mkdir(path string, perm fs.FileMode) error {
 	return inParent("mkdir", path, func(dir int, name string) error { return unix.Mkdirat(dir, name, uint32(perm)) })
 }
 
-// Symlink is [os.Symlink].
+// Symlink is like [os.Symlink], but follows only trusted links.
 func Symlink(target, path string) error {
 	return inParent("symlink", path, func(dir int, name string) error { return unix.Symlinkat(target, dir, name) })
 }
 
-// Remove is [os.Remove].
+// Remove is like [os.Remove], but follows only trusted links.
 func Remove(path string) error {
 	return inParent("remove", path, func(dir int, name string) error {
 		if err := unix.Unlinkat(dir, name, 0); !errors.Is(err, unix.EISDIR) {
@@ -57,7 +58,7 @@ func Remove(path string) error {
 	})
 }
 
-// Rename is [os.Rename].
+// Rename is like [os.Rename], but follows only trusted links.
 func Rename(from, to string) error {
 	return inParent("rename", from, func(fromDir int, fromName string) error {
 		return inParent("rename", to, func(toDir int, toName string) error {
@@ -66,7 +67,7 @@ func Rename(from, to string) error {
 	})
 }
 
-// HardLink gives what is at path the further name link. It doesn't follow a symbolic link at path.
+// HardLink creates link as a hard link to path. It doesn't follow a symbolic link at path.
 func HardLink(path, link string) error {
 	return inParent("link", path, func(fromDir int, fromName string) error {
 		return inParent("link", link, func(toDir int, toName string) error {
@@ -75,14 +76,15 @@ func HardLink(path, link string) error {
 	})
 }
 
-// GiveName links a file that was opened with O_TMPFILE at path.
+// GiveName links f, which was opened with O_TMPFILE, into the file system at path.
 func GiveName(f *os.File, path string) error {
 	return inParent("link", path, func(dir int, name string) error {
 		return unix.Linkat(unix.AT_FDCWD, pathOf(f), dir, name, unix.AT_SYMLINK_FOLLOW)
 	})
 }
 
-// Chown sets the owner of a link or a special file, which can't be opened. It fails unless the file is of that kind.
+// Chown sets the owner of a symbolic link or a special file, which can't be opened normally. It fails unless the file
+// is of the given kind.
 func Chown(path string, kind fs.FileMode, uid, gid int) error {
 	return onFile("chown", path, kind, func(f *os.File) error {
 		return unix.Fchownat(int(f.Fd()), "", uid, gid, unix.AT_EMPTY_PATH)
@@ -101,7 +103,7 @@ func inParent(op, path string, call func(dir int, name string) error) error {
 	dir, err := openLast(parent+"/.", unix.O_PATH|unix.O_DIRECTORY, 0)
 	if err == nil {
 		defer unix.Close(dir)
-		err = untilDone(func() error { return call(dir, name) })
+		err = retryOnEINTR(func() error { return call(dir, name) })
 	}
 	return pathError(op, path, err)
 }
@@ -116,5 +118,5 @@ func onFile(op, path string, kind fs.FileMode, call func(*os.File) error) error 
 	if err != nil || info.Mode().Type() != kind.Type() {
 		return errors.New(path + " was replaced while it was being worked on")
 	}
-	return pathError(op, path, untilDone(func() error { return call(f) }))
+	return pathError(op, path, retryOnEINTR(func() error { return call(f) }))
 }

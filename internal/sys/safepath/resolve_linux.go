@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Resolve returns the absolute path, without links, of what path leads to.
+// Resolve returns path as an absolute path with every link resolved. It returns an error if the path doesn't exist, and
+// one that wraps [ErrUntrusted] if it leads through an untrusted link.
 func Resolve(path string) (string, error) {
 	resolved, err := resolve(path)
 	if err != nil {
@@ -21,7 +22,7 @@ func Resolve(path string) (string, error) {
 	return resolved, err
 }
 
-// resolve is [Resolve] for a path whose last element need not exist.
+// resolve is like [Resolve], but the path's last element need not exist.
 func resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		dir, err := os.Getwd()
@@ -33,7 +34,7 @@ func resolve(path string) (string, error) {
 	return new(resolver).walk("/", path)
 }
 
-// resolver counts the links that it has followed.
+// resolver resolves one path. It counts the links that it follows, to detect loops.
 type resolver struct{ links int }
 
 // walk resolves a path. A relative one starts at from, which has no links.
@@ -78,7 +79,7 @@ func ReadLink(path string) (Link, error) {
 	return link, pathError("readlink", path, err)
 }
 
-// readLink takes the owner and the target from one descriptor, so that both are of the same link.
+// readLink reads a link's owner and target through one descriptor, so that the link can't be swapped in between.
 func readLink(path string, open func(path string, flag int, perm uint32) (int, error)) (Link, error) {
 	fd, err := open(path, unix.O_PATH, 0)
 	if err != nil {
@@ -99,7 +100,7 @@ func isOwnedBy(path string, uid int) bool {
 	return unix.Stat(path, &stat) == nil && int(stat.Uid) == uid
 }
 
-// openLast opens the last element of path itself, following the trusted links among its parents.
+// openLast opens path, following trusted links among its parents but no link at its end.
 func openLast(path string, flag int, perm uint32) (int, error) {
 	fd, err := openWithoutLinks(path, flag, perm)
 	if !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOTDIR) {
@@ -116,7 +117,7 @@ func openLast(path string, flag int, perm uint32) (int, error) {
 func openWithoutLinks(path string, flag int, perm uint32) (fd int, err error) {
 	flag |= unix.O_NOFOLLOW | unix.O_CLOEXEC
 	how := unix.OpenHow{Flags: uint64(flag), Mode: uint64(perm), Resolve: unix.RESOLVE_NO_SYMLINKS}
-	err = untilDone(func() error {
+	err = retryOnEINTR(func() error {
 		fd, err = unix.Openat2(unix.AT_FDCWD, path, &how)
 		if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) { // before Linux 5.6, or under a seccomp filter
 			fd, err = openStepByStep(path, flag, perm)
@@ -140,7 +141,8 @@ func openStepByStep(path string, flag int, perm uint32) (int, error) {
 	return unix.Openat(parent, name, flag, perm)
 }
 
-// split doesn't clean the directory, which is wrong when ".." follows a link. Only "/" and "." have no name.
+// split splits path into a directory and a name. It doesn't clean the directory, which would be wrong where ".."
+// follows a link. The name is empty only for "/" and ".".
 func split(path string) (dir, name string) {
 	trimmed := strings.TrimRight(path, "/")
 	if trimmed == "" || trimmed == "." {
@@ -150,8 +152,9 @@ func split(path string) (dir, name string) {
 	return cmp.Or(dir, "."), name
 }
 
-// untilDone repeats a call that a signal has interrupted, as one of Go's own can on a network file system.
-func untilDone(call func() error) error {
+// retryOnEINTR retries call while it fails with EINTR. On a network file system, the Go runtime's own signals cause
+// that.
+func retryOnEINTR(call func() error) error {
 	for {
 		if err := call(); !errors.Is(err, unix.EINTR) {
 			return err

@@ -1,10 +1,11 @@
 // Package safepath reads and changes files in directories that other users control.
 //
-// A user who can write to a directory can plant a symbolic link there, at any moment, to steer root's writes elsewhere.
-// So these functions follow a link only if it is root's or ours, or if its owner also owns its target. They first turn
-// a path into one without links, and then have the kernel refuse every link, so a swap in between only makes them fail.
+// A user who can write to a directory can plant a symbolic link there at any moment, to redirect root's writes. So
+// these functions follow only trusted links. A link is trusted if it belongs to root or to this process's user, or if
+// its owner also owns its target. The functions first resolve a path to one without links, and then have the kernel
+// refuse every link, so a swap in between can only make them fail.
 //
-// That holds on Linux. Elsewhere they are those of package os.
+// That protection is only on Linux. Elsewhere, the functions are plain wrappers around package os.
 package safepath
 
 import (
@@ -16,7 +17,7 @@ import (
 // MaxLinks is how many links a path may lead through.
 const MaxLinks = 40
 
-// ErrUntrusted is in the error for a link that must not be followed.
+// ErrUntrusted is wrapped by the error for a link that must not be followed.
 var ErrUntrusted = errors.New("not followed")
 
 // Link is a symbolic link, as it was at one moment.
@@ -25,7 +26,7 @@ type Link struct {
 	owner        int
 }
 
-// Check returns [ErrUntrusted] unless the link may lead to what is at path.
+// Check returns an error that wraps [ErrUntrusted] unless the link is trusted to lead to path, its resolved target.
 func (l Link) Check(path string) error {
 	if l.owner == 0 || l.owner == os.Geteuid() || isOwnedBy(path, l.owner) {
 		return nil

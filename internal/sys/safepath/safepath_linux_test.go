@@ -43,7 +43,7 @@ func TestResolveAgreesWithTheStandardLibrary(t *testing.T) {
 	}
 }
 
-// Kernels before 5.6 take the second way.
+// Kernels before 5.6 lack openat2, and use openStepByStep.
 func TestBothWaysToOpenRefuseEveryLink(t *testing.T) {
 	dir := inTree(t, "mkdir -p a/b; touch a/b/f; ln -s a dir; ln -s f a/b/link")
 	for name, open := range map[string]func(string, int, uint32) (int, error){

@@ -14,7 +14,7 @@ import (
 // Resolve is [filepath.EvalSymlinks].
 func Resolve(path string) (string, error) { return filepath.EvalSymlinks(path) }
 
-// ReadLink returns the link at path, which counts as root's.
+// ReadLink returns the link at path. On this system every link is trusted.
 func ReadLink(path string) (Link, error) {
 	target, err := os.Readlink(path)
 	return Link{Path: path, Target: target}, err

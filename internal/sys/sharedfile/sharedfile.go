@@ -1,2 +1,3 @@
-// Package sharedfile opens files that can be renamed and removed while they are open, as on Unix any can.
+// Package sharedfile opens files so that they can be renamed and removed while open. Unix always allows that, but on
+// Windows [os.OpenFile] does not.
 package sharedfile

@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Open is [os.OpenFile] without O_TRUNC. The file is readable whatever the flags, as locking it takes that.
+// Open is like [os.OpenFile], but ignores O_TRUNC and the mode. The file is always opened for reading too, because
+// locking needs that.
 func Open(path string, flag int, _ os.FileMode) (*os.File, error) { return OpenWith(path, flag, nil) }
 
-// OpenWith is [Open] with the security of a file that it creates.
+// OpenWith is like [Open], but gives a newly created file the security attributes, unless they are nil.
 func OpenWith(path string, flag int, security *windows.SecurityAttributes) (*os.File, error) {
 	access := uint32(windows.GENERIC_READ)
 	switch {
@@ -42,7 +43,7 @@ func OpenWith(path string, flag int, security *windows.SecurityAttributes) (*os.
 	return os.NewFile(uintptr(handle), path), nil
 }
 
-// LongName returns a path as a system call needs it, which past MAX_PATH is with a prefix.
+// LongName converts a path for a system call, adding the \\?\ prefix if the path is too long for MAX_PATH.
 func LongName(path string) (*uint16, error) {
 	if len(path) >= windows.MAX_PATH && filepath.IsAbs(path) && !strings.HasPrefix(path, `\\`) {
 		path = `\\?\` + filepath.Clean(path)

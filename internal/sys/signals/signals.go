@@ -1,4 +1,4 @@
-// Package signals turns the system's signals into the ends of contexts.
+// Package signals cancels contexts when signals arrive, and sends signals to daemons.
 package signals
 
 import (
@@ -18,7 +18,7 @@ func CancelOnTermination(ctx context.Context) (context.Context, context.CancelFu
 	return cancelOn(ctx, syscall.SIGTERM, syscall.SIGINT)
 }
 
-// cancelOn leaves out the signals that the parent process has chosen to ignore.
+// cancelOn returns a context that any of the signals ends, except those that this process was started ignoring.
 func cancelOn(ctx context.Context, signals ...syscall.Signal) (context.Context, context.CancelFunc) {
 	arrived := make(chan os.Signal, 1)
 	for _, s := range signals {

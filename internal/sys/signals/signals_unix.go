@@ -13,7 +13,8 @@ import (
 
 func nameOf(s os.Signal) string { return unix.SignalName(s.(syscall.Signal)) }
 
-// SurviveBrokenPipes keeps a closed console from ending a boot half way. Ignoring the signal would be inherited.
+// SurviveBrokenPipes keeps SIGPIPE from killing the process, so that a closed console can't end a boot half way. It
+// catches the signal, because child processes would inherit an ignored one.
 func SurviveBrokenPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // CancelOnHangup returns a context that SIGHUP ends.
@@ -21,7 +22,7 @@ func CancelOnHangup(ctx context.Context) (context.Context, context.CancelFunc) {
 	return cancelOn(ctx, syscall.SIGHUP)
 }
 
-// Reloads returns a channel that has a value after each SIGHUP.
+// Reloads returns a channel that receives a value after each SIGHUP.
 func Reloads() <-chan os.Signal {
 	reloads := make(chan os.Signal, 1)
 	signal.Notify(reloads, syscall.SIGHUP)

@@ -23,12 +23,12 @@ func nameOf(s os.Signal) string {
 // SurviveBrokenPipes has nothing to do, as Windows has no SIGPIPE.
 func SurviveBrokenPipes() {}
 
-// Reloads returns a channel that has a value after each [Reload].
+// Reloads returns a channel that receives a value after each call of [Reload] for this process.
 func Reloads() <-chan os.Signal {
 	reloads := make(chan os.Signal, 1)
 	event, err := windows.CreateEvent(nil, 0, 0, reloadEvent(os.Getpid()))
 	if err != nil {
-		return reloads // Reload will fail, and say so
+		return reloads // Reload will fail and report the problem
 	}
 	go func() {
 		for {
@@ -57,7 +57,7 @@ func reloadEvent(pid int) *uint16 {
 	return windows.StringToUTF16Ptr(fmt.Sprintf(`Global\cfn-bootstrap-reload-%d`, pid))
 }
 
-// Terminate fails, as there is no way to ask a process to end.
+// Terminate always fails, because Windows has no way to ask a process to exit.
 func Terminate(int) error { return errors.ErrUnsupported }
 
 // CancelOnHangup returns a context that no signal ends.

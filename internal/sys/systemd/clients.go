@@ -9,12 +9,12 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// TransientPrefix starts the name of a unit that systemd-run has named itself.
+// TransientPrefix is how the names that systemd-run generates for its units begin.
 const TransientPrefix = "run-"
 
-// AwaitedBy returns the units that a process's descendants have asked systemd for, and are still waiting on.
-// It goes by the command lines of systemctl and systemd-run, so some of the words may be no unit's name.
-// For a unit that systemd-run has named itself, it returns [TransientPrefix].
+// AwaitedBy returns the units that a process's descendants are waiting for. It reads the command lines of running
+// systemctl and systemd-run processes, so the result may include words that are not unit names. [TransientPrefix]
+// stands for a unit whose name systemd-run generates.
 func AwaitedBy(pid int) []string {
 	processes, _ := procfs.AllProcs() // without /proc, there are none
 	var units []string

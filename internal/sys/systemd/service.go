@@ -9,12 +9,12 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// ServiceOf returns the system service that a process runs in, or "".
+// ServiceOf returns the system service that a process runs in, or "" if there is none.
 //
-// It asks systemd. While that re-executes itself, or for a user on a host without the bus, there is no answer,
-// and the process's cgroup has to tell.
+// It asks systemd, and falls back on the process's cgroup if there is no answer. That happens while systemd re-executes
+// itself, and for an ordinary user on a host without D-Bus.
 func ServiceOf(ctx context.Context, pid int) string {
-	if pid <= 0 || !Booted() { // to systemd, 0 is whoever asks
+	if pid <= 0 || !Booted() { // systemd would read pid 0 as the caller
 		return ""
 	}
 	unit, err := unitOf(ctx, pid)
@@ -38,7 +38,7 @@ func unitOf(ctx context.Context, pid int) (string, error) {
 	return conn.GetUnitNameByPID(ctx, uint32(pid))
 }
 
-// rootCgroup is where systemd's tree starts. In a container that may be below a service of the outer host.
+// rootCgroup returns the root of systemd's cgroup tree. In a container, that may be below a service of the outer host.
 func rootCgroup() string {
 	root := strings.TrimSuffix(cgroupOf(1), "/init.scope")
 	return strings.TrimSuffix(root, "/system.slice")
@@ -51,12 +51,13 @@ func cgroupOf(pid int) string {
 	}
 	groups, _ := process.Cgroups() // a process that has gone is in none
 	_, err = os.Stat("/sys/fs/cgroup/cgroup.controllers")
-	return placeIn(groups, err == nil)
+	return systemdCgroupPath(groups, err == nil)
 }
 
-// placeIn returns a process's place in the hierarchy that systemd uses. The kernel lists a named one for as long as
-// anything on the machine has it mounted, so only what is mounted here tells whether that is systemd's.
-func placeIn(groups []procfs.Cgroup, unified bool) string {
+// systemdCgroupPath returns a process's cgroup path in the hierarchy that systemd uses. The caller says whether that is
+// the unified one. The list can't show it, because the kernel lists the name=systemd hierarchy as long as anything on
+// the machine has it mounted.
+func systemdCgroupPath(groups []procfs.Cgroup, unified bool) string {
 	for _, group := range groups {
 		if unified && group.HierarchyID == 0 || !unified && slices.Contains(group.Controllers, "name=systemd") {
 			return group.Path
@@ -65,7 +66,8 @@ func placeIn(groups []procfs.Cgroup, unified bool) string {
 	return ""
 }
 
-// serviceIn returns the unit that owns a cgroup, if that is a service. What is below a unit is its own business.
+// serviceIn returns the unit that owns a cgroup if that unit is a service, and otherwise "". Units nested inside
+// another unit don't count.
 func serviceIn(cgroup string) string {
 	for name := range strings.SplitSeq(strings.TrimPrefix(cgroup, "/"), "/") {
 		if strings.HasSuffix(name, ".service") {

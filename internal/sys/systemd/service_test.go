@@ -6,14 +6,14 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-func TestPlaceIn(t *testing.T) {
+func TestSystemdCgroupPath(t *testing.T) {
 	groups := []procfs.Cgroup{
 		{HierarchyID: 2, Controllers: []string{"cpu"}, Path: "/cpu"},
 		{HierarchyID: 1, Controllers: []string{"name=systemd"}, Path: "/named"},
 		{HierarchyID: 0, Path: "/unified"},
 	}
 	for unified, want := range map[bool]string{true: "/unified", false: "/named"} {
-		if got := placeIn(groups, unified); got != want {
+		if got := systemdCgroupPath(groups, unified); got != want {
 			t.Errorf("unified %v: got %q, want %q", unified, got, want)
 		}
 	}

@@ -18,7 +18,7 @@ func Booted() bool {
 	return err == nil
 }
 
-// UnitPaths returns the places where a unit's file may be, the one that takes precedence first.
+// UnitPaths returns the paths where a unit's file may be, in order of precedence.
 func UnitPaths(unit string) []string {
 	var paths []string
 	for _, dir := range []string{"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"} {
@@ -27,8 +27,8 @@ func UnitPaths(unit string) []string {
 	return paths
 }
 
-// Connect prefers root's private socket, which works before the bus is up and while it restarts.
-// The connection ends with ctx.
+// Connect opens a D-Bus connection to systemd, which closes when ctx ends. As root it uses systemd's private socket,
+// which works before the bus is up and while the bus restarts.
 func Connect(ctx context.Context) (*dbus.Conn, error) {
 	if os.Geteuid() == 0 {
 		return dbus.NewSystemdConnectionContext(ctx)
@@ -41,7 +41,7 @@ func ShuttingDown(ctx context.Context) bool {
 	if !Booted() {
 		return false
 	}
-	// For the last step, in which it ends whatever is left, systemd becomes another program that answers nobody.
+	// In the last stage of a shutdown, PID 1 becomes systemd-shutdown, which doesn't answer on D-Bus.
 	if name, _ := os.ReadFile("/proc/1/comm"); strings.HasPrefix(string(name), "systemd-shutdow") {
 		return true
 	}
@@ -56,7 +56,7 @@ func ShuttingDown(ctx context.Context) bool {
 	return err == nil && state.Value.Value() == "stopping"
 }
 
-// Properties are a unit's, as D-Bus gives them.
+// Properties are a unit's properties, as D-Bus returns them.
 type Properties map[string]any
 
 // Get returns a property, or the zero value if this version of systemd lacks it.

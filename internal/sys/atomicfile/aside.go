@@ -8,10 +8,11 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// PutAside gives a file a second name, or moves a directory, on its own file system, and returns the new path.
+// PutAside hard-links a file, or moves a directory, into a new directory .cfn-PURPOSE-RANDOM~ beside it, and returns
+// the new path.
 //
-// That is in a new directory .cfn-PURPOSE-RANDOM~ beside it. The directory is private, so that no web server can
-// serve the content, and its name hides it from cron and the like.
+// The new directory is on the same file system. It is private, so that no web server can serve the content, and its
+// name hides it from cron and the like.
 func PutAside(path, purpose string) (string, error) {
 	info, err := safepath.Lstat(path)
 	if err != nil {
@@ -33,7 +34,7 @@ func PutAside(path, purpose string) (string, error) {
 	return aside, SyncDir(dir)
 }
 
-// RemoveAside removes a file that [PutAside] has returned, and its directory. It does its best.
+// RemoveAside removes a path that [PutAside] returned, and its directory. It ignores errors.
 func RemoveAside(path string) {
 	_ = safepath.Remove(path)
 	_ = safepath.Remove(filepath.Dir(path))
