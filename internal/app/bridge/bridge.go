@@ -1,4 +1,5 @@
-// Package bridge runs cfn-resource-bridge: as a daemon, in Lambda, or for one event.
+// Package bridge runs cfn-resource-bridge, which implements CloudFormation resources with plain scripts. It runs as a
+// daemon ([Daemon]), in Lambda ([ServeLambda]), or for one event ([Invoke]).
 package bridge
 
 import (
@@ -18,10 +19,10 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/presigned"
 )
 
-// Name is the program's, and that of its log, its pid file and its state.
+// Name is the program's name. Its log, pid file and state directory are named after it.
 const Name = "cfn-resource-bridge"
 
-// Load reads the configuration in dir, logging its warnings.
+// Load reads the configuration in dir. It logs the warnings, and returns the errors joined together.
 func Load(dir string, log logrus.FieldLogger) (handler.Set, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -47,7 +48,7 @@ type Reply struct {
 	Failed bool
 }
 
-// Invoke runs the script for each request in an event.
+// Invoke runs the script for each request in an event, and returns the answers instead of sending them.
 func Invoke(ctx context.Context, log logrus.FieldLogger, handlers handler.Set, event *document.Node) ([]Reply, error) {
 	if registry.IsRequest(event) {
 		p := registry.Server{Log: log, Handlers: handlers, Local: true}.Handle(ctx, event)
@@ -59,7 +60,7 @@ func Invoke(ctx context.Context, log logrus.FieldLogger, handlers handler.Set, e
 	}
 	var replies []Reply
 	for _, request := range requests {
-		request.Sent = time.Now() // a saved event has not expired
+		request.Sent = time.Now() // so that a saved event doesn't count as expired
 		answer := custom.Handle(ctx, log, handlers, request)
 		for _, correction := range answer.Corrections {
 			log.Warn(correction)

@@ -18,14 +18,15 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// Daemon serves the queues of the configuration in Dir.
+// Daemon serves the SQS queues named by the configuration in Dir.
 type Daemon struct {
 	Dir                 string
 	Threads             int
 	Foreground, Verbose bool
 }
 
-// Run serves until ctx ends. If it is expected to detach, it returns once the detached process is ready.
+// Run serves until ctx ends. If the daemon should run in the background, Run starts a detached process instead, and
+// returns once that is ready.
 func (d Daemon) Run(ctx context.Context) error {
 	launch := daemon.Adopt()
 	if !launch.Detached && d.shouldDetach(ctx) {
@@ -52,7 +53,7 @@ func (d Daemon) serve(ctx context.Context, launch daemon.Launch) error {
 	if err != nil {
 		return err
 	}
-	// Two daemons would not know of each other's work on a resource.
+	// Allow only one daemon, because two could work on the same resource at once.
 	release, err := lock.AcquirePIDFile(vars.Run(Name + ".pid"))
 	if _, held := errors.AsType[lock.HeldError](err); held {
 		return err
@@ -70,7 +71,7 @@ func (d Daemon) serve(ctx context.Context, launch daemon.Launch) error {
 		return err
 	}
 	launch.Report(nil)
-	_, _ = sddaemon.SdNotify(true, sddaemon.SdNotifyReady) // systemd need not be there
+	_, _ = sddaemon.SdNotify(true, sddaemon.SdNotifyReady) // systemd may not be running
 	server.Run(ctx)
 	return nil
 }

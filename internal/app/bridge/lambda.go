@@ -18,12 +18,13 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// ServeLambda is the provided.al2023 runtime. It never returns.
+// ServeLambda serves events as a Lambda custom runtime (provided.al2023). It never returns.
 func ServeLambda() {
 	log := logging.NewStreamLogger(os.Stderr)
 	handlers, err := Load(cmp.Or(os.Getenv("LAMBDA_TASK_ROOT"), "."), log)
 	if err != nil {
-		// Exiting would leave the stack waiting for an hour. Without handlers, each request fails at once.
+		// Keep going: exiting would leave the stack waiting for an hour, but with no handlers each request fails at
+		// once.
 		log.Errorf("the configuration is broken, so no section will match: %v", err)
 	}
 	rt := transport.FromEnvironment()

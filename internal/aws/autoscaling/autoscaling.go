@@ -1,4 +1,5 @@
-// Package autoscaling talks to EC2 Auto Scaling about one instance, or about one group.
+// Package autoscaling calls EC2 Auto Scaling, to answer this instance's lifecycle hooks, set its health, and list a
+// group's members.
 package autoscaling
 
 import (
@@ -20,16 +21,16 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// EndpointVariable names another endpoint than the region's.
+// EndpointVariable is the environment variable that overrides the region's endpoint.
 const EndpointVariable = "AWS_ENDPOINT_URL_AUTO_SCALING"
 
-// Answers which mean that nobody is listening.
+// These errors mean that Auto Scaling is not waiting for an answer from this instance.
 var (
 	ErrNoGroup    = errors.New("this instance is in no Auto Scaling group")
 	ErrNotWaiting = errors.New("the hook is not waiting")
 )
 
-// Client speaks for the instance that it runs on, in that instance's region.
+// Client calls Auto Scaling on behalf of the instance that it runs on, in that instance's region.
 type Client struct {
 	Instance    *imds.Client
 	Credentials aws.CredentialsProviderFunc
@@ -37,7 +38,7 @@ type Client struct {
 	Log         logrus.FieldLogger
 }
 
-// Membership is an instance's place in its group.
+// Membership is an instance's group, and its state in that group.
 type Membership struct {
 	Group string
 	// State is its lifecycle state, such as Pending:Wait.
@@ -55,7 +56,8 @@ func (m Membership) BeforeHooks() bool {
 	return m.State == "Pending" || m.State == "Warmed:Pending" || m.State == "ReplacingRootVolume"
 }
 
-// AtHooks reports whether launch hooks hold the instance. Those that hold its termination are not ours to answer.
+// AtHooks reports whether the instance is waiting on launch hooks. Termination hooks don't count, because they are not
+// ours to answer.
 func (m Membership) AtHooks() bool {
 	state, waits := strings.CutSuffix(m.State, ":Wait")
 	return waits && Membership{State: state}.BeforeHooks()
@@ -84,8 +86,8 @@ func (c *Client) Describe(ctx context.Context) (Membership, error) {
 	return m, err
 }
 
-// Members returns the ids of a group's instances, but for those that it is terminating.
-// A group that doesn't exist has none. Unlike the other calls, it can be made from any machine.
+// Members returns the ids of a group's instances, except those that are being terminated. A group that doesn't exist
+// has none. Unlike the other methods, Members works off EC2 too.
 func (c *Client) Members(ctx context.Context, region, group string) (ids []string, err error) {
 	err = c.callIn(ctx, region, "DescribeAutoScalingGroups", func(api *sdk.Client) error {
 		input := &sdk.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{group}}
@@ -108,7 +110,7 @@ func (c *Client) Members(ctx context.Context, region, group string) (ids []strin
 	return ids, err
 }
 
-// Heartbeat restarts a hook's timeout, or returns [ErrNotWaiting].
+// Heartbeat restarts a lifecycle hook's timeout. It returns [ErrNotWaiting] if the hook isn't waiting for the instance.
 func (c *Client) Heartbeat(ctx context.Context, group, hook string) error {
 	return c.call(ctx, "RecordLifecycleActionHeartbeat", func(api *sdk.Client, id string) error {
 		_, err := api.RecordLifecycleActionHeartbeat(ctx, &sdk.RecordLifecycleActionHeartbeatInput{
@@ -127,7 +129,7 @@ const (
 	Abandon  Result = "ABANDON"
 )
 
-// Complete answers a hook, or returns [ErrNotWaiting].
+// Complete completes a lifecycle hook. It returns [ErrNotWaiting] if the hook isn't waiting for the instance.
 func (c *Client) Complete(ctx context.Context, group, hook string, result Result) error {
 	return c.call(ctx, "CompleteLifecycleAction", func(api *sdk.Client, id string) error {
 		_, err := api.CompleteLifecycleAction(ctx, &sdk.CompleteLifecycleActionInput{
@@ -138,7 +140,7 @@ func (c *Client) Complete(ctx context.Context, group, hook string, result Result
 	})
 }
 
-// MarkUnhealthy has the group replace the instance, whatever its grace period.
+// MarkUnhealthy marks the instance unhealthy, so that the group replaces it even during its grace period.
 func (c *Client) MarkUnhealthy(ctx context.Context) error {
 	return c.call(ctx, "SetInstanceHealth", func(api *sdk.Client, id string) error {
 		_, err := api.SetInstanceHealth(ctx, &sdk.SetInstanceHealthInput{
@@ -169,7 +171,7 @@ func (c *Client) callIn(ctx context.Context, region, action string, op func(api 
 			HTTPClient:  transport.Client(c.Transport), Retryer: aws.NopRetryer{},
 		})
 		err = sdkcall.Classify(op(api))
-		if sdkcall.Stale(err) {
+		if sdkcall.IsStaleCredentials(err) {
 			c.Instance.ForgetRoles()
 		}
 		return err

@@ -1,4 +1,5 @@
-// Package cfn talks to CloudFormation as an instance does: by its identity, unless it is given credentials.
+// Package cfn is the helpers' CloudFormation client: it reads a resource's Metadata and sends signals. It authenticates
+// with the instance's identity document, unless it is given credentials. Start with [New].
 package cfn
 
 import (
@@ -26,13 +27,13 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// EndpointVariable names the endpoint to use when Options.URL is empty.
+// EndpointVariable is the environment variable that gives the endpoint when Options.URL is empty.
 const EndpointVariable = "AWS_ENDPOINT_URL_CLOUDFORMATION"
 
-// Options say which stack to talk about, where, and as whom. Only Stack is required.
+// Options select the stack, the endpoint and the credentials. Only Stack is required.
 type Options struct {
 	Stack, Region, URL string
-	// The first of these that is set signs; with none, the instance's identity does.
+	// Requests are signed with the first of these that is set. If none is, the instance's identity is used.
 	CredentialFile, Role, AccessKey, SecretKey string
 }
 
@@ -46,7 +47,7 @@ type Client struct {
 	caller *caller // set by New, or else by Prepare
 }
 
-// New checks the options, and talks to nothing yet.
+// New validates the options and returns a client. It reads the credential file, if there is one, but makes no request.
 func New(o Options, rt http.RoundTripper, imds *imds.Client, log logrus.FieldLogger) (*Client, error) {
 	o.URL = cmp.Or(o.URL, os.Getenv(EndpointVariable))
 	endpoint, err := url.Parse(o.URL)
@@ -62,10 +63,10 @@ func New(o Options, rt http.RoundTripper, imds *imds.Client, log logrus.FieldLog
 	return c, c.useGivenCredentials()
 }
 
-// SignWith has the client sign as the signer, in the signer's region.
+// SignWith makes the client sign with signer, and call CloudFormation in the signer's region.
 func (c *Client) SignWith(signer Signer) { c.caller = c.newCaller(signer) }
 
-// Region returns the stack's region, as far as it is known yet.
+// Region returns the stack's region. Before [Client.Prepare] or the first call, it may be empty.
 func (c *Client) Region() string {
 	if c.caller != nil {
 		return c.caller.region
@@ -77,12 +78,12 @@ func (c *Client) Region() string {
 type Resource struct {
 	StackID, PhysicalID, Status string
 	LastUpdated                 time.Time
-	// Metadata is nil if there is none. MetadataJSON is the text that it was read from.
+	// Metadata is nil if the resource has none. MetadataJSON is the text that it was parsed from.
 	Metadata     *document.Node
 	MetadataJSON []byte
 }
 
-// Describe returns a resource of the stack.
+// Describe returns the stack's resource with the given logical id.
 func (c *Client) Describe(ctx context.Context, id string) (Resource, error) {
 	var detail *types.StackResourceDetail
 	err := c.call(ctx, "DescribeStackResource", func(api *cloudformation.Client) error {
@@ -119,19 +120,20 @@ func (c *Client) describeID(id string) string {
 	return fmt.Sprintf("resource %s of stack %s", id, awsname.StackName(c.options.Stack))
 }
 
-// UnneededError is CloudFormation's refusal of a signal that does no harm:
-// nobody is waiting for one, or this one has already arrived.
+// UnneededError means that CloudFormation refused a signal for a harmless reason: the resource is not waiting for
+// signals, or it already has this one.
 type UnneededError struct{ Message string }
 
 func (e *UnneededError) Error() string { return e.Message }
 
-// IsNoSuchResource reports whether err says that the stack has no resource with the logical id that was asked for.
+// IsNoSuchResource reports whether err means that the stack has no resource with the requested logical id.
 func IsNoSuchResource(err error) bool {
 	r, ok := errors.AsType[*refusal](err)
 	return ok && r.lacksResource()
 }
 
-// Signal tells a resource of the stack that the sender, known as uniqueID, succeeded or failed.
+// Signal sends a success or failure signal to the resource with the logical id id. uniqueID identifies the sender. The
+// error is an [*UnneededError] if CloudFormation had no use for the signal.
 func (c *Client) Signal(ctx context.Context, id, uniqueID string, success bool) error {
 	status := types.ResourceSignalStatusFailure
 	if success {
@@ -152,7 +154,8 @@ func (c *Client) Signal(ctx context.Context, id, uniqueID string, success bool) 
 	return nil
 }
 
-// Prepare decides who signs, which a call would otherwise do. Meanwhile the trusted authorities are read.
+// Prepare chooses the credentials, which the first call would otherwise do. It also starts loading the trusted
+// certificate authorities in the background.
 func (c *Client) Prepare(ctx context.Context) error {
 	if t, ok := c.transport.(*transport.Transport); ok && !strings.HasPrefix(c.options.URL, "http:") {
 		t.PreloadRoots()
@@ -190,7 +193,8 @@ func (c *Client) callAs(ctx context.Context, as *caller, action string, op func(
 	return policy.Do(ctx, func() error { return c.classify(op(as.api), as) })
 }
 
-// sizeLimiter keeps an endless reply from filling memory. It leaves room for escaped Metadata of the largest size.
+// sizeLimiter caps a reply's size, so that an endless one can't fill memory. The cap allows for the largest Metadata,
+// with its escapes.
 type sizeLimiter struct{ http.RoundTripper }
 
 func (l sizeLimiter) RoundTrip(req *http.Request) (*http.Response, error) {

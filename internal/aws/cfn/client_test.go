@@ -32,7 +32,7 @@ func (s toStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	return (&http.Transport{}).RoundTrip(r)
 }
 
-// startStandIn must be called outside a bubble, whose time stands still while anything in it waits on a socket.
+// startStandIn must be called outside a synctest bubble, whose clock stops while anything in it waits on a socket.
 func startStandIn(t *testing.T) toStandIn {
 	server, err := fakeaws.Start()
 	if err != nil {
@@ -136,7 +136,7 @@ func TestFleet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		var fleet sync.WaitGroup
-		// The first calls go a few at a time, or on a slow machine IMDS would be asked for 500 connections at once.
+		// Limit the first calls, or on a slow machine IMDS would get 500 connections at once.
 		connecting := make(chan struct{}, 16)
 		for i := range instances {
 			c := server.client(t, Options{})

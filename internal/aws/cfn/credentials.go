@@ -19,7 +19,7 @@ import (
 
 const defaultRegion = "us-east-1"
 
-// caller is one way to sign, bound to a region.
+// caller is an SDK client for one set of credentials and one region.
 type caller struct {
 	api        *cloudformation.Client
 	name       string // for messages
@@ -27,7 +27,7 @@ type caller struct {
 	byIdentity bool
 }
 
-// credentialsError is a failure to get credentials, which has had its own retries.
+// credentialsError is a failure to get credentials. It has already been retried, so it is not retried again.
 type credentialsError struct{ error }
 
 func (c *Client) newCaller(signer Signer, more ...func(*cloudformation.Options)) *caller {
@@ -49,7 +49,7 @@ func (c *Client) newCaller(signer Signer, more ...func(*cloudformation.Options))
 	return &caller{api: cloudformation.New(options, more...), name: signer.Name, region: options.Region}
 }
 
-// useGivenCredentials sets the caller if the options name one.
+// useGivenCredentials sets c.caller if the options specify credentials.
 func (c *Client) useGivenCredentials() error {
 	given, err := c.options.givenSigner(c.instance)
 	switch {
@@ -70,7 +70,7 @@ func (c *Client) roleCaller(role, region string) *caller {
 func (c *Client) defaultCaller(ctx context.Context) (*caller, error) {
 	identity, err := c.instance.Identity(ctx)
 	if errors.Is(err, imds.ErrNotEC2) {
-		profile, err := lastResort(ctx, c.options.Region)
+		profile, err := offEC2Signer(ctx, c.options.Region)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (c *Client) defaultCaller(ctx context.Context) (*caller, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The SDK signs only if it has keys. identitySigner doesn't look at them.
+	// The SDK calls a signer only if it has keys, so give it dummy ones. identitySigner ignores them.
 	unused := fixed(aws.Credentials{AccessKeyID: "identity", SecretAccessKey: "identity"})
 	region := cmp.Or(c.options.Region, identity.Region)
 	as := c.newCaller(Signer{"the instance's identity", region, unused}, withIdentity(identity))

@@ -20,8 +20,8 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/imds"
 )
 
-// withIdentity makes the SDK send the only kind of request that is known to
-// work with an instance's identity: a GET that asks for JSON.
+// withIdentity makes the SDK authenticate with an instance's identity. It sends a GET that asks for JSON, which is the
+// only kind of request known to work that way.
 func withIdentity(id imds.Identity) func(*cloudformation.Options) {
 	return func(o *cloudformation.Options) {
 		o.Protocol = jsonQuery{o.Protocol}
@@ -40,7 +40,7 @@ func (header identitySigner) SignHTTP(
 	return nil
 }
 
-// jsonQuery wraps the SDK's query protocol.
+// jsonQuery adapts the SDK's query protocol to send GET requests and read JSON replies.
 type jsonQuery struct{ smithyhttp.ClientProtocol }
 
 func (p jsonQuery) SerializeRequest(
@@ -92,7 +92,7 @@ func (p jsonQuery) DeserializeResponse(
 			refused.Fault = smithy.FaultServer
 		}
 		return refused
-	case !succeeded: // the service's front door may answer in XML
+	case !succeeded: // the service's front end may answer in XML
 		resp.Body = io.NopCloser(bytes.NewReader(body))
 		return p.ClientProtocol.DeserializeResponse(ctx, op, registry, resp, out)
 	case err != nil && len(body) > 0:

@@ -17,7 +17,7 @@ import (
 
 var errGarbled = errors.New("the reply is not CloudFormation's; is a proxy in the way?")
 
-// refusal is an error that CloudFormation sent, with what to do about it.
+// refusal is an error response from CloudFormation, with our advice on how to fix it.
 type refusal struct{ code, message, advice string }
 
 func (r *refusal) Error() string {
@@ -43,7 +43,7 @@ func (r *refusal) isUnneededSignal() bool {
 	return strings.Contains(r.message, "state and cannot be signaled") || strings.Contains(r.message, "already exists")
 }
 
-// classify rewords an error of the SDK, and marks it if it is worth another try.
+// classify rewords an SDK error, and marks it for package retry if it is worth another try.
 func (c *Client) classify(err error, as *caller) error {
 	if err == nil {
 		return nil
@@ -69,7 +69,7 @@ func (c *Client) classify(err error, as *caller) error {
 	r := &refusal{code: fmt.Sprint("HTTP ", status), message: http.StatusText(status)}
 	isSenderFault := false
 	if api, ok := errors.AsType[smithy.APIError](err); ok && hasCode(err) {
-		// The rest of a complaint about a signature is the signed request, session token and all.
+		// Keep only the first line: a signature error goes on to quote the signed request, with its session token.
 		r.code = api.ErrorCode()
 		r.message, _, _ = strings.Cut(api.ErrorMessage(), "\n")
 		isSenderFault = status < 500 && api.ErrorFault() != smithy.FaultServer
@@ -102,12 +102,12 @@ func (c *Client) advise(r *refusal, as *caller, header http.Header) string {
 	switch {
 	case r.code == "RequestExpired", r.code == "RequestTimeTooSkewed", r.code == "RequestInTheFuture",
 		strings.Contains(r.message, "Signature expired"), strings.Contains(r.message, "Signature not yet current"):
-		theirs, err := http.ParseTime(header.Get("Date"))
-		skew := time.Since(theirs).Abs().Round(time.Second)
+		serverTime, err := http.ParseTime(header.Get("Date"))
+		skew := time.Since(serverTime).Abs().Round(time.Second)
 		if err == nil && skew > time.Minute {
-			return fmt.Sprintf("this host's clock is off by %v; set it, with chrony for one", skew)
+			return fmt.Sprintf("this host's clock is off by %v; set it, for example with chrony", skew)
 		}
-		return "this host's clock is wrong; set it, with chrony for one"
+		return "this host's clock is wrong; set it, for example with chrony"
 	case here != "" && here != as.region && (r.code == "ValidationError" || r.deniesAccess()):
 		return fmt.Sprintf("asked in %s, but this instance is in %s; pass --region %[2]s", as.region, here)
 	case as.byIdentity && r.deniesAccess():

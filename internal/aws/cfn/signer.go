@@ -13,15 +13,15 @@ import (
 	"example.com/cfn-bootstrap/internal/aws/imds"
 )
 
-// Signer is a source of keys, and the region that goes with it.
+// Signer is a source of AWS credentials, and the region to use them in.
 type Signer struct {
-	// Name is for messages.
+	// Name describes the credentials in messages.
 	Name, Region string
 	Credentials  aws.CredentialsProviderFunc
 }
 
-// Signer returns who signs for services that don't take an instance's identity: whoever the options
-// name, else the instance's role, or off EC2 the profile. The region is by default the instance's.
+// Signer returns the signer for services that don't accept an instance's identity. It uses the credentials in the
+// options, or else the instance's role, or off EC2 the environment or profile. The region defaults to the instance's.
 func (o Options) Signer(ctx context.Context, instance *imds.Client) (Signer, error) {
 	signer, err := o.givenSigner(instance)
 	given := signer.Credentials != nil
@@ -33,7 +33,7 @@ func (o Options) Signer(ctx context.Context, instance *imds.Client) (Signer, err
 	case errors.Is(err, imds.ErrNotEC2) && given:
 		err = nil
 	case errors.Is(err, imds.ErrNotEC2):
-		signer, err = lastResort(ctx, o.Region)
+		signer, err = offEC2Signer(ctx, o.Region)
 	case !given:
 		signer = RoleSigner(instance, "", o.Region)
 	}
@@ -41,7 +41,7 @@ func (o Options) Signer(ctx context.Context, instance *imds.Client) (Signer, err
 	return signer, err
 }
 
-// givenSigner has no Credentials if the options name none.
+// givenSigner returns the signer that the options specify. Its Credentials is nil if they specify none.
 func (o Options) givenSigner(instance *imds.Client) (Signer, error) {
 	switch {
 	case o.CredentialFile != "":
@@ -60,14 +60,15 @@ func fixed(keys aws.Credentials) aws.CredentialsProviderFunc {
 	return func(context.Context) (aws.Credentials, error) { return keys, nil }
 }
 
-// RoleSigner signs with the named role of the instance, or with whichever it has if the name is empty.
+// RoleSigner returns a signer for the instance's role. If role is not empty, it must be that role's name.
 func RoleSigner(instance *imds.Client, role, region string) Signer {
 	credentials := func(ctx context.Context) (aws.Credentials, error) { return instance.Role(ctx, role) }
 	return Signer{"the instance's role", region, credentials}
 }
 
-// lastResort is the profile. It comes last, since on EC2 the SDK's chain would prefer the role to the identity.
-func lastResort(ctx context.Context, region string) (Signer, error) {
+// offEC2Signer returns the signer for a host that is not on EC2: the environment's or profile's credentials. The SDK's
+// chain is tried last because on EC2 it would prefer the role to the identity.
+func offEC2Signer(ctx context.Context, region string) (Signer, error) {
 	signer, err := ProfileSigner(ctx, region)
 	if err != nil {
 		return Signer{}, fmt.Errorf("%w, and neither a flag, the environment nor a profile has credentials: %w",
@@ -76,8 +77,8 @@ func lastResort(ctx context.Context, region string) (Signer, error) {
 	return signer, nil
 }
 
-// ProfileSigner signs with the environment's or the profile's credentials. If there are none,
-// it returns an error, and still the region: the given one, or else the profile's.
+// ProfileSigner returns a signer for the credentials in the environment or the AWS profile. If there are none, it
+// returns an error, but still sets the signer's Region: to region, or else to the profile's.
 func ProfileSigner(ctx context.Context, region string) (Signer, error) {
 	const name = "the environment's or profile's credentials"
 	profile, err := config.LoadDefaultConfig(ctx, config.WithEC2IMDSClientEnableState(sdkimds.ClientDisabled))

@@ -1,4 +1,4 @@
-// Package imds asks the EC2 instance metadata service (IMDS) who this host is.
+// Package imds reads this instance's identity, role credentials and tags from the EC2 instance metadata service (IMDS).
 package imds
 
 import (
@@ -20,14 +20,14 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// EndpointVariable names another address for IMDS.
+// EndpointVariable is the environment variable that overrides the address of IMDS.
 const EndpointVariable = "AWS_EC2_METADATA_SERVICE_ENDPOINT"
 
 const (
 	tries          = 10
 	requestTimeout = 2 * time.Second
 	offEC2Timeout  = 1500 * time.Millisecond
-	// After giving up, the next question fails at once for this long, so that one run waits only once.
+	// After the client gives up, requests fail at once for downTime, so that a run sits through the retries only once.
 	downTime = 10 * time.Second
 	maxReply = 64 << 10
 )
@@ -39,7 +39,7 @@ var (
 	errNotFound = errors.New("not found")
 )
 
-// Client asks IMDS, and only once it is asked something itself.
+// Client is a caching IMDS client. It makes no request until a method needs one. It is safe for concurrent use.
 type Client struct {
 	log   logrus.FieldLogger
 	http  *http.Client
@@ -66,11 +66,12 @@ func New(log logrus.FieldLogger) *Client {
 	return c
 }
 
-// NewAt returns a client that tries the endpoints in turn, and gives up quickly unless onEC2 expects an answer.
+// NewAt returns a client that tries the endpoints in turn. If onEC2 returns false, the client gives up quickly with
+// [ErrNotEC2].
 func NewAt(log logrus.FieldLogger, onEC2 func() bool, endpoints ...string) *Client {
 	c := &Client{
 		log: log,
-		// A bare transport has no proxy.
+		// A bare http.Transport ignores the proxy variables, which must not apply to IMDS.
 		http:      transport.Client(&http.Transport{IdleConnTimeout: 5 * time.Second}),
 		onEC2:     onEC2,
 		endpoints: endpoints,
@@ -82,7 +83,7 @@ func NewAt(log logrus.FieldLogger, onEC2 func() bool, endpoints ...string) *Clie
 
 func (c *Client) nextEndpoint() { c.endpoints = append(c.endpoints[1:], c.endpoints[0]) }
 
-// ask calls question until it gets an answer. The caller holds c.mu.
+// ask calls question, with retries, until IMDS answers or the client gives up. The caller must hold c.mu.
 func (c *Client) ask(ctx context.Context, question func(ctx context.Context) error) error {
 	if time.Now().Before(c.downUntil) {
 		return c.down
@@ -125,7 +126,7 @@ type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
 
-// get makes one try at a path below /latest.
+// get makes one request for a path below /latest, without retrying.
 func (c *Client) get(ctx context.Context, path string) ([]byte, error) {
 	if c.sdk == nil {
 		c.sdk = sdkimds.New(sdkimds.Options{
@@ -145,7 +146,7 @@ func (c *Client) get(ctx context.Context, path string) ([]byte, error) {
 	if status == http.StatusNotFound {
 		return nil, fmt.Errorf("%s: %w", path, errNotFound)
 	}
-	c.sdk = nil // after one lost token request, the SDK would stay with IMDSv1
+	c.sdk = nil // use a new SDK client next time: after one failed token request, this one stays on IMDSv1
 	switch status {
 	case 0:
 		c.nextEndpoint()
@@ -179,7 +180,7 @@ func (c *Client) open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return out.Content, nil
 }
 
-// innermost drops the SDK's layers of context, keeping the one that names the address.
+// innermost strips the SDK's wrapping from err, down to the network error that names the address.
 func innermost(err error) error {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
 		if _, ok := inner.(interface{ Timeout() bool }); ok {

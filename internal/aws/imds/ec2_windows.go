@@ -20,6 +20,6 @@ func readRegistry(path, name string) string {
 		return ""
 	}
 	defer key.Close()
-	value, _, _ := key.GetStringValue(name) // what isn't there is no sign
+	value, _, _ := key.GetStringValue(name) // a missing value is just not a sign of EC2
 	return strings.ToLower(value)
 }

@@ -11,7 +11,7 @@ import (
 
 // Identity is the signed document that proves which instance this is. It is a secret.
 type Identity struct {
-	// Document is as IMDS served it, since it is signed byte for byte.
+	// Document is exactly as IMDS served it, because the signature covers its bytes.
 	Document   []byte `json:"-"`
 	Signature  string `json:"-"`
 	InstanceID string `json:"instanceId"`
@@ -25,7 +25,7 @@ const (
 
 func madeOf(s, characters string) bool { return s != "" && strings.Trim(s, characters) == "" }
 
-// Identity returns the instance's identity.
+// Identity returns the instance's identity, which is cached after the first success. Off EC2, it returns [ErrNotEC2].
 func (c *Client) Identity(ctx context.Context) (Identity, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -59,7 +59,7 @@ func (c *Client) Identity(ctx context.Context) (Identity, error) {
 	return id, err
 }
 
-// Known returns the identity if it has been read already, and else an empty one.
+// Known returns the cached identity, or the zero Identity if it has not been read yet. It makes no request.
 func (c *Client) Known() Identity {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -14,7 +14,7 @@ import (
 // ErrNoRole means that the instance has no instance profile.
 var ErrNoRole = errors.New("the instance has no IAM role")
 
-// Asking is cheap, and a daemon should notice soon when its role is changed or its session revoked.
+// roleCacheTime is short because asking is cheap, and a daemon should soon notice a changed role or a revoked session.
 const roleCacheTime = time.Minute
 
 const rolePath = "meta-data/iam/security-credentials/"
@@ -24,8 +24,8 @@ type cachedRole struct {
 	fetched     time.Time
 }
 
-// Role returns credentials for the named role, or for whichever the instance has if name is empty.
-// Their Source says which, in words fit for a message.
+// Role returns credentials for the instance's role. If name is not empty, it must be that role's name. The credentials'
+// Source names the role, for messages. If a renewal fails, Role returns the cached credentials until they expire.
 func (c *Client) Role(ctx context.Context, name string) (aws.Credentials, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -50,7 +50,7 @@ func (c *Client) Role(ctx context.Context, name string) (aws.Credentials, error)
 	return credentials, err
 }
 
-// ForgetRoles makes the next [Client.Role] ask again, after AWS has refused the credentials.
+// ForgetRoles drops the cached credentials. Call it after AWS has rejected them.
 func (c *Client) ForgetRoles() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -64,7 +64,7 @@ func (c *Client) role(ctx context.Context, name string) (aws.Credentials, error)
 	switch {
 	case none && name == "":
 		return aws.Credentials{}, finalError{ErrNoRole}
-	case none: // a profile that was just attached takes a while to show
+	case none: // a newly attached instance profile takes a while to appear, so retry
 		return aws.Credentials{}, fmt.Errorf("role %q is %w: %w; give it an instance profile",
 			name, errNotFound, ErrNoRole)
 	case err != nil:

@@ -31,10 +31,12 @@ func (c *Client) Stack(ctx context.Context) (stack, region string, err error) {
 	return stack, identity.Region, err
 }
 
-// Resource returns the logical id of the resource that launched the instance: itself, or its Auto Scaling group.
+// Resource returns the logical id of the resource that launched the instance: the instance itself, or its Auto Scaling
+// group.
 func (c *Client) Resource(ctx context.Context) (string, error) { return c.tag(ctx, resourceTag) }
 
-// tag returns the value of the first of these keys that the instance has. It waits a while, as tags can be late.
+// tag returns the value of the first of keys that the instance has a tag for. It retries for a while, because tags can
+// appear late.
 func (c *Client) tag(ctx context.Context, keys ...string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

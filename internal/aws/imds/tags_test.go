@@ -26,7 +26,7 @@ func TestTagsThatAreNotCloudFormations(t *testing.T) {
 		server.Change(func(c *fakeaws.Config) { c.Tags = tags })
 		client := NewAt(log, func() bool { return true }, "http://"+server.IMDS)
 		ctx, cancel := context.WithCancel(t.Context())
-		log.ReplaceHooks(logrus.LevelHooks{logrus.InfoLevel: {onLog(cancel)}}) // rather than sit out the retries
+		log.ReplaceHooks(logrus.LevelHooks{logrus.InfoLevel: {onLog(cancel)}}) // cancel to skip the retries
 		if _, err := client.Resource(ctx); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

@@ -19,22 +19,22 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// EndpointVariable names another endpoint than the region's.
+// EndpointVariable is the environment variable that overrides the region's endpoint.
 const EndpointVariable = "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS"
 
-// IsGroupName reports whether a log group could have that name.
+// IsGroupName reports whether name is a valid name for a log group.
 func IsGroupName(name string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/#"
 	return name != "" && len(name) <= 512 && strings.Trim(name, allowed) == ""
 }
 
-// Stream is a log stream, and who may write to it.
+// Stream identifies a log stream, and holds the credentials for writing to it.
 type Stream struct {
 	Region, Group, Name string
 	Credentials         aws.Credentials
 }
 
-// The limits of PutLogEvents. An event counts as its text and the overhead.
+// The limits of PutLogEvents. An event's size is the length of its text plus eventOverhead.
 const (
 	maxEvents     = 10_000
 	maxBatchSize  = 1 << 20
@@ -42,8 +42,8 @@ const (
 	eventOverhead = 26
 )
 
-// Put writes an event for each line that isn't empty, making the group and the stream if need be.
-// It waits out throttling, and others who are making the group, for as long as ctx lasts.
+// Put writes an event for each non-empty line, creating the group and the stream if necessary. It keeps retrying until
+// ctx ends if it is throttled, or if another host is creating the group.
 func (s Stream) Put(ctx context.Context, rt http.RoundTripper, lines []string) error {
 	client := cloudwatchlogs.New(cloudwatchlogs.Options{
 		Region: s.Region, BaseEndpoint: sdkcall.Endpoint(EndpointVariable),
@@ -58,13 +58,14 @@ func (s Stream) Put(ctx context.Context, rt http.RoundTripper, lines []string) e
 	return nil
 }
 
-// policy keeps the waits short, since a caller has only seconds.
+// policy returns a retry policy with short waits, because callers have only seconds.
 func policy() retry.Policy {
 	return retry.Policy{Tries: 4, First: 200 * time.Millisecond, Max: time.Second}
 }
 
-// createAndPut asks for another try while the group is being made. When a fleet fails together, one instance makes
-// it and the others' calls are aborted; and what has just been made may not be found at first.
+// createAndPut writes events, creating the stream and group if they are missing. It marks the error for retry while the
+// group is being created. When a whole fleet fails at once, one instance creates the group and the others' calls are
+// aborted. A new group or stream may also not be found at first.
 func (s Stream) createAndPut(ctx context.Context, client *cloudwatchlogs.Client, events []types.InputLogEvent) error {
 	err := s.put(ctx, client, events)
 	if sdkcall.Code(err) == notFound {
@@ -78,7 +79,7 @@ func (s Stream) createAndPut(ctx context.Context, client *cloudwatchlogs.Client,
 	return err
 }
 
-// batches cuts lines to what an event may hold, and groups them into what a request may.
+// batches truncates each line to the size limit of an event, and groups the events to fit the limits of a request.
 func batches(lines []string) [][]types.InputLogEvent {
 	var all [][]types.InputLogEvent
 	now := time.Now().UnixMilli()
@@ -109,7 +110,8 @@ func (s Stream) put(ctx context.Context, client *cloudwatchlogs.Client, events [
 	})
 }
 
-// create tries the stream first, since a role need not be allowed to make a group that exists.
+// create creates the stream, and the group only if that is missing. A role then needs no permission to create a group
+// that already exists.
 func (s Stream) create(ctx context.Context, client *cloudwatchlogs.Client) error {
 	createStream := func() error {
 		input := &cloudwatchlogs.CreateLogStreamInput{LogGroupName: &s.Group, LogStreamName: &s.Name}
@@ -132,7 +134,7 @@ func (s Stream) create(ctx context.Context, client *cloudwatchlogs.Client) error
 
 const notFound = "ResourceNotFoundException"
 
-// call forgives losing a race to create something.
+// call runs op with retries. "Already exists" counts as success, since another host may have won the race.
 func call(ctx context.Context, action string, op func() error) error {
 	err := policy().Do(ctx, func() error { return sdkcall.Classify(op()) })
 	if err == nil || sdkcall.Code(err) == "ResourceAlreadyExistsException" {

@@ -22,7 +22,7 @@ func ParseHandle(text string) (string, error) {
 	if !isHTTP(address) {
 		return "", errors.New("the wait handle is neither a URL nor one in base64")
 	}
-	_, err := verbatim(address)
+	_, err := parseVerbatim(address)
 	return address, err
 }
 
@@ -30,7 +30,7 @@ func isHTTP(s string) bool {
 	return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://")
 }
 
-// Signal is what a wait handle is told.
+// Signal is the message that is sent to a wait handle.
 type Signal struct {
 	Status   string
 	Reason   string
@@ -38,7 +38,8 @@ type Signal struct {
 	UniqueID string `json:"UniqueId"`
 }
 
-// Body returns the signal as JSON, with its Reason made fit to send.
+// Body returns the signal as JSON, with Reason reduced to ASCII and shortened to fit [MaxBody]. It returns an error if
+// the signal is too long even without a reason.
 func (s Signal) Body() ([]byte, error) {
 	body, ok := Fit(display.ASCII(s.Reason), func(reason string) []byte {
 		s.Reason = reason
@@ -51,7 +52,7 @@ func (s Signal) Body() ([]byte, error) {
 	return body, nil
 }
 
-// Marshal returns an answer as JSON, without the HTML escapes that would waste its few bytes.
+// Marshal returns an answer as JSON, without HTML escapes, which would waste some of [MaxBody].
 func Marshal(answer any) []byte {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)

@@ -18,19 +18,20 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// MaxBody is the most that CloudFormation reads of an answer.
+// MaxBody is the largest answer that CloudFormation accepts, in bytes.
 const MaxBody = 4096
 
 var (
-	// ErrRefused marks an answer that S3 will never take.
+	// ErrRefused means that S3 refused the answer, and that retrying won't help.
 	ErrRefused = errors.New("the URL was refused")
-	// ErrExpired marks a refusal because the URL's time is up, so that nobody is waiting for an answer.
+	// ErrExpired accompanies ErrRefused if the URL has expired, which means that nobody is waiting for an answer.
 	ErrExpired = errors.New("it has expired")
 )
 
-// Put sends body to a presigned URL. The signature covers the URL's exact spelling and an empty Content-Type.
+// Put sends body to a presigned URL, retrying temporary failures. It sends the URL exactly as given, and no
+// Content-Type, because the signature covers both.
 func Put(ctx context.Context, rt http.RoundTripper, log retry.Logger, address string, body []byte) error {
-	target, err := verbatim(address)
+	target, err := parseVerbatim(address)
 	if err != nil {
 		return err
 	}
@@ -58,19 +59,19 @@ func Put(ctx context.Context, rt http.RoundTripper, log retry.Logger, address st
 	})
 }
 
-func verbatim(address string) (*url.URL, error) {
+func parseVerbatim(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || strings.Contains(address, " ") {
 		return nil, errors.New("the presigned URL is not a valid URL")
 	}
 	if u.RawPath != "" && u.RawPath != u.EscapedPath() {
-		u.Opaque = u.RawPath // net/url would spell it another way
+		u.Opaque = u.RawPath // net/url would escape the path differently
 	}
 	return u, nil
 }
 
-// Fit returns encode(reason), with as much of reason as keeps that within [MaxBody].
-// If even an empty reason is too much, it returns that body and false.
+// Fit returns encode(reason), shortening reason as needed to keep the result within [MaxBody]. If the result is too
+// long even with an empty reason, Fit returns that result and false.
 func Fit(reason string, encode func(reason string) []byte) ([]byte, bool) {
 	if body := encode(reason); len(body) <= MaxBody {
 		return body, true

@@ -24,7 +24,7 @@ func (s toStandIn) RoundTrip(r *http.Request) (*http.Response, error) {
 	return (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
 }
 
-func TestPutTellsExpiryFromOtherRefusals(t *testing.T) {
+func TestPutDistinguishesExpiryFromOtherRefusals(t *testing.T) {
 	server, err := fakeaws.Start()
 	if err != nil {
 		t.Fatal(err)

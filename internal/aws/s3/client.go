@@ -22,7 +22,7 @@ import (
 // maxRead limits what is read into memory.
 const maxRead = 16 << 20
 
-// ErrConflict means that an object is no longer as [Client.PutIf] was told to expect.
+// ErrConflict means that the condition of [Client.PutIf] failed, because another writer changed the object.
 var ErrConflict = errors.New("another write came first")
 
 // Client makes signed requests, and follows a bucket to its region. It is safe for concurrent use.
@@ -30,7 +30,7 @@ type Client struct {
 	Transport   http.RoundTripper
 	Credentials aws.CredentialsProviderFunc
 
-	// regions has the region of each bucket that was not where it was first asked for.
+	// regions maps a bucket to its real region, once S3 has redirected a request for it.
 	regions sync.Map
 }
 
@@ -48,16 +48,19 @@ func (c *Client) Put(ctx context.Context, o Object, body []byte) error {
 	return err
 }
 
-// PutIf replaces the version of an object that has the ETag, or with an empty ETag creates the object.
+// PutIf writes an object only if its current ETag is etag or, if etag is empty, only if it doesn't exist. Otherwise it
+// returns [ErrConflict].
 //
-// No error proves that nothing was written: a reply may have been lost, and the next try then conflicts with the first.
+// An error, even ErrConflict, does not prove that nothing was written. If a reply is lost, the retry conflicts with the
+// first try.
 func (c *Client) PutIf(ctx context.Context, o Object, etag string, body []byte) error {
 	o.condition.header, o.condition.value = "If-Match", etag
 	if etag == "" {
 		o.condition.header, o.condition.value = "If-None-Match", "*"
 	}
 	err := c.Put(ctx, o, body)
-	// 412 is a write that came before this one, 409 one that came during it, and 404 a delete.
+	// 412 means that another write came before this one, 409 that one came during it, and 404 that the object was
+	// deleted.
 	if status := StatusOf(err); status == http.StatusPreconditionFailed || status == http.StatusConflict ||
 		status == http.StatusNotFound && etag != "" {
 		return ErrConflict
@@ -65,7 +68,7 @@ func (c *Client) PutIf(ctx context.Context, o Object, etag string, body []byte) 
 	return err
 }
 
-// Get returns a small object.
+// Get reads an object of up to 16 MiB into memory.
 func (c *Client) Get(ctx context.Context, o Object) (Content, error) {
 	return c.do(ctx, http.MethodGet, o, nil)
 }
@@ -81,7 +84,7 @@ func (c *Client) List(ctx context.Context, folder Object) ([]string, error) {
 		bucket.query = query.Encode()
 		reply, err := c.Get(ctx, bucket)
 		if err != nil {
-			return nil, fmt.Errorf("cannot list %s, which takes s3:ListBucket: %w", folder.Location(), err)
+			return nil, fmt.Errorf("cannot list %s, which needs s3:ListBucket: %w", folder.Location(), err)
 		}
 		var page struct {
 			XMLName xml.Name `xml:"ListBucketResult"`
@@ -109,7 +112,7 @@ func (c *Client) do(ctx context.Context, method string, o Object, body []byte) (
 	return reply, err
 }
 
-// try makes one request. Its error is marked for package retry.
+// try makes one request. It marks a temporary error for package retry.
 func (c *Client) try(ctx context.Context, method string, o Object, body []byte) (Content, error) {
 	if region, moved := c.regions.Load(o.Bucket); moved {
 		o.Region = region.(string)

@@ -23,7 +23,7 @@ func LoadEndpoints() (Endpoints, error) {
 	path := cmp.Or(os.Getenv("ENDPOINTS_OVERRIDE"), filepath.Join(paths.Config(), "endpoints-override.json"))
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return Endpoints{}, nil // only root may be able to look in /etc/cfn
+		return Endpoints{}, nil // /etc/cfn may be readable only by root
 	}
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func parseEndpoints(data []byte) (Endpoints, error) {
 	return file.Services.AmazonS3.Endpoints, nil
 }
 
-// Parse is the package's [Parse], which also knows these endpoints.
+// Parse is like the package's [Parse], but also recognises these endpoints.
 func (endpoints Endpoints) Parse(u *url.URL) (Object, bool) {
 	if o, ok := Parse(u); ok {
 		return o, true

@@ -13,7 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// Error is an HTTP reply other than success, with what S3 adds to one.
+// Error is an unsuccessful HTTP reply, with the details that S3 gives in its body.
 type Error struct {
 	Status  int    `xml:"-"`
 	Code    string `xml:"Code"`
@@ -22,10 +22,11 @@ type Error struct {
 	Region string `xml:"Region"`
 }
 
-// ReadError reads a reply's error. Of the body it keeps only the fields that can't echo a signature.
+// ReadError returns the error in an unsuccessful reply. It keeps only those fields of the body that can't echo a
+// signature.
 func ReadError(resp *http.Response) *Error {
 	e := &Error{Status: resp.StatusCode}
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 16<<10)) // the status is enough
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 16<<10)) // without a body, the status is enough
 	_ = xml.Unmarshal(body, e)
 	e.Region = cmp.Or(resp.Header.Get("X-Amz-Bucket-Region"), e.Region)
 	if !awsname.IsRegion(e.Region) {
@@ -48,7 +49,7 @@ func (e *Error) Error() string {
 		text += ": " + e.Message
 	}
 	if e.Code == "RequestTimeTooSkewed" {
-		text += " (this host's clock is wrong; set it, with chrony for one)"
+		text += " (this host's clock is wrong; set it, for example with chrony)"
 	}
 	return text
 }
@@ -62,7 +63,7 @@ func (e *Error) Temporary() bool {
 	return e.Status >= 500 || e.Code == "RequestTimeout"
 }
 
-// Retry returns a temporary error, marked for package retry.
+// Retry returns e marked for package retry: without limit for a 503, and otherwise for a limited number of tries.
 func (e *Error) Retry() error {
 	if e.Status == http.StatusServiceUnavailable {
 		return retry.Forever(e)
@@ -70,12 +71,13 @@ func (e *Error) Retry() error {
 	return retry.Again(e)
 }
 
-// Expired reports whether a presigned URL's time is up. Only the message tells that from a URL that lacks a part.
+// Expired reports whether a presigned URL has expired. It checks the message, because a truncated URL gets the same
+// status and code.
 func (e *Error) Expired() bool {
 	return e.Status == http.StatusForbidden && strings.HasPrefix(e.Message, "Request has expired")
 }
 
-// Moved returns the region to try next, if the error says that the bucket isn't in the one that was tried.
+// Moved reports whether the error says that the bucket is not in the region tried, and returns the bucket's region.
 func (e *Error) Moved(tried string) (string, bool) {
 	wrongPlace := e.Status/100 == 3 || e.Status == http.StatusBadRequest
 	return e.Region, wrongPlace && e.Region != "" && e.Region != tried

@@ -1,4 +1,4 @@
-// Package s3 knows S3's many URL forms, signs requests for it, and reads its errors.
+// Package s3 is a small S3 client. It parses S3's many URL forms, signs requests, and interprets S3's errors.
 package s3
 
 import (
@@ -13,12 +13,13 @@ import (
 	"example.com/cfn-bootstrap/internal/text/awsname"
 )
 
-// Object is an S3 object, and the endpoint by which it was named.
+// Object identifies an S3 object, and the endpoint that its URL named.
 type Object struct {
 	Bucket, Key string
-	// Region is empty for an endpoint that names none.
+	// Region is empty if the endpoint doesn't name a region.
 	Region string
-	// FixedHost is set for an endpoint that doesn't follow the region.
+	// FixedHost is the host to use whatever the region, such as a VPC endpoint. Empty means that the host is derived
+	// from Region.
 	FixedHost string
 
 	query     string
@@ -27,8 +28,8 @@ type Object struct {
 	condition struct{ header, value string }
 }
 
-// Parse returns the object that u names, if u is s3:// or its host is S3's. It is
-// strict, since AWS credentials go to these hosts and anyone can name a load balancer "s3".
+// Parse returns the object that u names. It returns false unless u is an s3:// URL or its host is one of S3's. The
+// check is strict, because AWS credentials are sent to these hosts, and anyone can name a load balancer "s3".
 func Parse(u *url.URL) (Object, bool) {
 	if u.Scheme == "s3" {
 		return Object{Bucket: u.Host, Key: strings.TrimPrefix(u.Path, "/"), query: u.RawQuery, service: "s3"}, true
@@ -97,7 +98,7 @@ func ParseFolder(text string) (Object, bool) {
 	return folder, ok && folder.Bucket != ""
 }
 
-// Below returns the object with a name in the folder o. An empty name gives the prefix of all that is in it.
+// Below returns the object called name in the folder o. With an empty name, the result's Key is the folder's prefix.
 func (o Object) Below(name string) Object {
 	if o.Key != "" {
 		o.Key += "/"
@@ -109,9 +110,11 @@ func (o Object) Below(name string) Object {
 // Location returns the object's name as s3://bucket/key.
 func (o Object) Location() string { return strings.TrimSuffix("s3://"+o.Bucket+"/"+o.Key, "/") }
 
-// locate sets what an http or https URL's path and query say. Without a bucket in the host, the path starts with one.
+// locate sets the bucket, key and query from an http or https URL. If hostBucket is empty, the bucket is the first
+// element of the path.
 func (o *Object) locate(u *url.URL, hostBucket string) {
-	// S3 reads + as a space, and its console writes it so. The path has been unescaped once, so this can't fail.
+	// S3 reads + as a space, and its console writes spaces that way. This can't fail: url.Parse has checked the
+	// escapes.
 	path, _ := url.QueryUnescape(cmp.Or(u.RawPath, u.EscapedPath()))
 	o.Bucket = hostBucket
 	o.Key = strings.TrimPrefix(path, "/")
@@ -122,13 +125,13 @@ func (o *Object) locate(u *url.URL, hostBucket string) {
 	}
 }
 
-// URL returns the object's https URL in o.Region, on the kind of endpoint that it was named by.
+// URL returns the object's https URL in o.Region, on the same kind of endpoint as the URL that it was parsed from.
 func (o Object) URL() *url.URL {
 	u := &url.URL{Scheme: "https", Host: o.service + ".amazonaws.com", Path: "/" + o.Key, RawQuery: o.query}
 	if o.Region != "" {
 		u.Host = o.service + "." + o.Region + "." + awsname.Domain(o.Region)
 	}
-	// S3's certificates cover one label, so a name with dots must go in the path.
+	// S3's wildcard certificates cover only one label, so a bucket name with dots must go in the path.
 	inPath := o.pathStyle || strings.Trim(o.Bucket, "abcdefghijklmnopqrstuvwxyz0123456789-") != ""
 	switch {
 	case o.FixedHost != "":

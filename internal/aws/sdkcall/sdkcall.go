@@ -1,4 +1,4 @@
-// Package sdkcall fits the SDK's service clients to our retries and messages.
+// Package sdkcall adapts the AWS SDK's service clients to our retry policy and error messages.
 package sdkcall
 
 import (
@@ -16,10 +16,11 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// ErrGarbled takes the place of a decoder's error, which may quote the reply.
+// ErrGarbled means that a reply could not be decoded. It replaces the decoder's error, which may quote the reply.
 var ErrGarbled = errors.New("the reply is not the service's; is a proxy in the way?")
 
-// Endpoint returns the URL in a variable, or nil for the region's own.
+// Endpoint returns the URL in an environment variable. If that is unset, it returns nil, so that the SDK uses the
+// region's endpoint.
 func Endpoint(variable string) *string {
 	if endpoint := os.Getenv(variable); endpoint != "" {
 		return &endpoint
@@ -32,7 +33,7 @@ type Error struct{ Code, Message string }
 
 func (e *Error) Error() string { return strings.TrimSuffix(e.Code+": "+e.Message, ": ") }
 
-// Code returns the code of the service's error in err, if there is one.
+// Code returns the code of the [Error] in err, or "" if there is none.
 func Code(err error) string {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Code
@@ -40,20 +41,21 @@ func Code(err error) string {
 	return ""
 }
 
-// Final reports whether [Classify] has returned a service's last word, which no other try would change.
-func Final(classified error) bool {
-	_, unmarked := classified.(*Error) //nolint:errorlint // a mark for package retry wraps it
+// IsFinal reports whether an error from [Classify] is a service's error that retrying would not change.
+func IsFinal(classified error) bool {
+	_, unmarked := classified.(*Error) //nolint:errorlint // errors.As would see through a retry mark
 	return unmarked
 }
 
-// Stale reports whether err is about credentials that fresh ones may cure.
-func Stale(err error) bool {
+// IsStaleCredentials reports whether err means that the credentials are expired or unrecognised, so that fresh ones may
+// work.
+func IsStaleCredentials(err error) bool {
 	code := Code(err)
 	return strings.HasPrefix(code, "ExpiredToken") ||
 		code == "InvalidClientTokenId" || code == "UnrecognizedClientException"
 }
 
-// Classify rewords an error of the SDK, and marks it for package retry if it is worth another try.
+// Classify rewords an SDK error, and marks it for package retry if it is worth another try.
 func Classify(err error) error {
 	if unsent, ok := errors.AsType[*url.Error](err); ok {
 		return retry.Again(transport.Explain(unsent))
@@ -68,7 +70,7 @@ func Classify(err error) error {
 	status := reply.HTTPStatusCode()
 	err = fmt.Errorf("HTTP %d: %s", status, http.StatusText(status))
 	if api, ok := errors.AsType[smithy.APIError](reply); ok && api.ErrorCode() != "UnknownError" {
-		// The rest of a complaint about a signature is the signed request, session token and all.
+		// Keep only the first line: a signature error goes on to quote the signed request, with its session token.
 		message, _, _ := strings.Cut(api.ErrorMessage(), "\n")
 		err = &Error{api.ErrorCode(), message}
 	}
@@ -76,7 +78,7 @@ func Classify(err error) error {
 	case strings.HasPrefix(code, "Throttling"),
 		status == http.StatusServiceUnavailable, status == http.StatusTooManyRequests:
 		return retry.Forever(err)
-	case code == "", status >= http.StatusInternalServerError, Stale(err):
+	case code == "", status >= http.StatusInternalServerError, IsStaleCredentials(err):
 		return retry.Again(err)
 	}
 	return err

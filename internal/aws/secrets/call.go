@@ -14,7 +14,7 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 )
 
-// refusal is a final answer about what was asked for.
+// refusal is a permanent error about the requested objects, such as access denied or not found.
 type refusal struct{ error }
 
 func isRefusal(err error) bool {
@@ -22,7 +22,7 @@ func isRefusal(err error) bool {
 	return ok
 }
 
-// call tries an operation, which is named by its IAM action, as often as is worthwhile.
+// call runs op with retries. action is the operation's IAM action, for messages.
 func (c *Client) call(ctx context.Context, action, region string, op func(aws.CredentialsProvider) error) error {
 	c.Log.Debugf("%s in %s, signed with %s", action, region, c.Signer.Name)
 	policy := retry.Policy{Tries: 6, First: 500 * time.Millisecond, Notify: retry.Log(c.Log, action)}
@@ -39,14 +39,14 @@ func (c *Client) call(ctx context.Context, action, region string, op func(aws.Cr
 	return nil
 }
 
-// classify is [sdkcall.Classify], with advice, and with a final answer as a [refusal].
+// classify is like [sdkcall.Classify], but adds advice, and wraps a permanent error in a [refusal].
 func (c *Client) classify(err error) error {
 	err = sdkcall.Classify(err)
 	switch code := sdkcall.Code(err); {
-	case sdkcall.Stale(err):
+	case sdkcall.IsStaleCredentials(err):
 		c.Instance.ForgetRoles()
 		return retry.Again(fmt.Errorf("%s (signed with %s)", err.Error(), c.Signer.Name))
-	case !sdkcall.Final(err):
+	case !sdkcall.IsFinal(err):
 		return err
 	case strings.HasPrefix(code, "AccessDenied"), code == "DecryptionFailure", code == "InvalidKeyId":
 		return refusal{fmt.Errorf("%w (signed with %s, which must allow that action, "+

@@ -20,18 +20,18 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// The variables that name other endpoints than the region's.
+// The environment variables that override the region's endpoints.
 const (
 	ssmEndpointVariable            = "AWS_ENDPOINT_URL_SSM"
 	secretsManagerEndpointVariable = "AWS_ENDPOINT_URL_SECRETS_MANAGER"
 )
 
-// parallel is kept low, since a whole fleet shares one quota of requests.
+// parallel is the number of concurrent requests. It is low because a whole fleet shares one request quota.
 const parallel = 4
 
 // Client reads secrets.
 type Client struct {
-	// Signer's region is that of the objects that don't name one.
+	// Signer signs the requests. Its region is used for objects that don't name one.
 	Signer    cfn.Signer
 	Transport http.RoundTripper
 	Instance  *imds.Client
@@ -40,7 +40,8 @@ type Client struct {
 
 type results = map[secretref.Object]secret.Result
 
-// Read is a [secret.Source]. An object that AWS refuses has that as its result; any other failure ends the whole.
+// Read implements [secret.Source]. If AWS refuses an object, the error goes in that object's result. Any other failure
+// fails the whole read.
 func (c *Client) Read(ctx context.Context, objects []secretref.Object) (map[secretref.Object]secret.Result, error) {
 	var mu sync.Mutex
 	all := results{}
@@ -78,7 +79,7 @@ func (c *Client) readBatch(ctx context.Context, batch []secretref.Object) (resul
 	if len(batch) == 1 {
 		return failAll(batch, err), nil
 	}
-	// One name is enough to have a whole batch refused, and the user needs to know which.
+	// One bad name gets the whole batch refused. Read the objects one at a time, to tell the user which it is.
 	found = results{}
 	for _, object := range batch {
 		one, err := c.readBatch(ctx, []secretref.Object{object})

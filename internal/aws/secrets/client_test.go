@@ -19,7 +19,7 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// standIn takes every request, whatever its host.
+// standIn sends every request to the stand-in, whatever its host.
 type standIn struct{ *fakeaws.Server }
 
 func (s standIn) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -45,7 +45,7 @@ func start(t *testing.T) standIn {
 	return standIn{server}
 }
 
-// read returns the value or the error of each reference, or the one error of all.
+// read returns the value or the error of each reference, or a single error if the whole read fails.
 func (s standIn) read(t *testing.T, o cfn.Options, references ...string) []string {
 	t.Helper()
 	log := logrus.New()

@@ -16,15 +16,15 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// maxNames is the most that GetParameters takes.
+// maxNames is the most names that one GetParameters call accepts.
 const maxNames = 10
 
-// batches groups objects into requests. Each secret has its own: BatchGetSecretValue
+// batches groups objects into requests. Each Secrets Manager secret gets its own request, because BatchGetSecretValue
 // can't choose a version, and would need a permission on every resource.
 func batches(objects []secretref.Object) [][]secretref.Object {
 	var all [][]secretref.Object
 	for _, o := range objects {
-		// A reply is matched to its request by name, so no batch has two that might be mistaken for each other.
+		// Results are matched to objects by name, so a batch must not have two forms or versions of one parameter.
 		clashes := func(other secretref.Object) bool {
 			return other.Service != secretref.SSM || other.Region != o.Region || pathOf(other.ID) == pathOf(o.ID)
 		}
@@ -40,7 +40,7 @@ func batches(objects []secretref.Object) [][]secretref.Object {
 	return all
 }
 
-// pathOf returns what a parameter's names and ARN have in common, whatever the version.
+// pathOf reduces a parameter's name or ARN to its bare path, without a leading slash or a version.
 func pathOf(name string) string {
 	if _, path, isARN := strings.Cut(name, ":parameter/"); isARN {
 		name = path
@@ -49,7 +49,7 @@ func pathOf(name string) string {
 	return strings.TrimPrefix(name, "/")
 }
 
-// selector is the name by which a version is asked for.
+// selector returns the name to request: NAME, or NAME:VERSION.
 func selector(o secretref.Object) string { return strings.TrimSuffix(o.ID+":"+o.Version, ":") }
 
 func (c *Client) getParameters(ctx context.Context, batch []secretref.Object) (results, error) {

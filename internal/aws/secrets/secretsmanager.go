@@ -13,7 +13,7 @@ import (
 	"example.com/cfn-bootstrap/internal/transport"
 )
 
-// getSecretValue takes a batch of one.
+// getSecretValue reads one secret. batch must have exactly one object.
 func (c *Client) getSecretValue(ctx context.Context, batch []secretref.Object) (results, error) {
 	o := batch[0]
 	region := c.regionOf(o)

@@ -23,8 +23,9 @@ type file struct {
 	content []byte
 }
 
-// Write writes the zip for the handlers in dir: the registry's if they are one registry type, and else Lambda's.
-// binaryPath is the build to pack, by default the running one.
+// Write writes a zip of the bridge and the files in dir to output. The zip is a registry package if handlers is a
+// single registry type, and otherwise a Lambda function. binaryPath is the bridge executable to pack. Empty means the
+// running one.
 func Write(output, dir, binaryPath string, handlers handler.Set) error {
 	binary, binaryErr := readBinary(binaryPath)
 	dir, dirErr := filepath.Abs(dir)
@@ -56,7 +57,7 @@ func readBinary(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// functionZip holds binary as bootstrap, and what is in dir, but for hidden files and the path skip.
+// functionZip returns a Lambda zip of binary, named bootstrap, and the files in dir, except hidden ones and skip.
 func functionZip(dir string, binary []byte, skip string) ([]byte, error) {
 	if _, err := elf.NewFile(bytes.NewReader(binary)); err != nil {
 		return nil, errors.New("the binary is not for Linux; name a Linux build with --binary")
@@ -116,7 +117,7 @@ func registryZip(s *schema.Schema, dir string, binary []byte, skip string) ([]by
 	})
 }
 
-// pack gives the same bytes for the same files, so that an unchanged handler is not deployed again.
+// pack zips files reproducibly, so that an unchanged handler is not deployed again.
 func pack(files []file) ([]byte, error) {
 	modified := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 	var b bytes.Buffer

@@ -1,4 +1,5 @@
-// Package contract takes a handler through a resource's life, and finds the rules that it breaks.
+// Package contract tests a handler by taking a resource through its life cycle, and reports which of CloudFormation's
+// rules the handler breaks.
 package contract
 
 import (
@@ -28,7 +29,7 @@ const (
 // Verdict is the result for one rule.
 type Verdict struct {
 	Rule string
-	// Broken says how, or is empty if the rule holds.
+	// Broken describes how the rule was broken. It is empty if the rule holds.
 	Broken string
 }
 
@@ -38,8 +39,8 @@ type tester struct {
 	verdicts []Verdict
 }
 
-// Test really runs the handler's scripts: it creates a resource with the first
-// properties, updates it to the second, and deletes it.
+// Test runs the handler's scripts for real: it creates a resource with the properties created, updates it to updated,
+// and deletes it. It returns a verdict for each rule that it checked.
 func Test(ctx context.Context, h *handler.Handler, created, updated *document.Node) []Verdict {
 	quiet := logrus.New()
 	quiet.SetOutput(io.Discard)
@@ -61,7 +62,7 @@ func (t *tester) expect(rule string, holds bool, format string, args ...any) {
 	t.verdicts = append(t.verdicts, v)
 }
 
-// corrected records the rules that the bridge had to keep for the script.
+// corrected records a broken rule for each correction that the bridge made to the script's answer.
 func (t *tester) corrected(operation string, corrections []string) {
 	for _, rule := range corrections {
 		if !slices.ContainsFunc(t.verdicts, func(v Verdict) bool { return v.Rule == rule }) {
@@ -81,7 +82,7 @@ func served(properties *document.Node) json.RawMessage {
 }
 
 func parse(data []byte) *document.Node {
-	n, _ := document.ParseJSON("", data) // it is ours; nothing comes out as nil
+	n, _ := document.ParseJSON("", data) // we encoded data ourselves; empty data gives nil
 	return n
 }
 

@@ -15,7 +15,7 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 )
 
-// maxCalls ends callbacks and pages that never do.
+// maxCalls limits an action's callbacks and pages, in case they never end.
 const maxCalls = 200
 
 type registryEvent struct {
@@ -31,7 +31,7 @@ type registryEvent struct {
 	} `json:"requestData"`
 }
 
-// call follows an action's callbacks, and a list's pages, to the end.
+// call runs an action to its end, following its callbacks and the pages of a list.
 func (t *tester) call(ctx context.Context, action string, desired, previous *document.Node) registry.Progress {
 	e := registryEvent{Action: action, ResourceType: t.handler.ResourceType, StackID: stackID}
 	e.RequestData.LogicalID = logicalID
@@ -59,8 +59,8 @@ func (t *tester) call(ctx context.Context, action string, desired, previous *doc
 	return registry.Progress{Status: registry.InProgress, Message: "it never finished"}
 }
 
-// ends expects an action to finish with an error code, or with none.
-func (t *tester) ends(rule string, p registry.Progress, errorCode string) {
+// expectOutcome checks that an action finished with errorCode, which is empty for success.
+func (t *tester) expectOutcome(rule string, p registry.Progress, errorCode string) {
 	holds := p.ErrorCode == errorCode && p.Status != registry.InProgress
 	t.expect(rule, holds, "%s", strings.Join(strings.Fields(p.Status+" "+p.ErrorCode+" "+p.Message), " "))
 }
@@ -80,7 +80,7 @@ func pick(model *document.Node, pointers ...string) *document.Node {
 func (t *tester) registryType(ctx context.Context, created, updated *document.Node) {
 	identifier := t.handler.Schema.PrimaryIdentifier
 	made := t.call(ctx, registry.Create, created, nil)
-	t.ends("CREATE succeeds", made, "")
+	t.expectOutcome("CREATE succeeds", made, "")
 	if made.Status != registry.Success {
 		return
 	}
@@ -88,7 +88,7 @@ func (t *tester) registryType(ctx context.Context, created, updated *document.No
 	id := pick(model, identifier...)
 	if !slices.ContainsFunc(identifier, func(pointer string) bool { return schema.At(created, pointer) == nil }) {
 		again := t.call(ctx, registry.Create, created, nil)
-		t.ends("a second CREATE of the same identifier is AlreadyExists", again, "AlreadyExists")
+		t.expectOutcome("a second CREATE of the same identifier is AlreadyExists", again, "AlreadyExists")
 	}
 	t.reads(ctx, "CREATE", id, created)
 	t.lists(ctx, "LIST has the resource after CREATE", id, true)
@@ -97,32 +97,32 @@ func (t *tester) registryType(ctx context.Context, created, updated *document.No
 	canUpdate := t.handler.Serves(registry.Update) // a type may have every property create-only
 	if canUpdate {
 		changed := t.call(ctx, registry.Update, desired, model)
-		t.ends("UPDATE succeeds", changed, "")
+		t.expectOutcome("UPDATE succeeds", changed, "")
 		if changed.Status == registry.Success {
 			t.reads(ctx, "UPDATE", id, updated)
 		}
 	}
 
 	deleted := t.call(ctx, registry.Delete, id, nil)
-	t.ends("DELETE succeeds", deleted, "")
+	t.expectOutcome("DELETE succeeds", deleted, "")
 	if deleted.Status != registry.Success {
 		return
 	}
-	t.ends("READ after DELETE is NotFound", t.call(ctx, registry.Read, id, nil), "NotFound")
+	t.expectOutcome("READ after DELETE is NotFound", t.call(ctx, registry.Read, id, nil), "NotFound")
 	t.lists(ctx, "LIST lacks the resource after DELETE", id, false)
-	t.ends("DELETE after DELETE is NotFound", t.call(ctx, registry.Delete, id, nil), "NotFound")
+	t.expectOutcome("DELETE after DELETE is NotFound", t.call(ctx, registry.Delete, id, nil), "NotFound")
 	if canUpdate {
 		late := t.call(ctx, registry.Update, desired, model)
-		t.ends("UPDATE after DELETE is NotFound", late, "NotFound")
+		t.expectOutcome("UPDATE after DELETE is NotFound", late, "NotFound")
 		if late.ErrorCode != "NotFound" {
-			t.call(ctx, registry.Delete, id, nil) // it may have been made again
+			t.call(ctx, registry.Delete, id, nil) // the UPDATE may have recreated it
 		}
 	}
 }
 
 func (t *tester) reads(ctx context.Context, after string, id, given *document.Node) {
 	p := t.call(ctx, registry.Read, id, nil)
-	t.ends("READ succeeds after "+after, p, "")
+	t.expectOutcome("READ succeeds after "+after, p, "")
 	if p.Status != registry.Success {
 		return
 	}

@@ -20,19 +20,20 @@ import (
 	"example.com/cfn-bootstrap/internal/guard"
 )
 
-// The results.
+// The values of [Answer.Status].
 const (
 	Success = "SUCCESS"
 	Failed  = "FAILED"
 )
 
 const (
-	// neverCreated starts the id of a Create that failed, so that its Delete can be told from a real one.
-	neverCreated = "cfn-resource-bridge:create-failed:"
-	maxID        = 1024
+	// failedCreatePrefix prefixes the physical id of a failed Create, so that the Delete that follows can skip the
+	// script.
+	failedCreatePrefix = "cfn-resource-bridge:create-failed:"
+	maxID              = 1024
 )
 
-// Answer is what CloudFormation is told.
+// Answer is the response to a custom resource request.
 type Answer struct {
 	Status     string
 	Reason     string                     `json:",omitempty"`
@@ -43,11 +44,12 @@ type Answer struct {
 	NoEcho     bool                       `json:",omitempty"`
 	Data       map[string]json.RawMessage `json:",omitempty"`
 
-	// Corrections says where the script broke the contract, and the bridge put it right.
+	// Corrections lists the rules that the script broke, and that the bridge corrected. It is not sent.
 	Corrections []string `json:"-"`
 }
 
-// Handle runs a request's script, and has an answer whatever that does. The answer fits in a response.
+// Handle runs a request's script and returns the answer. Any failure, even a panic, becomes a FAILED answer. The answer
+// always fits CloudFormation's size limit.
 func Handle(ctx context.Context, log logrus.FieldLogger, handlers handler.Set, r *Request) Answer {
 	a := Answer{Status: Success, StackID: r.StackID, RequestID: r.RequestID, LogicalID: r.LogicalID}
 	if r.Type != Create {
@@ -57,7 +59,7 @@ func Handle(ctx context.Context, log logrus.FieldLogger, handlers handler.Set, r
 		a.fail(err.Error())
 	}
 	if a.PhysicalID == "" && a.Status == Failed {
-		a.PhysicalID = neverCreated + r.RequestID
+		a.PhysicalID = failedCreatePrefix + r.RequestID
 	}
 	a.PhysicalID = cmp.Or(a.PhysicalID, r.RequestID)
 	if body, fits := a.fit(); !fits {
@@ -89,7 +91,7 @@ func (a Answer) fit() ([]byte, bool) {
 func (a *Answer) run(ctx context.Context, log logrus.FieldLogger, handlers handler.Set, r *Request) error {
 	h, matched := handlers.Match(r.ResourceType, r.ServiceToken)
 	switch {
-	case r.Type == Delete && strings.HasPrefix(r.PhysicalID, neverCreated):
+	case r.Type == Delete && strings.HasPrefix(r.PhysicalID, failedCreatePrefix):
 		return nil
 	case r.Type != Create && r.Type != Update && r.Type != Delete:
 		return fmt.Errorf("unknown RequestType %q", r.Type)
@@ -105,13 +107,13 @@ func (a *Answer) run(ctx context.Context, log logrus.FieldLogger, handlers handl
 			return err
 		}
 	}
-	ctx, cancel := handler.Before(ctx, r.deadline(), "the request's ServiceTimeout")
+	ctx, cancel := handler.WithAnswerDeadline(ctx, r.deadline(), "the request's ServiceTimeout")
 	defer cancel()
 	a.fill(r, h.Run(ctx, log, handler.Call{Operation: r.Type, Request: r.event}))
 	return nil
 }
 
-// applySchema gives the properties their types, and checks those that are the resource's own.
+// applySchema converts the properties to the schema's types, and validates all but ServiceToken and ServiceTimeout.
 func (r *Request) applySchema(s *schema.Schema) error {
 	properties := r.event.Get("ResourceProperties")
 	s.Convert(properties)
@@ -122,7 +124,7 @@ func (r *Request) applySchema(s *schema.Schema) error {
 	return s.Validate(&document.Node{Kind: document.Object, Fields: own})
 }
 
-// fill completes the answer from what the script did.
+// fill completes the answer from the script's result.
 func (a *Answer) fill(r *Request, result handler.Result) {
 	secrets := r.secrets()
 	a.NoEcho = strings.EqualFold(result.Text("NoEcho"), "true")

@@ -1,4 +1,4 @@
-// Package custom speaks CloudFormation's protocol for custom resources.
+// Package custom implements CloudFormation's protocol for custom resources.
 package custom
 
 import (
@@ -31,17 +31,17 @@ type Request struct {
 	RequestID, StackID, LogicalID string
 	PhysicalID                    string
 	ResourceType, ServiceToken    string
-	// Sent is when the request set out, as far as is known.
+	// Sent is the best estimate of when CloudFormation sent the request.
 	Sent time.Time
 
 	responseURL string
 	event       *document.Node
-	// hash tells requests apart. RequestId doesn't, since a retried deployment may reuse one.
+	// hash identifies the request. RequestId is not enough, because a retried deployment may reuse it.
 	hash string
 }
 
-// Parse finds the requests in an event: one by itself, in an SNS envelope, or in a Lambda event's Records.
-// arrived is the latest that they can have been sent.
+// Parse returns the requests in an event, which may be a bare request, an SNS envelope, or a Lambda event with Records.
+// arrived is used as their Sent time, unless SNS gives an earlier one.
 func Parse(event *document.Node, arrived time.Time) ([]*Request, error) {
 	if records := event.Get("Records"); records.Is(document.List) && len(records.Items) > 0 {
 		var requests []*Request
@@ -92,7 +92,7 @@ func (r *Request) String() string {
 	return fmt.Sprintf("%s of %s (request %s)", r.Type, r.LogicalID, r.RequestID)
 }
 
-// Resource is the same for all requests about one resource.
+// Resource returns a key that is the same for all requests about one resource.
 func (r *Request) Resource() string { return r.StackID + "|" + r.LogicalID }
 
 // deadline is when CloudFormation stops waiting.
@@ -104,7 +104,8 @@ func (r *Request) deadline() time.Time {
 	return r.Sent.Add(time.Duration(seconds) * time.Second)
 }
 
-// checkResponseURL keeps whoever can publish a request from aiming our PUT at anything but S3.
+// checkResponseURL returns an error unless the ResponseURL is an https URL of S3. Otherwise anyone who can publish a
+// request could aim our PUT at any server.
 func (r *Request) checkResponseURL() error {
 	u, err := url.Parse(r.responseURL)
 	if err == nil && u.Scheme == "https" && u.User == nil && cmp.Or(u.Port(), "443") == "443" {
@@ -115,7 +116,7 @@ func (r *Request) checkResponseURL() error {
 	return errors.New("its ResponseURL is not an https URL of S3")
 }
 
-// secrets returns what a script gets that must stay out of logs.
+// secrets returns the values that a script receives, and that must stay out of logs.
 func (r *Request) secrets() handler.Secrets {
 	_, query, _ := strings.Cut(r.responseURL, "?")
 	secrets := handler.OwnSecrets()

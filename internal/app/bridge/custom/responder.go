@@ -32,10 +32,12 @@ func NewResponder(log logrus.FieldLogger, rt http.RoundTripper, dir string) *Res
 // Close removes the responder's temporary files.
 func (r *Responder) Close() { r.store.stage.Close() }
 
-// Prune forgets the answers that are too old to be asked for again.
+// Prune removes the saved answers that are too old to be asked for again.
 func (r *Responder) Prune() { r.store.prune() }
 
-// Respond returns nil once CloudFormation has the answer. The script is stopped in time for ctx's deadline.
+// Respond runs the request's script and sends the answer to CloudFormation. If the request has been run before, it
+// sends the saved answer instead. It returns nil once the answer is delivered, even if the script failed. The script is
+// stopped early enough to answer before ctx's deadline.
 func (r *Responder) Respond(ctx context.Context, handlers handler.Set, request *Request) error {
 	if err := request.checkResponseURL(); err != nil {
 		return fmt.Errorf("%s is not run: %w", request, err)
@@ -66,7 +68,7 @@ func (r *Responder) Respond(ctx context.Context, handlers handler.Set, request *
 func (r *Responder) answer(ctx context.Context, handlers handler.Set, request *Request) Answer {
 	if deadline, ok := ctx.Deadline(); ok {
 		var cancel context.CancelFunc
-		ctx, cancel = handler.Before(ctx, deadline, "the function's own timeout")
+		ctx, cancel = handler.WithAnswerDeadline(ctx, deadline, "the function's own timeout")
 		defer cancel()
 	}
 	r.log.Infof("Running %s", request)

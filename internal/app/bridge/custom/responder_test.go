@@ -14,7 +14,7 @@ import (
 	"github.com/sirupsen/logrus/hooks/test"
 )
 
-// bodies takes every PUT, without a network.
+// bodies is a transport that records the body of every request, without using the network.
 type bodies struct{ strings.Builder }
 
 func (b *bodies) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -11,7 +11,7 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/atomicfile"
 )
 
-// A request older than an hour is never run, so an answer need not be kept much longer.
+// keepAnswers is how long answers are kept. A request older than an hour is never run, so a day is ample.
 const keepAnswers = 24 * time.Hour
 
 // store keeps answers, so that a request which is delivered again is not run again.
@@ -43,7 +43,7 @@ func (s store) load(r *Request) ([]byte, error) {
 	return saved.Response, err
 }
 
-// prune forgets the answers that are too old to be asked for again.
+// prune removes the answers that are too old to be asked for again.
 func (s store) prune() {
 	for _, file := range s.answers.Files() {
 		if info, err := os.Stat(file.Path()); err == nil && time.Since(info.ModTime()) > keepAnswers {

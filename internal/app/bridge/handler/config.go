@@ -1,4 +1,4 @@
-// Package handler is the user's side of the bridge: which script serves which request, and running it.
+// Package handler loads the bridge's configuration, chooses the script for each request, and runs it.
 package handler
 
 import (
@@ -24,7 +24,7 @@ type Handler struct {
 	Name                       string
 	QueueURL, Region           string
 	ResourceType, ServiceToken string
-	// LeaveUnmatched leaves the queue's requests that no section matches to others.
+	// LeaveUnmatched leaves requests that match no section on the queue for another host, instead of failing them.
 	LeaveUnmatched bool
 	// Schema may be nil.
 	Schema *schema.Schema
@@ -38,7 +38,7 @@ type Handler struct {
 // Set is the handlers of a configuration.
 type Set []*Handler
 
-// Load reads cfn-resource-bridge.conf and bridge.d/*.conf.
+// Load reads cfn-resource-bridge.conf and bridge.d/*.conf in dir. It returns the handlers and every problem found.
 func Load(dir string) (Set, []initconfig.Diagnostic) {
 	var (
 		r     ini.Reader
@@ -138,12 +138,12 @@ func (h *Handler) IsRegistryType() bool { return h.Schema != nil && h.Schema.Typ
 // Serves reports whether the handler has an action for an operation.
 func (h *Handler) Serves(operation string) bool { return h.actions[strings.ToLower(operation)] != "" }
 
-// filter is the requests that a handler takes. An empty part takes any.
+// filter selects the requests that a handler serves. An empty field matches anything.
 type filter struct{ resourceType, serviceToken string }
 
 func (h *Handler) filter() filter { return filter{h.ResourceType, h.ServiceToken} }
 
-// Match returns the most specific handler for a request, if any takes it.
+// Match returns the most specific handler for a request, or false if none matches.
 func (s Set) Match(resourceType, serviceToken string) (*Handler, bool) {
 	for _, want := range []filter{{resourceType, serviceToken}, {resourceType, ""}, {"", serviceToken}, {"", ""}} {
 		for _, h := range s {

@@ -24,27 +24,29 @@ const maxOutput = 6 << 20 // the most that Lambda returns
 type Call struct {
 	Operation string
 	Request   *document.Node
-	// Env adds to our environment, after the variables whose names start with one of Without are dropped.
+	// The script gets this process's environment, minus the variables that start with a prefix in Without, plus Env.
 	Env, Without []string
 }
 
-// Result is what a script did.
+// Result is the outcome of running a script.
 type Result struct {
-	// Output is the object that it printed, if any.
+	// Output is the JSON object that the script printed. It is empty if the script printed nothing, and nil if the
+	// output was invalid.
 	Output *document.Node
-	// Err is nil only if it exited 0, and printed an object or nothing.
+	// Err is nil only if the script exited 0, and printed an object or nothing.
 	Err error
-	// Stderr is the end of its standard error, with any secrets still in it.
+	// Stderr is the end of the script's standard error. Secrets in it are not masked.
 	Stderr string
 }
 
-// Before returns a context that ends early enough to stop a script and still answer by the deadline.
-func Before(ctx context.Context, deadline time.Time, what string) (context.Context, context.CancelFunc) {
+// WithAnswerDeadline returns a context that ends early enough to stop a script and still answer by the deadline. what
+// names the deadline in the context's cause.
+func WithAnswerDeadline(ctx context.Context, deadline time.Time, what string) (context.Context, context.CancelFunc) {
 	margin := min(max(time.Until(deadline)/4, 0), 10*time.Second)
 	return context.WithDeadlineCause(ctx, deadline.Add(-margin), errors.New("it ran too close to "+what))
 }
 
-// Run runs the script for a call. When ctx ends, so does its process group.
+// Run runs the script for a call. If ctx ends or the action's timeout passes, it stops the script's process group.
 func (h *Handler) Run(ctx context.Context, log logrus.FieldLogger, call Call) Result {
 	op := strings.ToLower(call.Operation)
 	if !h.Serves(op) {
@@ -79,7 +81,8 @@ func (h *Handler) Run(ctx context.Context, log logrus.FieldLogger, call Call) Re
 	return Result{Output: output, Err: cmp.Or(runErr, outputErr), Stderr: stderr.String()}
 }
 
-// flatten adds a variable for each leaf. A list is a leaf, as JSON.
+// flatten adds to env a variable for each leaf value of n, named by its path. A list counts as a leaf, and is written
+// as JSON.
 func flatten(env []string, name string, n *document.Node) []string {
 	switch n.Kind {
 	case document.Object:
@@ -113,7 +116,7 @@ func parseOutput(stdout *proc.Capture) (*document.Node, error) {
 	return output, nil
 }
 
-// Text returns the scalar at a key of an object, or nothing.
+// Text returns the text of the scalar at a key of an object, or "" if there is none.
 func Text(object *document.Node, key string) string {
 	if value := object.Get(key); value.IsScalar() {
 		return value.Text
@@ -121,15 +124,17 @@ func Text(object *document.Node, key string) string {
 	return ""
 }
 
-// Text returns a scalar of the script's output, or nothing.
+// Text returns the text of the scalar at a key of the script's output, or "" if there is none.
 func (r Result) Text(key string) string { return Text(r.Output, key) }
 
-// Reason explains a failure: in the script's words at key, or by its error and the end of its standard error.
+// Reason returns the script's own message at key. If the script failed without one, Reason returns its error and the
+// end of its standard error. Secrets are masked.
 func (r Result) Reason(key string, secrets Secrets) string {
 	if reason := r.Text(key); reason != "" || r.Err == nil {
 		return secrets.Mask(reason)
 	}
-	const room = 1000 // bytes; the end says most, and a reason is shortened from the other side
+	// Keep only the end of stderr. It says the most, and an overlong reason would later lose its end.
+	const room = 1000
 	reason := secrets.Mask(r.Err.Error())
 	if stderr := secrets.Mask(display.WithoutColour(strings.Join(proc.Output(r.Err), "\n"))); stderr != "" {
 		reason += ": " + strings.ToValidUTF8(stderr[max(len(stderr)-room, 0):], "")

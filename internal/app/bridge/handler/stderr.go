@@ -27,7 +27,7 @@ func (t *stderrTail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// String leaves out a line whose start was cut off, since part of a secret would not be masked.
+// String returns the kept output. It drops a first line that was cut, because part of a secret would not be masked.
 func (t *stderrTail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

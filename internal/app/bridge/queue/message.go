@@ -41,7 +41,8 @@ func parse(m types.Message) (*custom.Request, error) {
 	return requests[0], nil
 }
 
-// accept starts on a message. One that isn't answered stays on the queue, for another try or a dead-letter queue.
+// accept schedules the request in a message. A message that isn't answered stays on the queue, for another try or a
+// dead-letter queue.
 func (d *Daemon) accept(ctx context.Context, q *queue, m types.Message) {
 	request, err := parse(m)
 	if err != nil {
@@ -52,7 +53,7 @@ func (d *Daemon) accept(ctx context.Context, q *queue, m types.Message) {
 	_, matched := q.handlers.Match(request.ResourceType, request.ServiceToken)
 	if shared && !matched {
 		d.log.Debugf("Leaving %s to another host", request)
-		d.hide(ctx, q, m, 2*time.Second) // long enough for that host's poll to win
+		d.hide(ctx, q, m, 2*time.Second) // long enough for another host's poll to get it first
 		return
 	}
 	ticket := d.scheduler.enqueue(request.Resource())
@@ -73,7 +74,7 @@ func (d *Daemon) accept(ctx context.Context, q *queue, m types.Message) {
 	})
 }
 
-// renew keeps a message hidden until stop is called.
+// renew keeps extending a message's visibility timeout until stop is called.
 func (d *Daemon) renew(ctx context.Context, q *queue, m types.Message) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var renewing sync.WaitGroup
@@ -104,7 +105,8 @@ func (d *Daemon) delete(ctx context.Context, q *queue, m types.Message) {
 	})
 }
 
-// call only warns: at worst the message comes again, and gets the saved answer.
+// call makes an SQS request about a message. A failure is only a warning: at worst the message is delivered again, and
+// gets the saved answer.
 func (d *Daemon) call(ctx context.Context, verb string, m types.Message, do func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()

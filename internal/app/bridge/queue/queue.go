@@ -25,8 +25,7 @@ import (
 )
 
 const (
-	// lease is how long a message stays hidden without a renewal,
-	// and so how soon a killed daemon's work is taken up again.
+	// lease is a message's visibility timeout. It is also how soon a killed daemon's messages are delivered again.
 	lease       = 30 * time.Second
 	longPoll    = 20 * time.Second
 	maxBatch    = 10
@@ -82,8 +81,8 @@ func newClient(profile aws.Config, rt http.RoundTripper, h *handler.Handler) *sq
 	return sqs.NewFromConfig(profile, func(o *sqs.Options) {
 		o.Region = h.Region
 		o.HTTPClient = transport.Client(rt)
-		// The SDK finds AWS's own endpoints, but not a VPC endpoint's or a stand-in's.
-		u, _ := url.Parse(h.QueueURL) // the configuration has checked it
+		// The SDK resolves AWS's public endpoints, but not a VPC endpoint or a stand-in.
+		u, _ := url.Parse(h.QueueURL) // handler.Load has validated it
 		rest, ofAWS := awsname.CutDomain(u.Hostname())
 		if o.BaseEndpoint == nil && (!ofAWS || strings.HasSuffix(rest, ".vpce")) {
 			o.BaseEndpoint = aws.String(u.Scheme + "://" + u.Host)
@@ -91,7 +90,7 @@ func newClient(profile aws.Config, rt http.RoundTripper, h *handler.Handler) *sq
 	})
 }
 
-// Run serves until ctx ends. Then it finishes the requests that have started, and hands the others back.
+// Run serves until ctx ends. It then finishes the requests that have started, and returns the others to the queue.
 func (d *Daemon) Run(ctx context.Context) {
 	for _, q := range d.queues {
 		d.log.Infof("Serving %s", q.url)

@@ -18,7 +18,8 @@ type scheduler struct {
 	mu sync.Mutex
 	// last has, for each busy resource, a channel that closes when its last job is done.
 	last map[string]chan struct{}
-	// ready counts the jobs that have or want a slot, and blocked those that wait for their resource.
+	// ready counts the jobs that hold or await a slot. blocked counts those that wait for an earlier job on their
+	// resource.
 	ready, blocked int
 	changed        chan struct{}
 }
@@ -61,11 +62,12 @@ func (s *scheduler) update(change func()) {
 type ticket struct {
 	scheduler *scheduler
 	resource  string
-	// previous closes when the job before it for the resource is done, if it has to wait for one.
+	// previous closes when the resource's previous job is done, and is nil if there is none. done closes when this job
+	// is.
 	previous, done chan struct{}
 }
 
-// enqueue takes a place in line at once. The ticket must then be run.
+// enqueue reserves a place in line without blocking. The caller must then call the ticket's run.
 func (s *scheduler) enqueue(resource string) ticket {
 	t := ticket{scheduler: s, resource: resource, done: make(chan struct{})}
 	s.update(func() {
@@ -84,7 +86,7 @@ func (s *scheduler) enqueue(resource string) ticket {
 func (t ticket) run(ctx context.Context, job func() error) error {
 	s := t.scheduler
 	if t.previous != nil {
-		<-t.previous // even when stopping, so that no other host starts it alongside
+		<-t.previous // wait even when stopping, so that no other host runs this job alongside that one
 		s.update(func() {
 			s.blocked--
 			s.ready++

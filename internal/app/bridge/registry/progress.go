@@ -22,7 +22,7 @@ func isErrorCode(code string) bool {
 	}, code)
 }
 
-// interpret turns what the script did into an answer that keeps the contract.
+// interpret fills in p from the script's result, correcting what it can to follow the protocol's rules.
 func (r *request) interpret(result handler.Result, p *Progress) error {
 	status := cmp.Or(result.Text("status"), Success)
 	p.Message = result.Reason("message", r.secrets)
@@ -47,22 +47,22 @@ func (r *request) interpret(result handler.Result, p *Progress) error {
 	case status == InProgress && (r.action == Read || r.action == List):
 		return fmt.Errorf("%s must never be IN_PROGRESS", r.action)
 	case status == InProgress:
-		// The next call is told from the first by having a context.
+		// Always set a context, because that is what marks the next call as a callback.
 		p.CallbackContext = json.RawMessage(`{"inProgress": true}`)
 		if context := result.Output.Get("callbackContext"); context.Is(document.Object) && len(context.Fields) > 0 {
 			p.CallbackContext = json.RawMessage(pyvalue.JSON(context))
 		} else if pyvalue.Truthy(context) {
 			return fmt.Errorf("the script's callbackContext must be an object, not %s", context.Kind)
 		}
-		delay, _ := strconv.Atoi(result.Text("callbackDelaySeconds")) // absent is at once
+		delay, _ := strconv.Atoi(result.Text("callbackDelaySeconds")) // absent means no delay
 		p.CallbackDelaySeconds = max(delay, 0)
 	case r.action == List:
-		return r.takeList(result, p)
+		return r.interpretList(result, p)
 	}
-	return r.takeModel(result.Output.Get("resourceModel"), p)
+	return r.interpretModel(result.Output.Get("resourceModel"), p)
 }
 
-func (r *request) takeList(result handler.Result, p *Progress) error {
+func (r *request) interpretList(result handler.Result, p *Progress) error {
 	p.NextToken = result.Text("nextToken")
 	p.ResourceModels = []json.RawMessage{}
 	models := result.Output.Get("resourceModels")
@@ -82,7 +82,7 @@ func (r *request) takeList(result handler.Result, p *Progress) error {
 	return nil
 }
 
-func (r *request) takeModel(model *document.Node, p *Progress) error {
+func (r *request) interpretModel(model *document.Node, p *Progress) error {
 	given := pyvalue.Truthy(model)
 	switch {
 	case r.action == Delete && p.Status == Success:
@@ -114,7 +114,8 @@ func (r *request) takeModel(model *document.Node, p *Progress) error {
 	return nil
 }
 
-// clean gives a model the schema's types, removes what a model must not have, and says what that was.
+// clean converts a model to the schema's types, and removes its nulls and write-only properties. It returns a
+// correction for each kind of removal.
 func (r *request) clean(model *document.Node) (corrections []string) {
 	r.schema.Convert(model)
 	if removed := removeNulls(model); removed {

@@ -16,13 +16,14 @@ import (
 
 const (
 	logTimeout = 3 * time.Second
-	// With these, a call's log fits one batch.
+	// These limits keep a call's log within one batch.
 	maxLogLines = 5000
 	maxMessage  = 4096
 )
 
-// providerStream returns where the type's owner wants the call's log, if anywhere. The function runs in an account
-// of AWS's, so they can't see its own log. The stream has the name that AWS's plugins give it.
+// providerStream returns the log stream to which the type's owner wants the call's log sent, or false if there is none.
+// The function runs in an AWS-owned account, so the owner can't see the function's own log. The stream is named as
+// AWS's plugins name it.
 func providerStream(event *document.Node) (logs.Stream, bool) {
 	data := event.Get("requestData")
 	stream := logs.Stream{
@@ -48,7 +49,8 @@ func credentials(n *document.Node) aws.Credentials {
 	}
 }
 
-// sendLog takes at most half of the time that is left for answering, and only warns if it fails.
+// sendLog sends the call's log to stream. It uses at most half of the time left for answering, and only warns if it
+// fails.
 func (s Server) sendLog(ctx context.Context, stream logs.Stream, r *request, p Progress) {
 	ctx, cancel := context.WithTimeout(ctx, min(logTimeout, time.Until(r.deadline)/2))
 	defer cancel()

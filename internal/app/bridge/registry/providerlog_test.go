@@ -55,7 +55,7 @@ func TestTheProviderGetsTheLog(t *testing.T) {
 	}
 }
 
-func TestAStalledLogSparesTheAnswer(t *testing.T) {
+func TestAStalledLogDoesNotBlockTheAnswer(t *testing.T) {
 	asked := make(chan string, 10)
 	logsAt(t, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -1,4 +1,4 @@
-// Package registry speaks the handler protocol 2.0.0 of CloudFormation's registry resource types.
+// Package registry implements version 2.0.0 of the handler protocol for CloudFormation's registry resource types.
 package registry
 
 import (
@@ -44,7 +44,7 @@ type Progress struct {
 	ResourceModels       []json.RawMessage `json:"resourceModels,omitzero"`
 	NextToken            string            `json:"nextToken,omitempty"`
 
-	// Corrections says where the script broke the contract, and the bridge put it right.
+	// Corrections lists the rules that the script broke, and that the bridge corrected. It is not sent.
 	Corrections []string `json:"-"`
 }
 
@@ -57,7 +57,7 @@ func failf(code, format string, args ...any) error {
 	return failure{code, fmt.Sprintf(format, args...)}
 }
 
-// IsRequest tells this protocol's events from those of custom resources.
+// IsRequest reports whether event is a registry request, as opposed to a custom resource's.
 func IsRequest(event *document.Node) bool {
 	return event.Get("action") != nil && event.Get("RequestType") == nil
 }
@@ -66,13 +66,15 @@ func IsRequest(event *document.Node) bool {
 type Server struct {
 	Log      logrus.FieldLogger
 	Handlers handler.Set
-	// Transport carries the provider's logs.
+	// Transport is used to send the provider's logs.
 	Transport http.RoundTripper
-	// Local lets a script use our own credentials if the request has none, and sends no logs.
+	// Local is for calls made outside Lambda. A script may then use this process's credentials if the request has none,
+	// and no logs are sent.
 	Local bool
 }
 
-// Handle runs a request's script, and has an answer whatever that does. If ctx has a deadline, it answers before that.
+// Handle runs a request's script and returns the answer. Any failure, even a panic, becomes a FAILED answer. If ctx has
+// a deadline, Handle returns before it.
 func (s Server) Handle(ctx context.Context, event *document.Node) Progress {
 	stream, wantsLog := providerStream(event)
 	r := newRequest(ctx, event)
@@ -110,7 +112,8 @@ func (s Server) run(ctx context.Context, r *request, p *Progress) error {
 	if err := r.check(); err != nil {
 		return err
 	}
-	ctx, cancel := handler.Before(ctx, r.deadline, "the time limit for one call; answer IN_PROGRESS for longer work")
+	ctx, cancel := handler.WithAnswerDeadline(ctx, r.deadline,
+		"the time limit for one call; answer IN_PROGRESS for longer work")
 	defer cancel()
 	result := h.Run(ctx, s.Log, r.call(s.Local))
 	r.stderr = result.Stderr

@@ -27,7 +27,7 @@ type request struct {
 	stderr  string // the script's
 }
 
-// newRequest takes the credentials out of the event.
+// newRequest parses an event, and removes the credentials from it so that the script's input doesn't have them.
 func newRequest(ctx context.Context, event *document.Node) *request {
 	data := event.Get("requestData")
 	r := &request{
@@ -69,7 +69,8 @@ func (r *request) addWriteOnlySecrets(models ...*document.Node) {
 	}
 }
 
-// call gives the script the caller's credentials in place of ours, which only a local call may fall back on.
+// call prepares the script's call. The script gets the caller's credentials instead of ours. Only a local call without
+// caller credentials keeps ours.
 func (r *request) call(local bool) handler.Call {
 	call := handler.Call{Operation: r.action, Request: r.event}
 	if r.caller != (aws.Credentials{}) || !local {
@@ -92,7 +93,8 @@ func (r *request) call(local bool) handler.Call {
 	return call
 }
 
-// check converts the properties, and refuses what the script should never see.
+// check converts the properties to the schema's types, and returns an error for a request that the script should never
+// see.
 func (r *request) check() error {
 	r.schema.Convert(r.desired)
 	r.schema.Convert(r.previous)
@@ -111,14 +113,14 @@ func (r *request) check() error {
 				return failf("NotUpdatable", "%s cannot be changed", pointer)
 			}
 		}
-	default: // these carry little more than the identifier
+	default: // READ, DELETE and LIST carry little more than the identifier
 		if missing := r.missingIdentifier(r.desired); missing != "" && r.action != List {
 			return failf("NotFound", "the request has no %s", missing)
 		}
 		return nil
 	}
 	if r.callback {
-		return nil // it carries the model that we returned, which has lost its write-only properties
+		return nil // a callback carries the model that we returned, without its write-only properties
 	}
 	if err := r.schema.Validate(r.desired); err != nil {
 		return failure{"InvalidRequest", err.Error()}

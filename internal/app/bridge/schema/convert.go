@@ -14,7 +14,7 @@ import (
 func (s *Schema) Convert(properties *document.Node) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.matchErr = nil // Validate will meet a slow pattern too, and report it
+	s.matchErr = nil // Validate will hit the same slow pattern, and report it
 	convert(properties, []*jsonschema.Schema{s.compiled})
 }
 
@@ -40,10 +40,10 @@ func convert(n *document.Node, schemas []*jsonschema.Schema) {
 		}
 	}
 	for _, f := range n.Fields {
-		convert(f.Value, forEach(schemas, func(s *jsonschema.Schema) any { return property(s, f.Key) }))
+		convert(f.Value, subschemas(schemas, func(s *jsonschema.Schema) any { return property(s, f.Key) }))
 	}
 	for i, value := range n.Items {
-		convert(value, forEach(schemas, func(s *jsonschema.Schema) any { return item(s, i) }))
+		convert(value, subschemas(schemas, func(s *jsonschema.Schema) any { return item(s, i) }))
 	}
 }
 
@@ -58,8 +58,9 @@ func applicable(found []*jsonschema.Schema, schemas ...*jsonschema.Schema) []*js
 	return found
 }
 
-// forEach collects subschemas. The library has some as `any`, since they may also be booleans.
-func forEach(schemas []*jsonschema.Schema, pick func(*jsonschema.Schema) any) []*jsonschema.Schema {
+// subschemas returns the subschema that pick selects from each schema. pick returns `any` because the library stores
+// some subschemas that way, since they may also be booleans.
+func subschemas(schemas []*jsonschema.Schema, pick func(*jsonschema.Schema) any) []*jsonschema.Schema {
 	var picked []*jsonschema.Schema
 	for _, s := range schemas {
 		if sub, ok := pick(s).(*jsonschema.Schema); ok {

@@ -29,13 +29,14 @@ type backtrackingPattern struct {
 	schema *Schema
 }
 
-// MatchString leaves a timeout with the schema, since the validator takes no error, and "no match" may mean valid.
+// MatchString reports whether text matches. It records a timeout in the schema, because the validator can't accept an
+// error, and "no match" could make invalid properties pass.
 func (p backtrackingPattern) MatchString(text string) bool {
 	if p.schema.matchErr != nil {
 		return false
 	}
 	matches, err := p.Regexp.MatchString(text)
-	if err != nil { // it quotes the text, which may be a secret
+	if err != nil { // don't wrap err: it quotes the text, which may be a secret
 		p.schema.matchErr = fmt.Errorf("the schema's pattern %s took more than %v to match", p, matchTimeout)
 	}
 	return matches

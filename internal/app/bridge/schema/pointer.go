@@ -11,7 +11,7 @@ func segments(pointer string) []string {
 	return strings.Split(strings.TrimPrefix(pointer, "/properties/"), "/")
 }
 
-// At returns the value at a pointer such as /properties/Name. Like [document.Node.Get], it returns nil for none.
+// At returns the value at a pointer such as /properties/Name, or nil if it is absent or null.
 func At(model *document.Node, pointer string) *document.Node {
 	for _, name := range segments(pointer) {
 		model = model.Get(name)

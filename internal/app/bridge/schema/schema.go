@@ -1,5 +1,5 @@
-// Package schema checks a resource's properties against a JSON Schema, after
-// giving back the types that CloudFormation has turned into strings.
+// Package schema validates a resource's properties against a JSON Schema. It first restores the numbers and booleans
+// that CloudFormation has turned into strings.
 package schema
 
 import (
@@ -24,7 +24,7 @@ type Schema struct {
 	// Source is the file's text, as UTF-8.
 	Source []byte `json:"-"`
 
-	// A registry type's schema has these too. The lists hold pointers such as /properties/Name.
+	// These fields are set only in a registry type's schema. The lists hold pointers such as /properties/Name.
 	TypeName          string   `json:"typeName"`
 	PrimaryIdentifier []string `json:"primaryIdentifier"`
 	ReadOnly          []string `json:"readOnlyProperties"`
@@ -37,7 +37,7 @@ type Schema struct {
 	matchErr error
 }
 
-// Load reads a schema. It follows references to other files, but to no URL.
+// Load reads and compiles a schema. It follows references to other files, but not to URLs.
 func Load(path string) (*Schema, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -52,7 +52,7 @@ func Load(path string) (*Schema, error) {
 	if err := json.Unmarshal(s.Source, s); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	// A registry type names AWS's meta-schema, which is draft 7 with more keywords.
+	// A registry type's $schema is AWS's meta-schema, which is draft 7 with more keywords. Drop it, to use draft 7.
 	root.Fields = slices.DeleteFunc(root.Fields, func(f document.Field) bool {
 		return f.Key == "$schema" && !strings.Contains(f.Value.Text, "json-schema.org")
 	})
@@ -78,7 +78,8 @@ func plain(n *document.Node) any {
 	return value
 }
 
-// Validate names each property that is wrong. It never quotes a value, which may be a secret.
+// Validate returns an error that names each invalid property, or nil if all are valid. It never quotes a value, which
+// may be a secret.
 func (s *Schema) Validate(properties *document.Node) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
