@@ -22,13 +22,14 @@ var (
 )
 
 const (
-	// ProgramName is the file that the helpers' links lead to.
+	// ProgramName is the name of the one executable, which each helper's link points to.
 	ProgramName = "cfn-bootstrap"
-	// UnitPath is the same for every prefix. A unit in /usr/local would hide the one that templates write to /lib.
+	// UnitPath is cfn-hup's systemd unit. It is the same for every prefix, because a unit in /usr/local would override
+	// the one that templates write to /lib.
 	UnitPath = "/usr/lib/systemd/system/cfn-hup.service"
 	// InitScriptPath is cfn-hup's init script, a link to [SharedInitScript].
 	InitScriptPath = "/etc/init.d/cfn-hup"
-	// Signature is a line in our unit and init script, which tells them from a template's.
+	// Signature is a line in our unit and init script that distinguishes them from those that a template writes.
 	Signature = "# Installed with cfn-bootstrap"
 )
 
@@ -37,11 +38,11 @@ type File struct {
 	Path    string
 	Mode    fs.FileMode
 	Content []byte
-	// Target, if set, is the absolute path that the link leads to.
+	// Target is the absolute path that a link points to. Empty means a regular file.
 	Target string
 }
 
-// Files returns an installation of the helpers under prefix. binary is cfn-bootstrap itself.
+// Files returns the files and links that install the helpers under prefix. binary is the cfn-bootstrap executable.
 func Files(prefix string, binary []byte, manuals []*options.Program) []File {
 	bin := path.Join(prefix, "bin")
 	unit, initScript := HupService(bin)
@@ -49,13 +50,14 @@ func Files(prefix string, binary []byte, manuals []*options.Program) []File {
 		{Path: path.Join(bin, ProgramName), Mode: 0o755, Content: binary},
 		{Path: UnitPath, Mode: 0o644, Content: []byte(unit)},
 		{Path: SharedInitScript(prefix), Mode: 0o755, Content: []byte(initScript)},
-		// These, and the links in bin beside them, are laid out as below APIToolsPath, which leads here.
+		// APIToolsPath links to the shared directory, so these files and the links in its bin follow AWS's layout
+		// there.
 		{Path: path.Join(SharedDir(prefix), "init/redhat/cfn-hup"), Mode: 0o755, Content: []byte(initScript)},
 		{Path: path.Join(SharedDir(prefix), "init/systemd/cfn-hup.service"), Mode: 0o644, Content: []byte(unit)},
 	}
 	files = append(files, Links(path.Join(SharedDir(prefix), "bin"), prefix)...)
 	files = append(files, Links(bin, prefix)...)
-	files = append(files, Links("/opt/aws/bin", prefix)...) // CDK has this written into it
+	files = append(files, Links("/opt/aws/bin", prefix)...) // CDK hard-codes this directory
 	for _, manual := range manuals {
 		files = append(files, Manuals(prefix, manual)...)
 	}
@@ -74,7 +76,7 @@ func SharedDir(prefix string) string { return path.Join(prefix, "share", Program
 // SharedInitScript returns the path of the real file behind the init script's links.
 func SharedInitScript(prefix string) string { return path.Join(SharedDir(prefix), "init.d", "cfn-hup") }
 
-// Links returns a link in dir for each helper, to the program under prefix.
+// Links returns a link in dir for each helper, pointing to the program under prefix.
 func Links(dir, prefix string) []File {
 	var files []File
 	for _, name := range []string{"cfn-init", "cfn-signal", "cfn-hup", "cfn-get-metadata"} {
@@ -95,7 +97,7 @@ func Manuals(prefix string, p *options.Program) []File {
 	}
 }
 
-// Gzip compresses a document as distributions want it: hard, and without a time in it.
+// Gzip compresses a document as distributions require: at the best compression, and without a timestamp.
 func Gzip(text string) []byte {
 	var b bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&b, gzip.BestCompression) // the level is valid, and a buffer takes any write

@@ -1,4 +1,4 @@
-// Package guard turns a panic into an error, so that a bug still ends in a signal or an answer.
+// Package guard turns a panic into an error, so that CloudFormation still gets a signal or an answer after a bug.
 package guard
 
 import (
@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 )
 
-// Call returns f's error, or its panic as one.
+// Call calls f and returns its error. If f panics, Call returns an error with the panic's value and a stack trace.
 func Call(f func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {

@@ -1,4 +1,4 @@
-// Package logging writes the helpers' logs in the shape that log shippers know from AWS's.
+// Package logging writes the helpers' logs in the same format as AWS's helpers, which log shippers expect.
 package logging
 
 import (
@@ -16,8 +16,8 @@ const (
 	maxBackups = 5
 )
 
-// File is a rotating log that several processes can share without losing a line.
-// It is opened by the first write. While it can't be written, Fallback is.
+// File is a rotating log file that several processes can share without losing a line. The first write opens it.
+// Whenever the file can't be written, output goes to Fallback instead. File is safe for concurrent use.
 type File struct {
 	Path     string
 	Fallback io.Writer
@@ -53,7 +53,7 @@ func (f *File) append(p []byte) error {
 			return err
 		}
 		if size > 0 && size+int64(len(p)) > maxSize {
-			// A log that can't be rotated is better long than lost.
+			// If rotation fails, let the log grow rather than lose lines.
 			if err := f.rotate(); err == nil {
 				f.close()
 				continue
@@ -65,7 +65,8 @@ func (f *File) append(p []byte) error {
 	}
 }
 
-// lock locks the file that is now at the path, which another process may have rotated, and returns its size.
+// lock locks the file that is currently at the path, and returns its size. It reopens the file if another process has
+// rotated it.
 func (f *File) lock() (int64, error) {
 	for {
 		if f.file == nil {
@@ -75,7 +76,7 @@ func (f *File) lock() (int64, error) {
 			}
 			f.file = file
 		}
-		// Any user who can read the log can lock it, so the wait has an end.
+		// Any user who can read the log can lock it, so wait only for a limited time.
 		for wait := 50 * time.Microsecond; wait < 200*time.Millisecond; wait += wait / 2 {
 			if busy := lock.Flock(f.file); !busy {
 				break
@@ -95,7 +96,7 @@ func (f *File) lock() (int64, error) {
 }
 
 func (f *File) rotate() error {
-	// On Windows a reader can keep the log from moving, which must not cost the older ones.
+	// On Windows, a reader can block renaming the log. Test for that first, so that no older log is dropped in vain.
 	if err := os.Rename(f.Path, f.Path); err != nil {
 		return err
 	}

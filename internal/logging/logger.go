@@ -13,8 +13,8 @@ import (
 
 const timeLayout = "2006-01-02 15:04:05,000"
 
-// NewLogger returns a logger that writes to file, and repeats warnings and errors on stderr under the
-// program's name. With a nil file, it writes only those.
+// NewLogger returns a logger that writes to file, and repeats warnings and errors on stderr, prefixed with the
+// program's name. If file is nil, it writes only the warnings and errors.
 func NewLogger(file *File, stderr io.Writer, program string, verbose bool) *logrus.Logger {
 	log := logrus.New()
 	log.SetOutput(io.Discard)
@@ -26,7 +26,7 @@ func NewLogger(file *File, stderr io.Writer, program string, verbose bool) *logr
 	return log
 }
 
-// Redact has a logger from [NewLogger] mask secrets in every message.
+// Redact makes a logger from [NewLogger] mask secrets in every message.
 func Redact(log *logrus.Logger, redactor *secret.Redactor) {
 	hooks := logrus.LevelHooks{}
 	hooks.Add(masker{redactor})
@@ -45,7 +45,8 @@ func (m masker) Fire(e *logrus.Entry) error {
 	return nil
 }
 
-// NewStreamLogger returns a logger that writes every line to a stream that has its own timestamps, as Lambda's has.
+// NewStreamLogger returns a logger that writes to out without timestamps, for a stream that adds its own, like
+// Lambda's.
 func NewStreamLogger(out io.Writer) *logrus.Logger {
 	log := logrus.New()
 	log.SetOutput(out)
@@ -59,7 +60,8 @@ func (streamFormatter) Format(e *logrus.Entry) ([]byte, error) {
 	return fmt.Appendf(nil, "[%s] %s\n", strings.ToUpper(e.Level.String()), display.Indented(e.Message)), nil
 }
 
-// nullFormatter leaves the writing to router, which alone knows whether a line has already reached stderr.
+// nullFormatter produces no output. The router hook does the writing, because only it knows whether a line has already
+// gone to stderr.
 type nullFormatter struct{}
 
 func (nullFormatter) Format(*logrus.Entry) ([]byte, error) { return nil, nil }

@@ -9,8 +9,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/safepath"
 )
 
-// MakePrivate closes a log and its rotated files to all but administrators. It makes a log that is missing, so that
-// whoever writes it first finds it private. A log that this process can't write to is none of its business.
+// MakePrivate restricts a log and its rotated files to administrators. It creates the log if it is missing, so that the
+// log is private from its first line. It skips files that this process can't open for writing.
 func MakePrivate(path string) error {
 	var errs []error
 	for n := range maxBackups + 1 {
@@ -30,7 +30,8 @@ const (
 	privateMode fs.FileMode = 0o640
 )
 
-// openLog opens a log for appending. One that takes the place of a private log is private too, whoever makes it.
+// openLog opens a log for appending. If the log is new and its rotated predecessor was private, it is made private too,
+// whichever process creates it.
 func openLog(path string) (*os.File, error) {
 	if _, err := os.Stat(path); err != nil && acl.IsRestrictedLog(rotatedName(path, 1)) {
 		if err := MakePrivate(path); err != nil {

@@ -16,7 +16,7 @@ const (
 	unfinishedWait = time.Second
 )
 
-// Transcript is a log of commands' output, as it comes. It is not for several commands at once.
+// Transcript logs commands' output line by line as it arrives, with timestamps. Use it for one command at a time.
 type Transcript struct {
 	out io.Writer
 	tag string
@@ -41,7 +41,8 @@ func (t *Transcript) Note(text string) {
 	_, _ = io.WriteString(t.out, t.prefix()+display.Line(text)+"\n")
 }
 
-// Write logs any bytes, with one write for all the lines in p.
+// Write logs the complete lines in p with a single write. An unfinished line is logged after a short wait. Write
+// accepts any bytes, and never fails.
 func (t *Transcript) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,7 +60,7 @@ func (t *Transcript) Write(p []byte) (int, error) {
 	if len(t.batch) > 0 {
 		_, _ = t.out.Write(t.batch)
 	}
-	// A prompt without a newline is often the very clue to why a command hangs.
+	// Flush an unfinished line soon: a prompt without a newline is often the clue to why a command hangs.
 	if len(t.partial) > 0 && t.timer == nil {
 		t.timer = time.AfterFunc(unfinishedWait, t.flush)
 	} else if len(t.partial) > 0 && len(t.batch) > 0 {

@@ -1,5 +1,5 @@
-// Package retry repeats an operation with jittered exponential back-off.
-// The operation says which of its errors are worth another try.
+// Package retry repeats an operation with jittered exponential back-off. The operation marks the errors that are worth
+// another try with [Again], [Forever] or [Anew].
 package retry
 
 import (
@@ -12,13 +12,14 @@ import (
 
 const longestWait = 20 * time.Second
 
-// Policy is how patient [Policy.Do] is.
+// Policy sets how often [Policy.Do] tries, and how long it waits between tries.
 type Policy struct {
-	// Tries limits the failures marked with [Again]. With 1, no error at all is retried.
+	// Tries is the number of failures marked with [Again] after which Do gives up. If it is 1 or less, no error is
+	// retried, however it is marked.
 	Tries int
-	// First is the longest first wait; it doubles each time up to Max, or 20 s.
+	// First is the upper bound of the first wait. The bound doubles after each try, up to Max. A zero Max means 20 s.
 	First, Max time.Duration
-	// Notify, if set, hears of each wait. endless tells that the error was marked with [Forever].
+	// Notify is called before each wait, unless it is nil. endless is true if the error was marked with [Forever].
 	Notify func(err error, wait time.Duration, endless bool)
 }
 
@@ -32,10 +33,10 @@ func (p retryable) Unwrap() error { return p.error }
 // Again marks err as worth a limited number of tries.
 func Again(err error) error { return retryable{error: unmarked(err)} }
 
-// Forever marks err as one to wait out, however long that takes.
+// Forever marks err to be retried without limit. It does not count towards [Policy.Tries].
 func Forever(err error) error { return retryable{error: unmarked(err), endless: true} }
 
-// Anew marks err as the end of a try that made progress. The count of failures and the waits start afresh.
+// Anew marks err as the failure of a try that made progress. It is retried, and resets the failure count and the wait.
 func Anew(err error) error { return retryable{error: unmarked(err), anew: true} }
 
 // IsTemporary reports whether err is marked as worth another try.
@@ -51,8 +52,8 @@ func unmarked(err error) error {
 	return err
 }
 
-// Do calls op until it succeeds, fails with an unmarked error, or runs out of
-// tries or time. The error that it returns is unmarked, so that retries don't multiply.
+// Do calls op until it succeeds, fails with an unmarked error or runs out of tries, or until ctx ends. The error that
+// Do returns is unmarked, so that an outer Do doesn't retry it again.
 func (p Policy) Do(ctx context.Context, op func() error) error {
 	if p.Max == 0 {
 		p.Max = longestWait
@@ -97,7 +98,7 @@ func stopped(ctx context.Context, last error) error {
 	return fmt.Errorf("%w; the last error was: %w", context.Cause(ctx), last)
 }
 
-// Sleep waits for d, or returns the reason why ctx ended first.
+// Sleep waits for d. If ctx ends first, it returns the context's cause.
 func Sleep(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
@@ -115,7 +116,7 @@ type Logger interface {
 	Warnf(format string, args ...any)
 }
 
-// Log returns a Notify that logs each wait, and warns of those that have no end.
+// Log returns a function for [Policy.Notify] that logs each wait. Errors marked with [Forever] are logged as warnings.
 func Log(log Logger, what string) func(error, time.Duration, bool) {
 	return func(err error, wait time.Duration, endless bool) {
 		logf := log.Infof

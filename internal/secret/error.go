@@ -1,6 +1,6 @@
 package secret
 
-// Error returns err with its message masked. It still wraps all that it did.
+// Error returns an error whose message is err's with secrets masked. The result wraps err, and is nil if err is nil.
 func (r *Redactor) Error(err error) error {
 	if err == nil {
 		return nil

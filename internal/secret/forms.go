@@ -10,7 +10,8 @@ import (
 	"example.com/cfn-bootstrap/initconfig/pyvalue"
 )
 
-// minLength is that of the shortest text that is masked wherever it is. Masking every "1" would shred a log.
+// minLength is the length of the shortest text that is masked wherever it occurs. Masking every "1" would make a log
+// unreadable.
 const minLength = 4
 
 // formsOf returns the ways in which programs commonly print a value, or a part of it.
@@ -30,7 +31,7 @@ func formsOf(value string) []string {
 
 // encodedForms returns text as it is in JSON, in a URL and in base64.
 func encodedForms(text string) []string {
-	byGo, _ := json.Marshal(text) // text can't fail
+	byGo, _ := json.Marshal(text) // marshalling a string can't fail
 	unescapeHTML := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 	byPython := inPythonJSON(text)
 	forms := append(urlForms(text),
@@ -45,7 +46,8 @@ func encodedForms(text string) []string {
 	return append(forms, base64Forms(text)...)
 }
 
-// urlForms returns text as it is in a URL. Encoders differ in what they leave alone, and in the case of their digits.
+// urlForms returns the URL encodings of text. Encoders differ in which characters they escape, and in the case of
+// hexadecimal digits.
 func urlForms(text string) []string {
 	return []string{
 		percentEncode(text, "~", "+", upperHex),
@@ -77,15 +79,16 @@ func percentEncode(text, kept, space, hexDigits string) string {
 	return string(encoded)
 }
 
-// inPythonJSON returns text as it is inside a string of a file's JSON content.
+// inPythonJSON escapes text as it appears inside a JSON string in a file that cfn-init writes.
 func inPythonJSON(text string) string {
 	return unquoted(pyvalue.JSON(&document.Node{Kind: document.String, Text: text}))
 }
 
 func unquoted(quoted string) string { return quoted[1 : len(quoted)-1] }
 
-// base64Forms returns the characters that text alone decides, at each of the three places
-// that it can have in longer data, such as user:password. They come in the lines of base64(1).
+// base64Forms returns the pieces of base64 that give text away. Inside longer data, such as user:password, text can
+// start at any of three alignments. For each, the form is the characters that depend on text alone. The first form is
+// also returned in lines, as base64(1) wraps it.
 func base64Forms(text string) []string {
 	const lineLength = 76
 	var forms []string

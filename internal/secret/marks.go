@@ -8,16 +8,20 @@ import (
 	"slices"
 )
 
-// maxMarks keeps a search quick. The oldest marks go first.
+// maxMarks limits the number of marks, to keep searches fast. The oldest marks are dropped first.
 const maxMarks = 256
 
-// Marks recognise values without holding them. With marks, a process can mask a value that it has not read itself:
-// one that is in a file from before a rotation, or one that the run which started it has handed over.
+// Marks is a list of marks. A mark is a salted fingerprint of a secret value: it can find the value in other data, but
+// does not contain it.
+//
+// Marks let a process mask values that it has not read itself, such as the value in a file from before a rotation, or a
+// value passed down by the run that started the process.
 type Marks []Mark
 
-// Mark recognises one value. It is stored as JSON.
+// Mark is the fingerprint of one value. It is stored as JSON.
 type Mark struct {
-	// Length and Sum, of the value's bytes, spare a search from hashing at every position.
+	// Length and Sum are the count and the 8-bit sum of the value's bytes. They let a search skip hashing at most
+	// positions.
 	Length int  `json:"length"`
 	Sum    byte `json:"sum"`
 
@@ -25,9 +29,10 @@ type Mark struct {
 	Hash []byte `json:"hash"`
 }
 
-// With returns marks that also recognise the values, as they are and inside a JSON string, and whether any is new.
+// With returns marks plus a mark for each of the values, both as it is and escaped for JSON. It skips values that are
+// very short or already marked. added is true if any mark is new.
 func (marks Marks) With(values []Value) (_ Marks, added bool) {
-	marks = slices.Clip(marks) // the caller's stay as they are
+	marks = slices.Clip(marks) // don't append to the caller's array
 	for _, value := range values {
 		for _, form := range []string{value.Reveal(), inPythonJSON(value.Reveal())} {
 			text := []byte(form)
@@ -44,7 +49,7 @@ func (marks Marks) With(values []Value) (_ Marks, added bool) {
 	return marks[max(0, len(marks)-maxMarks):], added
 }
 
-// Without returns the marks that recognise none of the values.
+// Without returns a copy of marks without those that match any of the values.
 func (marks Marks) Without(values []Value) Marks {
 	return slices.DeleteFunc(slices.Clone(marks), func(m Mark) bool {
 		return slices.ContainsFunc(values, func(v Value) bool {
@@ -53,7 +58,7 @@ func (marks Marks) Without(values []Value) Marks {
 	})
 }
 
-// Find returns the marked values that are in data.
+// Find searches data for the marked values, and returns those that it finds.
 func (marks Marks) Find(data []byte) []Value {
 	var values []Value
 	for _, m := range marks {

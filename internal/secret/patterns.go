@@ -7,16 +7,16 @@ import (
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 )
 
-// patterns are texts to mask. A search costs the same however many there are.
-// A copy is a snapshot, which later additions leave alone. The zero value has none.
+// patterns is a set of strings to mask. A search costs the same however many there are. A copy is a snapshot, which
+// later additions don't affect. The zero value is an empty set.
 //
-// The Aho-Corasick libraries don't fit. They can't tell where a match may still be under way, which a stream must know,
-// and they are built anew for each addition.
+// The Aho-Corasick libraries don't fit. They can't report a partial match at the end of the data, which a stream needs,
+// and they must be rebuilt for each addition.
 type patterns struct {
-	// long patterns count wherever they are, and words only between characters that aren't letters or digits.
+	// Patterns in long match anywhere. Those in words are shorter than minLength, and match only as whole words.
 	long, words tree
 	longest     int
-	// These two spare nearly every position a search of the trees.
+	// starts and startsWord are quick filters that rule out nearly every position without searching the trees.
 	starts     *starts
 	startsWord [256]bool
 }
@@ -37,8 +37,8 @@ func (p *patterns) add(text string) {
 	p.starts.add([]byte(text[:minLength]))
 }
 
-// match returns the length of the longest pattern at the start of data, or 0.
-// open tells that more data could change the answer. afterWord tells that a letter or digit comes before data.
+// match returns the length of the longest pattern at the start of data, or 0. open is true if more data could change
+// the answer. The caller sets afterWord if a letter or digit comes just before data.
 func (p *patterns) match(data []byte, afterWord bool) (length int, open bool) {
 	if len(data) < minLength || p.starts.has(data) {
 		length, open = p.long.longestAt(data), len(data) < p.longest && p.long.continues(data)
@@ -47,7 +47,7 @@ func (p *patterns) match(data []byte, afterWord bool) (length int, open bool) {
 		return length, open
 	}
 	word := p.words.longestAt(data)
-	// A word that ends with the data depends on the byte after it.
+	// Whether a word at the very end of the data matches depends on the next byte.
 	open = open || word == len(data) || len(data) < minLength && p.words.continues(data)
 	for word > 0 && word < len(data) && isAlphanumeric(data[word]) {
 		word = p.words.longestAt(data[:word-1])
@@ -68,7 +68,7 @@ func isAlphanumeric(c byte) bool {
 	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
 
-// tree is a set of texts, which is searched by their starts.
+// tree is a set of strings that can be searched by prefix.
 type tree struct{ *iradix.Tree[struct{}] }
 
 func (t *tree) add(text string) {
@@ -90,7 +90,7 @@ func (t *tree) longestAt(data []byte) int {
 	return len(text)
 }
 
-// continues reports whether a text starts with data, and goes on.
+// continues reports whether data is a proper prefix of any string in the tree.
 func (t *tree) continues(data []byte) (found bool) {
 	if t.Tree != nil {
 		t.Root().WalkPrefix(data, func(text []byte, _ struct{}) (stop bool) {
@@ -101,8 +101,8 @@ func (t *tree) continues(data []byte) (found bool) {
 	return found
 }
 
-// starts has a bit for the hash of each long pattern's first four bytes.
-// Snapshots can share it, since a bit too many only costs a search.
+// starts is a bit set, indexed by a hash of each long pattern's first four bytes. Snapshots can share it, because an
+// extra bit only costs a needless search.
 type starts [1 << (startBits - 5)]atomic.Uint32
 
 const startBits = 19

@@ -21,12 +21,12 @@ func shellForms(text string) []string {
 	}
 }
 
-// dashQuoted is as dash's set and export print text. They don't open a quote again at its end.
+// dashQuoted quotes text as dash's set and export do. They don't reopen the quote after a final apostrophe.
 func dashQuoted(text string) string {
 	return strings.TrimSuffix(regexp.MustCompile(`'+`).ReplaceAllString(text, `'"$0"'`), "'")
 }
 
-// bashWord is as bash's printf %q prints text that has no control characters.
+// bashWord quotes text as bash's printf %q does, if text has no control characters.
 func bashWord(text string) string {
 	return strings.NewReplacer(":~", `:\~`, "=~", `=\~`).Replace(backslashed(text, " !\"$&'()*,;<>?[\\]^`{|}"))
 }
@@ -42,7 +42,8 @@ func backslashed(text, special string) string {
 	return escaped.String()
 }
 
-// ansiQuoted is the inside of bash's $'...'. Without a UTF-8 locale, as at boot, only ASCII is printable.
+// ansiQuoted escapes text as bash does inside $'...'. With onlyASCII, it also escapes non-ASCII characters, as bash
+// does without a UTF-8 locale, such as at boot.
 func ansiQuoted(text string, onlyASCII bool) string {
 	const named, names = "\a\b\x1b\f\n\r\t\v\\'", `abEfnrtv\'`
 	var escaped strings.Builder

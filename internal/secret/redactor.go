@@ -5,13 +5,14 @@ import (
 	"sync"
 )
 
-// Redactor masks the values that it has been told of. It is safe for concurrent use, and a nil one masks nothing.
+// Redactor masks the secret values that have been added to it. It is safe for concurrent use. The zero value is ready
+// to use, and a nil Redactor masks nothing.
 type Redactor struct {
 	mu       sync.Mutex
 	patterns patterns
 }
 
-// Add has a value masked from now on, in all of its common forms.
+// Add registers a value to be masked, along with its common encodings and quotings.
 func (r *Redactor) Add(value Value) {
 	text := value.Reveal()
 	if text == "" {
@@ -39,10 +40,11 @@ func (r *Redactor) snapshot() patterns {
 	return r.patterns
 }
 
-// Output masks what another program wrote. A very short value is masked where it is a word of its own.
+// Output masks secrets in another program's output. A very short value is masked only where it is a whole word.
 func (r *Redactor) Output(text string) string { return mask(text, r.snapshot()) }
 
-// Message masks a message of ours. It passes over very short values, as a "1" there is a status or a line number.
+// Message masks secrets in one of our own messages. It ignores very short values, because a "1" in our messages is an
+// exit status or a line number.
 func (r *Redactor) Message(text string) string {
 	long := r.snapshot()
 	long.words = tree{}

@@ -12,19 +12,21 @@ import (
 	"example.com/cfn-bootstrap/internal/text/secretref"
 )
 
-// Result is the value of an object, or the reason why it can't be had.
+// Result is the outcome of reading one object: its value, or an error.
 type Result struct {
 	Value Value
 	Err   error
 }
 
-// Source reads objects. It has a result for each, unless it fails as a whole.
+// Source reads objects from the services that store them. It returns a result for each object, or an error if the read
+// fails as a whole.
 type Source func(context.Context, []secretref.Object) (map[secretref.Object]Result, error)
 
-// Resolver reads each object once, and tells its redactor of every value before anyone else has it.
-// It is safe for concurrent use.
+// Resolver turns secret references into values. It reads each object only once, and adds every value to its redactor
+// before returning it. It is safe for concurrent use.
 type Resolver struct {
-	// OnRead, if set, hears of new values before anyone else has them.
+	// OnRead is called with newly read values, before they are returned to any caller. It may be nil. The resolver is
+	// locked during the call.
 	OnRead func([]Value)
 
 	source   Source
@@ -37,10 +39,14 @@ type Resolver struct {
 
 // NewResolver returns a resolver that has read nothing yet.
 func NewResolver(source Source, redactor *Redactor) *Resolver {
-	return &Resolver{source: source, redactor: redactor, objects: map[secretref.Object]Result{}, values: map[string]Value{}}
+	return &Resolver{
+		source: source, redactor: redactor,
+		objects: map[secretref.Object]Result{}, values: map[string]Value{},
+	}
 }
 
-// Load reads the values of references, all at once. Its error names every one that can't be had.
+// Load reads and caches the values of references, with one call to the source. The error names every reference that
+// could not be resolved.
 func (r *Resolver) Load(ctx context.Context, references []string) error {
 	if len(references) == 0 {
 		return nil
@@ -96,7 +102,7 @@ func (r *Resolver) read(ctx context.Context, references []secretref.Reference) e
 	for _, object := range objects {
 		result, answered := results[object]
 		if !answered {
-			result.Err = errors.New("the reply leaves it out")
+			result.Err = errors.New("the service's reply has no value for it")
 		}
 		r.objects[object] = result
 	}
@@ -110,13 +116,15 @@ func summarize(references []secretref.Reference) string {
 	return fmt.Sprintf("%s and %d more", references[0], len(references)-1)
 }
 
-// member returns the whole value, or that of one key: text as it is, and anything else as its JSON.
+// member returns the whole value if key is empty. Otherwise it parses the value as a JSON object and returns that key's
+// member: a string as it is, and anything else as JSON.
 func (r Result) member(key string) (Value, error) {
 	if r.Err != nil || key == "" {
 		return r.Value, r.Err
 	}
 	var members map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(r.Value.Reveal()), &members); err != nil { // which would quote the secret
+	// Don't wrap the error, which would quote the secret.
+	if err := json.Unmarshal([]byte(r.Value.Reveal()), &members); err != nil {
 		return Value{}, fmt.Errorf("the secret is not a JSON object, so it has no key %q", key)
 	}
 	member, found := members[key]
@@ -147,7 +155,8 @@ func (r *Resolver) Values(ctx context.Context, references []string) ([]Value, er
 	return values, nil
 }
 
-// Expand returns text with a value for each reference, reading any that aren't loaded. Values are not searched.
+// Expand replaces each reference in text with its value, reading any that aren't loaded. References inside a value are
+// not expanded.
 func (r *Resolver) Expand(ctx context.Context, text string) (Value, error) {
 	if !secretref.In(text) {
 		return NewValue(text), nil

@@ -63,7 +63,8 @@ func TestExpand(t *testing.T) {
 		"ssm:loop":                 "<{{instance:ssm:other}}>",
 		"secretsmanager:db::none":  `cannot read {{instance:secretsmanager:db::none}}: the secret's key "none" is null`,
 		"secretsmanager:db::Text":  `cannot read {{instance:secretsmanager:db::Text}}: the secret has no key "Text"`,
-		"ssm:unanswered":           "cannot read {{instance:ssm:unanswered}}: the reply leaves it out",
+		"ssm:unanswered": "cannot read {{instance:ssm:unanswered}}: " +
+			"the service's reply has no value for it",
 		"secretsmanager:plain::k": "cannot read {{instance:secretsmanager:plain::k}}: " +
 			`the secret is not a JSON object, so it has no key "k"`,
 	} {
@@ -86,7 +87,8 @@ func TestExpand(t *testing.T) {
 
 func TestLoadNamesEveryFailure(t *testing.T) {
 	r := NewResolver(sourceOf(map[string]string{"b": "x"}, map[string]int{}), &Redactor{})
-	err := r.Load(t.Context(), secretref.Find("{{instance:ssm:c}} {{instance:ssm:b}} {{instance:ssm:a}} {{instance:ssm:a}}"))
+	err := r.Load(t.Context(),
+		secretref.Find("{{instance:ssm:c}} {{instance:ssm:b}} {{instance:ssm:a}} {{instance:ssm:a}}"))
 	want := "cannot read {{instance:ssm:a}}: not found\ncannot read {{instance:ssm:c}}: not found"
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)

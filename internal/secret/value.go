@@ -1,7 +1,8 @@
-// Package secret resolves the references to secrets in Metadata, and masks the values in logs and other output.
+// Package secret resolves the secret references in Metadata, and masks the values in logs and other output. [Resolver]
+// reads values, [Value] carries them, and [Redactor] masks them.
 //
-// Everything that is parsed, stored or journalled holds references. A value takes
-// the place of one only as it goes into a file, an environment or a request.
+// Everything that is parsed, stored or journalled holds references. A reference is replaced with its value only when it
+// is written to a file, an environment or a request.
 package secret
 
 import (
@@ -9,16 +10,16 @@ import (
 	"io"
 )
 
-// Mask stands in for a value.
+// Mask is the text that is printed in place of a secret value.
 const Mask = "****"
 
-// Value is text that can't be printed or encoded by accident.
+// Value holds secret text so that it can't be printed or encoded by accident. The zero Value is the empty string.
 type Value struct {
-	// A function, since fmt and encoders look into unexported fields, and follow pointers.
+	// reveal is a function because fmt and encoders can read unexported fields and follow pointers.
 	reveal func() string
 }
 
-// NewValue hides text.
+// NewValue wraps text in a Value.
 func NewValue(text string) Value { return Value{func() string { return text }} }
 
 // Reveal returns the text.

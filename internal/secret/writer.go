@@ -2,7 +2,8 @@ package secret
 
 import "io"
 
-// Writer is [Redactor.Output] for a stream. It holds back only what may turn out to be the start of a value.
+// Writer masks secrets in a stream, as [Redactor.Output] does in a string. It buffers only bytes that could be the
+// start of a value.
 type Writer struct {
 	out      io.Writer
 	patterns patterns
@@ -10,12 +11,12 @@ type Writer struct {
 	held []byte
 	// hidden is how many bytes at the start of held are the rest of a value that began earlier. Values may overlap.
 	hidden int
-	// These are about the last byte that was passed on.
+	// These are true if the last byte processed was masked, and if it was a letter or digit.
 	afterHidden, afterWord bool
 	batch                  []byte
 }
 
-// Writer returns a writer that masks the values known now. It must be closed.
+// Writer returns a writer that masks the values added so far, and writes the result to out. The caller must close it.
 func (r *Redactor) Writer(out io.Writer) *Writer { return &Writer{out: out, patterns: r.snapshot()} }
 
 func (w *Writer) Write(p []byte) (int, error) {
@@ -26,11 +27,11 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return len(p), w.pass(false)
 }
 
-// Close passes on what was held back.
+// Close writes any buffered bytes. It does not close the underlying writer.
 func (w *Writer) Close() error { return w.pass(true) }
 
-// pass goes once through what is held, and writes it up to the first match that more data could lengthen or spoil.
-// ended tells that nothing more will follow.
+// pass masks and writes the held bytes, up to the first match that more data could extend or invalidate. If ended is
+// true, no more data will follow, so it writes them all.
 func (w *Writer) pass(ended bool) error {
 	w.batch = w.batch[:0]
 	rest := w.held
@@ -54,7 +55,7 @@ func (w *Writer) pass(ended bool) error {
 	return err
 }
 
-// settle adds the next bytes to the batch, with one mask for each run of hidden ones.
+// settle appends next to the batch, replacing each stretch of hidden bytes with one mask.
 func (w *Writer) settle(next []byte) {
 	hidden := min(w.hidden, len(next))
 	if hidden > 0 && !w.afterHidden {

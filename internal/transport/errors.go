@@ -18,7 +18,7 @@ func CannotConnect(err error) bool {
 	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
 }
 
-// Explain rewords the error of a request: without its URL, and with what to do about it.
+// Explain rewords a request's error for the user. It removes the URL, and adds advice for common causes.
 func Explain(err error) error {
 	err = weburl.Cause(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "proxyconnect" {
@@ -46,7 +46,8 @@ func Explain(err error) error {
 
 func hasOnlyCommonName(c *x509.Certificate) bool { return len(c.DNSNames)+len(c.IPAddresses) == 0 }
 
-// isTLSMismatch goes by the text, since crypto/tls has no type for an alert that it receives.
+// isTLSMismatch reports whether client and server could not agree on TLS settings. It matches the error's text, because
+// crypto/tls has no type for an alert that it receives.
 func isTLSMismatch(err error) bool {
 	text := err.Error()
 	return strings.Contains(text, "tls: handshake failure") || strings.Contains(text, "protocol version")

@@ -15,7 +15,7 @@ import (
 
 var errBadProxy = errors.New("must look like [scheme://][user:password@]host:port")
 
-// Proxies are the proxies given by flag or configuration. They win over the environment's.
+// Proxies are the proxies given by flag or configuration. They override the proxies in the environment.
 type Proxies struct{ HTTP, HTTPS string }
 
 func (p Proxies) byScheme() (map[string]*url.URL, error) {
@@ -33,7 +33,8 @@ func (p Proxies) byScheme() (map[string]*url.URL, error) {
 	return parsed, nil
 }
 
-// Passwords returns those of these proxies and of the environment's, both as written and as sent.
+// Passwords returns the passwords of p's proxies and of the environment's, for masking. Each is returned both as
+// written and unescaped.
 func (p Proxies) Passwords() []string {
 	var passwords []string
 	for _, proxy := range []string{p.HTTP, p.HTTPS, environmentProxy("http"), environmentProxy("https")} {
@@ -48,7 +49,8 @@ func (p Proxies) Passwords() []string {
 	return passwords
 }
 
-// parseProxy takes a password with any characters, escaped or not. Its error quotes nothing.
+// parseProxy parses a proxy's address. The password may contain any characters, escaped or not. The error never quotes
+// the address.
 func parseProxy(proxy string) (*url.URL, error) {
 	scheme, userInfo, address := splitProxy(proxy)
 	u, err := url.Parse(cmp.Or(scheme, "http://") + address)
@@ -63,7 +65,8 @@ func parseProxy(proxy string) (*url.URL, error) {
 	return u, nil
 }
 
-// splitProxy cuts at the last @. A URL parser would end the password at a / ? or #, and take part of it for the host.
+// splitProxy splits a proxy's address at the last @. A URL parser would end the password at a /, ? or #, and mistake
+// part of it for the host.
 func splitProxy(proxy string) (scheme, userInfo, address string) {
 	proxy = strings.TrimSpace(proxy)
 	scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*://`).FindString(proxy)
@@ -72,7 +75,7 @@ func splitProxy(proxy string) (scheme, userInfo, address string) {
 	return scheme, rest[:max(at, 0)], rest[at+1:]
 }
 
-// unescape leaves text as it is if a % in it starts no escape.
+// unescape decodes percent escapes. If text has an invalid escape, it is returned unchanged.
 func unescape(text string) string {
 	if unescaped, err := url.PathUnescape(text); err == nil {
 		return unescaped
@@ -80,14 +83,14 @@ func unescape(text string) string {
 	return text
 }
 
-// getenv lets lower case win, as Python and curl do, and Go doesn't.
+// getenv reads a proxy variable. It prefers the lower-case name, as Python and curl do. Go prefers the upper-case one.
 func getenv(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))) }
 
 func environmentProxy(scheme string) string {
 	return cmp.Or(getenv(scheme+"_proxy"), getenv("all_proxy"))
 }
 
-// proxy is [http.Transport.Proxy].
+// proxy chooses the proxy for a request. It implements [http.Transport.Proxy].
 func (t *Transport) proxy(req *http.Request) (*url.URL, error) {
 	if proxy, given := t.proxies[req.URL.Scheme]; given {
 		return proxy, nil

@@ -12,26 +12,27 @@ import (
 	"example.com/cfn-bootstrap/internal/retry"
 )
 
-// resolverCacheTime is how long Go's resolver goes without looking at its files again.
+// resolverCacheTime is how long Go's resolver caches /etc/hosts and /etc/resolv.conf.
 const resolverCacheTime = 5 * time.Second
 
-// resolverFiles notices when a step has changed how names resolve, and holds
-// back the requests that Go would still resolve the old way.
+// resolverFiles detects when a step has changed /etc/hosts or /etc/resolv.conf. It delays the requests that Go would
+// still resolve from its cached copy of the old files.
 type resolverFiles struct {
 	hostsPath, confPath string
 
 	mu          sync.Mutex
 	hosts, conf string
 	version     int64
-	// lastLookup is no earlier than the last time that Go looked at the files.
+	// lastLookup is a time at or after Go's last read of the files.
 	lastLookup time.Time
-	// Until staleUntil, Go may still hold oldHosts, and if staleConf an old resolv.conf.
+	// Until staleUntil, Go may still be using oldHosts and, if staleConf is true, an old resolv.conf.
 	staleUntil time.Time
 	oldHosts   string
 	staleConf  bool
 }
 
-// waitUntilCurrent waits until host would be resolved from today's files. Their version rises when they change.
+// waitUntilCurrent waits until Go would resolve host from the files' current content. It returns a version number that
+// increases whenever the files change.
 func (r *resolverFiles) waitUntilCurrent(ctx context.Context, host string) (version int64, err error) {
 	version, wait := r.check(host)
 	if wait > 0 {

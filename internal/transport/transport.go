@@ -1,5 +1,6 @@
-// Package transport carries the helpers' HTTP: proxies, trust, and an end to connections that stall.
-// The godebug block in go.mod has the TLS settings, so that they hold for the SDK's own clients too.
+// Package transport is the HTTP transport for the helpers' requests. It handles proxies, trusted certificate
+// authorities and stalled connections. The TLS settings are in the godebug block of go.mod, so that they apply to the
+// SDK's own clients too.
 package transport
 
 import (
@@ -25,17 +26,18 @@ const (
 	MaxParallel = 16
 )
 
-// Transport is an [http.RoundTripper].
+// Transport is an [http.RoundTripper] that notices when an earlier step has added a certificate authority or changed
+// name resolution. It is safe for concurrent use. Create one with [FromEnvironment].
 type Transport struct {
 	proxies  map[string]*url.URL // by scheme
 	dial     func(ctx context.Context, network, address string) (net.Conn, error)
 	trust    *trustStore
 	resolver *resolverFiles
-	// resolverVersion is that of the files under which the open connections were made.
+	// resolverVersion is the version of the resolver's files when the open connections were made.
 	resolverVersion atomic.Int64
 
 	mu sync.Mutex
-	// An [http.Transport]'s roots can't be changed, so it is replaced when they do.
+	// inner is replaced when the trusted roots change, because an [http.Transport]'s roots can't be changed.
 	inner *http.Transport
 }
 
@@ -48,8 +50,8 @@ func FromEnvironment() *Transport {
 	}
 }
 
-// Via returns a transport that uses the given proxies, or else the environment's.
-// It shares t's roots, and what t knows of the resolver.
+// Via returns a transport that uses the given proxies, and the environment's for any that is empty. It shares t's
+// trusted roots and resolver state. It returns an error if a proxy's address is malformed.
 func (t *Transport) Via(proxies Proxies) (*Transport, error) {
 	parsed, err := proxies.byScheme()
 	if err != nil {
@@ -58,7 +60,7 @@ func (t *Transport) Via(proxies Proxies) (*Transport, error) {
 	return &Transport{proxies: parsed, dial: t.dial, trust: t.trust, resolver: t.resolver}, nil
 }
 
-// Client returns a client that leaves redirects to its caller, so that no credential follows one by accident.
+// Client returns a client that does not follow redirects, so that credentials are never sent on by accident.
 func Client(t http.RoundTripper) *http.Client {
 	return &http.Client{
 		Transport:     t,
@@ -66,7 +68,7 @@ func Client(t http.RoundTripper) *http.Client {
 	}
 }
 
-// PreloadRoots starts to read the trusted authorities, for a caller that has other work before its first request.
+// PreloadRoots starts reading the trusted authorities in the background, so that the first request need not wait.
 func (t *Transport) PreloadRoots() {
 	go func() { _, _ = t.trust.load() }() // the request will report an error
 }
@@ -94,8 +96,8 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.roundTripTLS(req, body)
 }
 
-// roundTripTLS tries again with fresh roots if verification fails, since an earlier step may have added a CA.
-// Nothing has been sent by then.
+// roundTripTLS sends the request. If certificate verification fails, it reloads the roots and tries once more, since an
+// earlier step may have added a CA. That is safe because nothing has been sent yet.
 func (t *Transport) roundTripTLS(req *http.Request, body []byte) (*http.Response, error) {
 	trusted, err := t.trust.load()
 	if err != nil {
@@ -133,7 +135,8 @@ func withBody(req *http.Request, body []byte) *http.Request {
 	return req
 }
 
-// CloseIdleConnections frees what a daemon doesn't need between polls. The next request reads the roots afresh.
+// CloseIdleConnections closes idle connections and drops the cached roots, which a daemon doesn't need between polls.
+// The next request reads the roots again.
 func (t *Transport) CloseIdleConnections() {
 	t.closeIdle()
 	t.trust.forget()
@@ -148,7 +151,7 @@ func (t *Transport) closeIdle() {
 	t.inner = nil
 }
 
-// anyInner is for a request without TLS, which need not wait for the roots.
+// anyInner returns a transport for a request without TLS, which need not wait for the roots to be read.
 func (t *Transport) anyInner() *http.Transport {
 	t.mu.Lock()
 	defer t.mu.Unlock()

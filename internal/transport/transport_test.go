@@ -53,7 +53,7 @@ func writeFile(t *testing.T, path, text string) {
 	check(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-// dialling returns a transport that finds every host at one address.
+// dialling returns a transport that connects to address, whatever host is requested.
 func dialling(address string) *Transport {
 	rt := FromEnvironment()
 	rt.dial = func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", address) }

@@ -13,10 +13,10 @@ import (
 	"example.com/cfn-bootstrap/internal/text/textfile"
 )
 
-// roots are the trusted authorities, as they were when they were read.
+// roots is a snapshot of the trusted certificate authorities.
 type roots struct {
 	pool   *x509.CertPool
-	source string // for messages
+	source string // where they were read from, for messages
 }
 
 // trustStore caches the roots. [x509.SystemCertPool] won't do, as it never sees a CA that an earlier step adds.
@@ -25,7 +25,8 @@ type trustStore struct {
 	cached *roots
 }
 
-// load reads only the bundle file, which is nearly always enough. The directories take twice as long again.
+// load returns the cached roots, reading them if necessary. If there is a bundle file, it skips the certificate
+// directories: the bundle is nearly always enough, and the directories take twice as long again.
 func (s *trustStore) load() (*roots, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,7 +44,7 @@ func (s *trustStore) load() (*roots, error) {
 	return s.cached, nil
 }
 
-// reload reads everything afresh, unless another request has already replaced the roots that failed.
+// reload reads the bundle and the directories again, unless another request has already replaced the failed roots.
 func (s *trustStore) reload(failed *roots) (*roots, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -68,7 +69,8 @@ func (s *trustStore) forget() {
 type rootsLocation struct {
 	bundle string
 	dirs   []string
-	// store, if set, names the system's own, which its verifier reads afresh each time.
+	// store names the operating system's certificate store, which the system's verifier reads each time. Empty means
+	// that bundle and dirs are used.
 	store string
 }
 
@@ -80,15 +82,15 @@ func (l rootsLocation) read() *roots {
 	files := []string{l.bundle}
 	for _, dir := range l.dirs {
 		r.source = cmp.Or(r.source, dir)
-		entries, _ := os.ReadDir(dir) // most hosts have only one of them
+		entries, _ := os.ReadDir(dir) // most hosts have only one of the directories
 		for _, entry := range entries {
 			files = append(files, filepath.Join(dir, entry.Name()))
 		}
 	}
 	for _, file := range files {
-		data, _ := os.ReadFile(file) // what can't be read vouches for nothing
+		data, _ := os.ReadFile(file) // an unreadable file adds no authorities
 		data, _ = textfile.Decode(data)
-		// Files that were joined with cat each bring their own byte order mark.
+		// A bundle that was joined with cat can have a byte order mark at the start of each part.
 		r.pool.AppendCertsFromPEM(bytes.ReplaceAll(data, []byte("\uFEFF"), nil))
 	}
 	return r

@@ -13,7 +13,7 @@ import (
 	"example.com/cfn-bootstrap/packaging"
 )
 
-// cdkPackage writes the construct library, with the programs for both architectures, as a file that npm installs.
+// cdkPackage writes the construct library as an npm tarball that includes the programs for both architectures.
 func (r *release) cdkPackage() error {
 	programs := []string{"cfn-bootstrap-linux-amd64", "cfn-bootstrap-linux-arm64"}
 	isMissing := func(name string) bool { return !slices.Contains(r.written, name) }
@@ -51,7 +51,8 @@ func (r *release) cdkPackage() error {
 	return os.WriteFile(r.output("cdk-cfn-bootstrap-%s.tgz", version.Number), tarball, 0o644)
 }
 
-// compileCDK compiles a copy of the library, since jsii takes the release's number from package.json.
+// compileCDK compiles the library in a temporary copy, because the release's version must be written to package.json
+// for jsii.
 func (r *release) compileCDK() (dir string, err error) {
 	dir = filepath.Join(r.work, "cdk")
 	err = errors.Join(

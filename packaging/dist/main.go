@@ -1,4 +1,4 @@
-// Command dist builds a release. Two builds of one commit give the same bytes, but for the MSI.
+// Command dist builds a release. Two builds of one commit give the same bytes, except for the MSI.
 package main
 
 import (
@@ -29,7 +29,7 @@ type release struct {
 	work    string
 	time    time.Time
 	written []string
-	// leftOut says of each file that this machine can't build why not.
+	// leftOut lists the files that this machine can't build, each with the reason.
 	leftOut []string
 }
 
@@ -70,7 +70,8 @@ func (r *release) run(targets []string) (err error) {
 	return r.checksums()
 }
 
-// sourceTime is SOURCE_DATE_EPOCH, or the last commit's time, or for want of both a fixed one.
+// sourceTime returns the timestamp for the release's files: SOURCE_DATE_EPOCH, or else the last commit's time, or else
+// a fixed date.
 func sourceTime() time.Time {
 	text := os.Getenv("SOURCE_DATE_EPOCH")
 	if text == "" {
@@ -119,7 +120,7 @@ func (r *release) target(system, arch string) error {
 	return nil
 }
 
-// output returns the path of one of the release's files.
+// output adds a file to the release's list, and returns the path to write it to.
 func (r *release) output(format string, args ...any) string {
 	name := fmt.Sprintf(format, args...)
 	r.written = append(r.written, name)
@@ -156,13 +157,14 @@ func compile(path, name, system, arch string) ([]byte, error) {
 		return nil, err
 	}
 	binary, err := os.ReadFile(path)
-	if len(binary) > maxBinarySize && name != "cfn-rehearse" { // which no instance carries
+	if len(binary) > maxBinarySize && name != "cfn-rehearse" { // it isn't installed on instances
 		err = fmt.Errorf("%s is %d bytes, past the limit of %d", path, len(binary), maxBinarySize)
 	}
 	return binary, err
 }
 
-// tarball is for unpacking at /. It lists no directories, so it changes none that exist.
+// tarball returns a gzipped tar of files, to be unpacked at /. It has no directory entries, so it changes no existing
+// directory.
 func (r *release) tarball(files []packaging.File) ([]byte, error) {
 	var b bytes.Buffer
 	w := tar.NewWriter(&b)
@@ -204,7 +206,7 @@ func (r *release) checksums() error {
 	if r.key == "" {
 		return nil
 	}
-	// The key goes into a keyring of its own, which is gone with the work directory.
+	// Import the key into a temporary keyring, which is removed with the work directory.
 	home := []string{"GNUPGHOME=" + r.work}
 	passphrase := filepath.Join(r.work, "passphrase")
 	defer func() { _ = run(home, "gpgconf", "--kill", "gpg-agent") }()

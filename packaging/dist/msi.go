@@ -22,7 +22,7 @@ func (r *release) msi(name string, binary []byte) error {
 	for _, tool := range []string{"wixl", "msibuild"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			r.leftOut = append(r.leftOut, fmt.Sprintf("%s, for want of %s; install wixl and msitools", name, tool))
-			// One from an earlier build would pass for part of this one.
+			// Remove any MSI from an earlier build, which would look like part of this one.
 			if err := os.Remove(filepath.Join(r.out, name)); !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
@@ -42,7 +42,7 @@ func (r *release) msi(name string, binary []byte) error {
 	if err != nil {
 		return err
 	}
-	// The rest is what wixl has no elements for.
+	// wixl has no elements for the rest, so edit the MSI's tables directly.
 	args := []string{"msibuild", path}
 	for _, query := range slices.Concat(programQueries(), pathQueries(), searchQueries(), upgradeQueries()) {
 		args = append(args, "-q", query)
@@ -50,13 +50,13 @@ func (r *release) msi(name string, binary []byte) error {
 	return run(nil, args...)
 }
 
-// productCode is a GUID for each version.
+// productCode derives the MSI's product code, a GUID, from the version.
 func productCode(number string) string {
 	sum := sha256.Sum256([]byte("cfn-bootstrap " + number))
 	return fmt.Sprintf("%X-%X-%X-%X-%X", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
-// schedule puts an action at a place in the installation, whether or not wixl has it elsewhere.
+// schedule returns the queries that put an action at a position in the install sequence, replacing any entry from wixl.
 func schedule(action string, sequence int, condition string) []string {
 	return []string{
 		fmt.Sprintf("DELETE FROM `InstallExecuteSequence` WHERE `Action` = '%s'", action),
@@ -65,17 +65,17 @@ func schedule(action string, sequence int, condition string) []string {
 	}
 }
 
-// programQueries gives the program its version, and its other names.
+// programQueries returns the queries that set the program's version, and copy it to its other names.
 func programQueries() []string {
 	queries := []string{
 		fmt.Sprintf("UPDATE `File` SET `Version` = '%s.0', `Language` = '%d'", numericVersion(), english),
-		"DELETE FROM `MsiFileHash`", // which is only for files without a version
+		"DELETE FROM `MsiFileHash`", // hashes are only for files without a version
 		"CREATE TABLE `DuplicateFile` (`FileKey` CHAR(72) NOT NULL, `Component_` CHAR(72) NOT NULL, " +
 			"`File_` CHAR(72) NOT NULL, `DestName` CHAR(255) LOCALIZABLE, `DestFolder` CHAR(72) PRIMARY KEY `FileKey`)",
 	}
 	for i, name := range programNames() {
 		file := fmt.Sprintf("'copy%d', 'Helpers', 'copy%[1]d.exe|%s.exe'", i, name)
-		// What has one of our names goes first, as nothing promises that a copy replaces it.
+		// Remove any existing file of that name first, since a copy isn't guaranteed to replace it.
 		queries = append(queries, "INSERT INTO `RemoveFile` (`FileKey`, `Component_`, `FileName`, `DirProperty`, "+
 			"`InstallMode`) VALUES ("+file+", 'INSTALLDIR', 1)")
 		if i > 0 {
@@ -95,16 +95,16 @@ func pathQueries() []string {
 	}, schedule("RemoveEnvironmentStrings", 3300, ""), schedule("WriteEnvironmentStrings", 5200, ""))
 }
 
-// searchQueries sets a property for each of two files, if it is there.
+// searchQueries returns the queries that detect AWS's helpers and a running cfn-hup, each by looking for a file.
 func searchQueries() []string {
 	queries := []string{
 		"CREATE TABLE `DrLocator` (`Signature_` CHAR(72) NOT NULL, `Parent` CHAR(72), `Path` CHAR(255), `Depth` INT " +
 			"PRIMARY KEY `Signature_`, `Parent`, `Path`)",
-		// That sequence may run without the right to look into C:\cfn\run, and the other would not look again.
+		// The UI sequence may lack the right to read C:\cfn\run, and the execute sequence would not repeat its search.
 		"DELETE FROM `InstallUISequence` WHERE `Action` = 'AppSearch' OR `Action` = 'LaunchConditions'",
 	}
 	for _, search := range []struct{ property, dir, file string }{
-		// Both 1.4 and 2.0 have this program, and we don't.
+		// Versions 1.4 and 2.0 of AWS's helpers both have this program, and we don't.
 		{"AWSHELPERS", `[ProgramFiles64Folder]Amazon\cfn-bootstrap`, "cfn-elect-cmd-leader.exe"},
 		{"HUPRUNNING", `[WindowsVolume]cfn\run`, "cfn-hup.pid"},
 	} {
@@ -118,8 +118,9 @@ func searchQueries() []string {
 	return queries
 }
 
-// upgradeQueries has an upgrade leave the service as it is set up, and start it again if it was running.
-// The earlier release is removed last. By then it shares its component with this one, and so takes nothing along.
+// upgradeQueries returns the queries that make an upgrade keep the service's settings, and restart it if it was
+// running. The earlier release is removed last. By then it shares its component with this one, so its removal deletes
+// no files.
 func upgradeQueries() []string {
 	return slices.Concat(
 		schedule("InstallServices", 5800, "NOT WIX_UPGRADE_DETECTED"),

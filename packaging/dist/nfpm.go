@@ -16,7 +16,7 @@ import (
 
 const maintainer = "cfn-bootstrap maintainers <maintainers@example.com>"
 
-// nfpmConfig is the part of nfpm's configuration that we use. JSON is YAML too.
+// nfpmConfig is the part of nfpm's configuration that we use. We write it as JSON, which nfpm reads as YAML.
 type nfpmConfig struct {
 	Name        string            `json:"name"`
 	Arch        string            `json:"arch"`
@@ -114,7 +114,7 @@ func (r *release) forDeb(p product, config *nfpmConfig, s *stager) []packaging.F
 	s.script(config.Scripts, "postinstall", `[ "$1" = configure ]`, p.afterInstall)
 	s.script(config.Scripts, "preremove", `[ "$1" = remove ]`, p.beforeRemoval)
 	if slices.ContainsFunc(p.files, func(f packaging.File) bool { return strings.HasPrefix(f.Path, "/opt/") }) {
-		// No package of Debian's owns /opt, so dpkg takes an empty one away with us.
+		// No Debian package owns /opt, so dpkg removes it along with our package if it is empty.
 		s.script(config.Scripts, "postremove", "[ ! -e /opt ]", "mkdir -m 755 /opt")
 	}
 	changelog := fmt.Sprintf("%s (%s-1) stable; urgency=medium\n\n  * Release %[2]s.\n\n -- %s  %s\n",
@@ -136,8 +136,8 @@ func forRPM(p product, config *nfpmConfig, s *stager) []packaging.File {
 	config.RPM.BuildHost = "localhost"
 	config.RPM.Scripts = map[string]string{}
 	if p.rpmReplaces != "" {
-		// Templates run `yum update -y aws-cfn-bootstrap`, which dnf fails unless a package of that
-		// very name is installed; Provides and Obsoletes don't do. The epoch outranks every release of AWS's.
+		// Templates run `yum update -y aws-cfn-bootstrap`, which fails under dnf unless a package of exactly that name
+		// is installed. Provides and Obsoletes are not enough. The epoch outranks every release of AWS's.
 		config.Name = p.rpmReplaces
 		config.Epoch = "1000"
 		config.Provides = []string{p.name + " = " + version.Number + "-1"}
@@ -159,7 +159,7 @@ func forRPM(p product, config *nfpmConfig, s *stager) []packaging.File {
 	return files
 }
 
-// stager writes the files that nfpm reads, and keeps the errors.
+// stager writes the temporary files that nfpm reads, and accumulates any errors.
 type stager struct {
 	dir   string
 	count int

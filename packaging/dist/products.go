@@ -15,9 +15,9 @@ var bridgeUnit []byte
 type product struct {
 	name, description string
 	files             []packaging.File
-	// The scripts: before and after an install or upgrade, and before a removal.
+	// The scripts that run before and after an install or upgrade, and before a removal.
 	beforeInstall, afterInstall, beforeRemoval string
-	// debReplaces and rpmReplaces are the packages that own our commands' names.
+	// debReplaces and rpmReplaces are the packages that ours replaces, because they have commands of the same names.
 	debReplaces, rpmReplaces string
 	// lintian lists the overrides, each under its reason.
 	lintian string
@@ -38,7 +38,8 @@ func helpersProduct(binary []byte) product {
 			"cfn-init, cfn-signal, cfn-hup and cfn-get-metadata, as a drop-in\n" +
 			"replacement for the Python helpers in aws-cfn-bootstrap.",
 		files: packaging.Files("/usr", binary, cli.Manuals()),
-		// Templates write their own unit over ours, and an upgrade must not undo that. One from before us is set aside.
+		// Templates write their own unit over ours, and an upgrade must not undo that. On a first install, an existing
+		// unit is saved under another name.
 		beforeInstall: "copy=" + kept + "\n" +
 			"if [ ! -x /usr/bin/cfn-bootstrap ]; then\n" +
 			"copy=" + unit + ".before-cfn-bootstrap\n" + packaging.NoteReplaced + "\nfi\n" +
@@ -64,7 +65,7 @@ func bridgeProduct(binary []byte) product {
 		files: append(packaging.Manuals("/usr", bridge.Manual()),
 			packaging.File{Path: "/usr/bin/cfn-resource-bridge", Mode: 0o755, Content: binary},
 			dataFile("/usr/lib/systemd/system/cfn-resource-bridge.service", bridgeUnit)),
-		// Neither waits: a script that is running may take an hour, or be this very upgrade.
+		// Neither waits for the service: a running script may take an hour, or may be what started this upgrade.
 		afterInstall: ifBooted +
 			"{ systemctl daemon-reload; systemctl try-restart --no-block cfn-resource-bridge.service || true; }",
 		beforeRemoval: ifBooted + "systemctl stop --no-block cfn-resource-bridge.service || true\n" +

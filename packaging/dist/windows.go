@@ -18,7 +18,7 @@ import (
 // english is the language of the version resource, and of the MSI.
 const english = 1033
 
-// windows builds the MSI, the zip, and the tests that show on a real Windows what Wine can't.
+// windows builds the MSI, the zip, and a test program for checking on real Windows what Wine can't show.
 func (r *release) windows(arch string) error {
 	binary, err := compile(filepath.Join(r.work, "built.exe"), "cfn-bootstrap", "windows", arch)
 	if err != nil {
@@ -42,12 +42,12 @@ func (r *release) windows(arch string) error {
 	return run(buildEnv("windows", arch), append(buildArgs("test", tests), "-c", "./test/windows")...)
 }
 
-// programNames are those of the copies of the one program, as neither an MSI nor a zip can make links.
+// programNames returns the names that the program is copied to, since neither an MSI nor a zip can make links.
 func programNames() []string {
 	return []string{"winhup", "cfn-bootstrap", "cfn-init", "cfn-signal", "cfn-hup", "cfn-get-metadata"}
 }
 
-// withVersion adds a version resource, by which Windows Installer and inventories know a program.
+// withVersion adds a version resource, which Windows Installer and inventory tools use to identify a program.
 func withVersion(binary []byte) ([]byte, error) {
 	var info resource.Info
 	info.SetFileVersion(numericVersion())
@@ -65,7 +65,7 @@ func withVersion(binary []byte) ([]byte, error) {
 	return b.Bytes(), err
 }
 
-// numericVersion is the release's number without any suffix, as Windows takes none.
+// numericVersion returns the release's version without any suffix, which Windows doesn't allow.
 func numericVersion() string {
 	numbers, _, _ := strings.Cut(version.Number, "-")
 	return numbers

@@ -11,26 +11,26 @@ import (
 const UnknownSize = math.MaxInt64
 
 const (
-	// The wait for a download's next line in the log doubles, from the first of these to the second.
+	// The interval between a download's log lines starts at firstLogWait, and doubles up to longestLogWait.
 	firstLogWait, longestLogWait = 5 * time.Second, 30 * time.Second
-	// rateMemory is roughly how far back the rate looks.
-	rateMemory = 3 * time.Second
+	// rateWindow is roughly the period over which the download rate is averaged.
+	rateWindow = 3 * time.Second
 )
 
-// Download is one that a [Monitor] shows. It is safe for concurrent use.
+// Download tracks the progress of one download for a [Monitor]. It is safe for concurrent use.
 type Download struct {
 	monitor *Monitor
 	name    string
 
 	// The rest is guarded by the monitor's mutex.
 	done, total int64
-	// The rate is recentBytes over recentSeconds. Both fade at each sample.
+	// The rate is recentBytes divided by recentSeconds. Both decay exponentially at each sample.
 	recentBytes, recentSeconds float64
 	sampled, logged            time.Time
 	logWait                    time.Duration
 }
 
-// Download starts to show a download, until its End is called. The name goes into the log.
+// Download starts tracking a download. name identifies it in the log. Call [Download.End] when it is over.
 func (m *Monitor) Download(name string) *Download {
 	now := time.Now()
 	d := &Download{monitor: m, name: name, sampled: now, logged: now, logWait: firstLogWait}
@@ -40,14 +40,14 @@ func (m *Monitor) Download(name string) *Download {
 	return d
 }
 
-// Set says where a try begins.
+// Set sets the bytes already received and the total size, at the start of each try. total may be [UnknownSize].
 func (d *Download) Set(done, total int64) {
 	d.monitor.mu.Lock()
 	defer d.monitor.mu.Unlock()
 	d.done, d.total = done, total
 }
 
-// Add notes that n more bytes have arrived, which is a sign of life.
+// Add records that n more bytes have arrived. That counts as activity, as for [Monitor.Alive].
 func (d *Download) Add(n int) {
 	d.monitor.Alive()
 	d.monitor.mu.Lock()
@@ -64,14 +64,14 @@ func (d *Download) End() {
 	m.downloads = slices.DeleteFunc(m.downloads, func(other *Download) bool { return other == d })
 }
 
-// sampleDownloads brings the rates up to date, and returns the lines that are due in the log.
+// sampleDownloads updates the download rates, and returns the progress lines that are due to be logged.
 func (m *Monitor) sampleDownloads() (lines []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
 	for _, d := range m.downloads {
 		elapsed := now.Sub(d.sampled).Seconds()
-		fade := math.Exp(-elapsed / rateMemory.Seconds())
+		fade := math.Exp(-elapsed / rateWindow.Seconds())
 		d.recentBytes, d.recentSeconds, d.sampled = d.recentBytes*fade, (d.recentSeconds+elapsed)*fade, now
 		if d.done > 0 && now.Sub(d.logged) >= d.logWait {
 			lines = append(lines, fmt.Sprintf("Downloading %s: %v", d.name, d.figures()))
@@ -81,7 +81,7 @@ func (m *Monitor) sampleDownloads() (lines []string) {
 	return lines
 }
 
-// figures say how far one download is, or several together.
+// figures is the progress of one download, or of several added together.
 type figures struct {
 	done, total    int64
 	bytesPerSecond float64
@@ -112,7 +112,7 @@ func (f figures) String() string {
 		return Size(f.done) + ", " + rate
 	}
 	text := fmt.Sprintf("%s of %s, %s", Size(f.done), Size(f.total), rate)
-	// Beyond a day, the download has stalled, and an estimate would only be noise.
+	// An estimate of more than a day means that the download has stalled, so leave it out.
 	if seconds := math.Ceil(float64(f.total-f.done) / f.bytesPerSecond); seconds < 24*60*60 {
 		text += fmt.Sprintf(", %v left", time.Duration(seconds)*time.Second)
 	}

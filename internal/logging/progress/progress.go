@@ -1,5 +1,5 @@
-// Package progress shows that a run is alive: on a terminal with a status line,
-// and in the log by following long downloads and naming a step that has gone silent.
+// Package progress shows that a run is still working. On a terminal, it draws a status line. In the log, it reports on
+// long downloads, and warns about a step that has gone silent.
 package progress
 
 import (
@@ -21,11 +21,11 @@ const (
 	clearLine = "\r\x1b[K"
 )
 
-// Monitor watches one step at a time. It is also the writer for stderr,
-// so that messages don't run into the status line.
+// Monitor shows the progress of one step at a time. Write messages for stderr through it, so that they don't run into
+// the status line. It is safe for concurrent use.
 type Monitor struct {
 	out io.Writer
-	// width returns the terminal's, or 0 if there is none.
+	// width returns the terminal's width, or 0 if out is not a terminal.
 	width func() int
 
 	mu                  sync.Mutex
@@ -36,7 +36,7 @@ type Monitor struct {
 	shown               bool
 }
 
-// New returns a monitor on a stream that may be a terminal.
+// New returns a monitor that writes to stderr. It draws a status line only if stderr is a terminal.
 func New(stderr *os.File) *Monitor {
 	m := &Monitor{out: stderr, width: func() int { return 0 }}
 	if fd := int(stderr.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
@@ -50,7 +50,8 @@ func New(stderr *os.File) *Monitor {
 	return m
 }
 
-// Watch keeps the status line current, and logs downloads and silences, until stop is called.
+// Watch starts a goroutine that updates the status line, and logs download progress and silent steps. Call stop to end
+// it.
 func (m *Monitor) Watch(log logrus.FieldLogger) (stop func()) {
 	done := make(chan struct{})
 	ticker := time.NewTicker(tick)
@@ -97,7 +98,7 @@ func (m *Monitor) draw() {
 	m.shown = true
 }
 
-// nextWarning reports whether the step has been silent for long enough, and if so doubles the wait.
+// nextWarning reports whether a warning about a silent step is due. If so, it doubles the threshold for the next one.
 func (m *Monitor) nextWarning() (step fmt.Stringer, quiet time.Duration, due bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -109,7 +110,7 @@ func (m *Monitor) nextWarning() (step fmt.Stringer, quiet time.Duration, due boo
 	return m.step, quiet.Truncate(time.Second), due
 }
 
-// Begin starts on a step, or on none.
+// Begin sets the current step and restarts the clock. A nil step means that none is running.
 func (m *Monitor) Begin(step fmt.Stringer) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -120,7 +121,7 @@ func (m *Monitor) Begin(step fmt.Stringer) {
 	m.warnAfter = silence
 }
 
-// Alive notes a sign of life.
+// Alive records that the current step has shown activity, which postpones the warning about silence.
 func (m *Monitor) Alive() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -128,7 +129,7 @@ func (m *Monitor) Alive() {
 	m.warnAfter = silence
 }
 
-// Write writes a message.
+// Write clears the status line, and writes p to stderr.
 func (m *Monitor) Write(p []byte) (int, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// The systems, by the ID in their /etc/os-release.
+// The operating systems, named by the ID in their /etc/os-release.
 const (
 	AmazonLinux = "amzn"
 	Ubuntu      = "ubuntu"
@@ -13,17 +13,18 @@ const (
 	Windows     = "windows"
 )
 
-// StockImage is an image as its maker ships it.
+// StockImage describes a machine image as its vendor publishes it.
 type StockImage struct {
 	// Name is for messages.
 	Name string
-	// System and Version are as in /etc/os-release. Version is empty if the parameter doesn't tell it.
+	// System and Version are as in /etc/os-release. Version is empty if the parameter's name doesn't include it.
 	System, Version string
-	// HasHelpers tells that it comes with AWS's helpers. None comes with ours.
+	// HasHelpers is true if the image comes with AWS's helpers. No stock image comes with ours.
 	HasHelpers bool
 }
 
-// IdentifyImage recognises the name of a public parameter, also inside a {{resolve:ssm:...}}.
+// IdentifyImage identifies a stock image from the name of its public SSM parameter, which may be inside a
+// {{resolve:ssm:...}}. It returns false if it doesn't recognise the name.
 func IdentifyImage(image string) (StockImage, bool) {
 	_, name, _ := strings.Cut(image, "/aws/service/")
 	has := func(part string) bool { return strings.Contains(name, part) }
@@ -31,7 +32,7 @@ func IdentifyImage(image string) (StockImage, bool) {
 	case has("ami-windows-"):
 		return StockImage{Name: "Windows", System: Windows, HasHelpers: true}, true
 	case has("canonical/ubuntu/"), has("ubuntu-"):
-		// Others build on Ubuntu, as for deep learning, and may add the helpers.
+		// Images that others build on Ubuntu, such as those for deep learning, may add the helpers.
 		isCanonicals := strings.HasPrefix(name, "canonical/ubuntu/server")
 		return StockImage{Name: "Ubuntu", System: Ubuntu, Version: version(name), HasHelpers: !isCanonicals}, true
 	case strings.HasPrefix(name, "debian/"):

@@ -1,4 +1,4 @@
-// Package awsname knows the domains of AWS's partitions, and how regions are spelled in host names.
+// Package awsname interprets AWS's names: partitions and their domains, regions, stack ARNs and stock images.
 package awsname
 
 import (
@@ -8,7 +8,7 @@ import (
 
 type partition struct{ regionPrefix, name, domain string }
 
-// partitions ends with the one that takes every other region.
+// partitions lists AWS's partitions. The last entry matches every region that the others don't.
 func partitions() []partition {
 	return []partition{
 		{"cn-", "aws-cn", "amazonaws.com.cn"},
@@ -30,10 +30,10 @@ func partitionOf(region string) partition {
 // Domain returns the domain of a region's endpoints.
 func Domain(region string) string { return partitionOf(region).domain }
 
-// Name returns the partition as ARNs spell it.
+// Name returns the name of a region's partition as it appears in ARNs, such as "aws-cn".
 func Name(region string) string { return partitionOf(region).name }
 
-// CutDomain returns host without its AWS domain, if it has one.
+// CutDomain returns host without its AWS domain, and reports whether it had one.
 func CutDomain(host string) (string, bool) {
 	for _, p := range partitions() {
 		if rest, found := strings.CutSuffix(host, "."+p.domain); found {
@@ -61,7 +61,7 @@ func IsRegion(s string) bool {
 	return true
 }
 
-// RegionOfHost returns the region that a host name holds, if any.
+// RegionOfHost returns the first label of a host name that looks like a region, or "" if there is none.
 func RegionOfHost(host string) string {
 	for label := range strings.SplitSeq(host, ".") {
 		if IsRegion(label) {

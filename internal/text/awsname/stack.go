@@ -6,7 +6,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 )
 
-// StackName returns the name in a stack's ARN, or a name as it is.
+// StackName returns the stack's name, given either its ARN or its name.
 func StackName(stack string) string {
 	parsed, err := arn.Parse(stack)
 	if err != nil {

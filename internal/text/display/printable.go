@@ -1,5 +1,5 @@
-// Package display makes text fit to show to a person. It escapes other people's text, so that it can't control a
-// terminal or forge a log line, and it words counts and spelling hints.
+// Package display prepares text for people to read. It escapes untrusted text, so that the text can't control a
+// terminal or forge a log line. It also formats counts and spelling suggestions.
 package display
 
 import (
@@ -24,7 +24,7 @@ func Line(s string) string {
 	return b.String()
 }
 
-// Indented is [Line] for each line of s, with the lines after the first indented.
+// Indented applies [Line] to each line of s, and indents the lines after the first.
 func Indented(s string) string {
 	lines := strings.Split(s, "\n")
 	for i, line := range lines {

@@ -8,13 +8,13 @@ import (
 	"github.com/hbollon/go-edlib"
 )
 
-// DidYouMean returns `; did you mean "x"?` for the closest candidate, or nothing if none is close.
+// DidYouMean returns `; did you mean "x"?` for the candidate closest to word, or "" if none is close.
 func DidYouMean(word string, candidates []string) string {
 	var best string
 	bestDistance := min(len(word)/3, 3) + 1
 	letters := countLetters(word)
 	for _, candidate := range candidates {
-		// Comparing takes time in proportion to the product of the lengths.
+		// The edit distance costs the product of the two lengths, so rule out what we can first.
 		if gap := len(word) - len(candidate); max(gap, -gap) >= bestDistance || len(word) > 200 {
 			continue
 		}
@@ -33,7 +33,7 @@ func DidYouMean(word string, candidates []string) string {
 	return fmt.Sprintf("; did you mean %q?", best)
 }
 
-// letterCounts is how often a word has each letter, in any case. Letters outside ASCII share the places.
+// letterCounts is how often each letter occurs in a word, ignoring case. Non-ASCII letters share slots with ASCII ones.
 type letterCounts struct {
 	each  [128]uint8
 	total int
@@ -47,7 +47,8 @@ func countLetters(word string) (c letterCounts) {
 	return c
 }
 
-// fewestEdits is a quick lower bound on the distance to another word: each letter that only one has takes an edit.
+// fewestEdits returns a cheap lower bound on the edit distance to other. Each letter that only one of the words has
+// needs an edit.
 func (c letterCounts) fewestEdits(other string) int {
 	extra := 0
 	for _, r := range other {

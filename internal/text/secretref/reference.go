@@ -29,16 +29,16 @@ const (
 	maxID        = 2048
 )
 
-// Object is what one request reads: a version of a parameter or of a secret.
+// Object is one version of an SSM parameter or of a Secrets Manager secret. Several references may share an Object.
 type Object struct {
 	Service Service
-	// ID is a name or an ARN. Only an ARN has a Region.
+	// ID is a name or an ARN. Region is set only for an ARN.
 	ID, Region string
-	// Version is a parameter's number, or the id of a secret's version.
+	// Version is a parameter's version number, or a secret's version ID. Stage is a secret's staging label.
 	Version, Stage string
 }
 
-// Reference names an object, or one member of the JSON in it.
+// Reference is a parsed secret reference. It names a whole object or, if Key is set, one member of the object's JSON.
 type Reference struct {
 	Object
 	Key string
@@ -48,8 +48,8 @@ type Reference struct {
 
 func (r Reference) String() string { return r.Text }
 
-// IsTag reports whether what follows a "{{" is meant as a reference. That takes in
-// near misses, such as ssm-secure, so that they fail rather than land in a file.
+// IsTag reports whether text, which follows a "{{", is meant as a reference. Near misses such as ssm-secure count, so
+// that they cause an error instead of being written to a file.
 func IsTag(text string) bool {
 	rest, ok := strings.CutPrefix(strings.TrimLeft(text, " "), prefix)
 	service := strings.ToLower(rest[:min(len(rest), len("secret"))])
@@ -74,7 +74,7 @@ func index(text string) int {
 // In reports whether text holds a reference, even a malformed one.
 func In(text string) bool { return index(text) >= 0 }
 
-// Split cuts text into pieces, and tells of each whether it is a reference.
+// Split iterates over the pieces of text in order, each with a flag that is true if the piece is a reference.
 func Split(text string) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
 		for rest := text; rest != ""; {
@@ -108,7 +108,8 @@ func Find(texts ...string) []string {
 	return references
 }
 
-// Parse reads one reference. Its error doesn't quote it, since a malformed one may have run on into a file's content.
+// Parse parses one reference. Its errors don't quote text, because a malformed reference may run on into a file's
+// content.
 func Parse(text string) (Reference, error) {
 	body, opened := strings.CutPrefix(text, opening+prefix)
 	body, closed := strings.CutSuffix(body, closing)
@@ -158,7 +159,8 @@ func (r *Reference) parseSecret(fields []string) error {
 	return nil
 }
 
-// parseID reads a name, or an ARN whose resource starts with kind. It returns the fields after that.
+// parseID sets r.ID and r.Region from the leading fields, which hold a name or an ARN whose resource starts with kind.
+// It returns the remaining fields.
 func (r *Reference) parseID(fields []string, kind, punctuation string) ([]string, error) {
 	name := fields[0]
 	length := 1

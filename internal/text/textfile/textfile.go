@@ -1,4 +1,4 @@
-// Package textfile reads text the way editors really save it.
+// Package textfile decodes text files that an editor has saved with a byte order mark or as UTF-16.
 package textfile
 
 import (
@@ -6,8 +6,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode removes a byte order mark, and converts what that marks as UTF-16 to UTF-8.
-// Other bytes stay as they are, so that the caller can say where they are invalid.
+// Decode removes a byte order mark, and converts the text to UTF-8 if the mark says that it is UTF-16. Invalid UTF-8 is
+// left as it is, so that the caller can report its position.
 func Decode(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text, err

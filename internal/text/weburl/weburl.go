@@ -1,4 +1,4 @@
-// Package weburl reads URLs as people write them, and shows them without their secrets.
+// Package weburl parses URLs leniently, as people write them, and removes their secrets for display.
 package weburl
 
 import (
@@ -41,8 +41,8 @@ func Parse(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// escapeUserInfo escapes each # in a password. Left as it is, a # would start the URL's fragment, and what stands
-// before it would be read as a host and a port.
+// escapeUserInfo escapes each # in a password. An unescaped # would start the URL's fragment, and the text before it
+// would be read as a host and a port.
 func escapeUserInfo(text string) string {
 	withUser := regexp.MustCompile(`^[^/]*//[^/?#]*:[^/]*@`).FindString(text)
 	return strings.ReplaceAll(withUser, "#", "%23") + text[len(withUser):]
@@ -72,7 +72,7 @@ func Redact(location string) string {
 		return location
 	}
 	scheme, rest, _ := strings.Cut(escapeUserInfo(strings.TrimSpace(location)), "://")
-	// A password with an unescaped / ? or # makes the URL invalid, and the last @ our best guess.
+	// A password with an unescaped /, ? or # makes the URL invalid. Then the best guess is that it ends at the last @.
 	end := len(rest)
 	if i := strings.IndexAny(rest, "/?#"); i >= 0 {
 		if _, err := url.Parse("//" + rest[:i]); err == nil {
@@ -86,7 +86,7 @@ func Redact(location string) string {
 	return scheme + "://" + rest
 }
 
-// Cause strips the URL, with any secret in it, from an error of net/http or net/url.
+// Cause unwraps a [url.Error], whose message includes the URL and any secret in it. Other errors are returned as is.
 func Cause(err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		return Cause(wrapper.Err)
