@@ -87,7 +87,7 @@ func TestLargeDownloadsFromNginx(t *testing.T) {
 // TestLargeDownloadFromMinIO checks our signatures of range requests against an independent S3.
 func TestLargeDownloadFromMinIO(t *testing.T) {
 	if testhost.Unavailable() == nil && !exists(minio) {
-		testhost.Skip(t, errors.New("MinIO is not installed, for want of micromamba"))
+		testhost.Skip(t, errors.New("MinIO is not installed, as micromamba is missing"))
 	}
 	onHost(t, false, func(t *testing.T) {
 		w := newWorld(t)

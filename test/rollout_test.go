@@ -134,7 +134,7 @@ func startMinIO(w *world) {
 // TestRolloutAgainstMinIO runs a rollout with real daemons, against an independent S3.
 func TestRolloutAgainstMinIO(t *testing.T) {
 	if testhost.Unavailable() == nil && !exists(minio) {
-		testhost.Skip(t, errors.New("MinIO is not installed, for want of micromamba"))
+		testhost.Skip(t, errors.New("MinIO is not installed, as micromamba is missing"))
 	}
 	onHost(t, false, func(t *testing.T) {
 		s := newGatedStack(newWorld(t))

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"example.com/cfn-bootstrap/initconfig/document"
 	"example.com/cfn-bootstrap/initconfig/pyvalue"
@@ -88,7 +91,7 @@ func scriptCommands() map[string]scriptCommand {
 func runScripts(t *testing.T, files ...string) {
 	t.Helper()
 	testscript.Run(t, testscript.Params{
-		Files: files,
+		Files: joinContinuedLines(t, files),
 		Cmds:  scriptCommands(),
 		Setup: func(env *testscript.Env) error {
 			w := newWorldIn(t, env.WorkDir)
@@ -108,6 +111,28 @@ func runScripts(t *testing.T, files ...string) {
 			return expandWork(env.WorkDir)
 		},
 	})
+}
+
+// joinContinuedLines returns copies of scripts in which a line that ends in " \" is joined to the next, since
+// testscript can't continue a line. Blank lines make up for the joined ones, so that a failure has the original's
+// line number.
+func joinContinuedLines(t *testing.T, scripts []string) (copies []string) {
+	t.Helper()
+	continued := regexp.MustCompile(`(?m)^(.* \\\n)+.*$`)
+	lineBreak := regexp.MustCompile(` \\\n *`)
+	dir := t.TempDir()
+	for _, script := range scripts {
+		archive, err := txtar.ParseFile(script)
+		check(t, err)
+		archive.Comment = continued.ReplaceAllFunc(archive.Comment, func(lines []byte) []byte {
+			blanks := bytes.Repeat([]byte("\n"), bytes.Count(lines, []byte("\n")))
+			return append(lineBreak.ReplaceAll(lines, []byte(" ")), blanks...)
+		})
+		path := filepath.Join(dir, filepath.Base(script))
+		check(t, os.WriteFile(path, txtar.Format(archive), 0o644))
+		copies = append(copies, path)
+	}
+	return copies
 }
 
 // expandWork replaces $WORK in a script's files.

@@ -48,7 +48,7 @@ func buildWithoutWixl(t *testing.T, dist string) {
 	said := run(t, t.TempDir(), fmt.Sprintf(`mkdir bin; ln -s $(command -v go git make) bin
 		CGO_ENABLED=0 PATH=$PWD/bin make -C %s dist DIST=$PWD/out TARGETS=windows/amd64
 		grep -v msi %s/SHA256SUMS | diff - out/SHA256SUMS`, repository(t), dist))
-	if !strings.Contains(said, "Left out: cfn-bootstrap-") || !strings.Contains(said, ".msi, for want of wixl") {
+	if !strings.Contains(said, "Left out: cfn-bootstrap-") || !strings.Contains(said, ".msi, as wixl is missing") {
 		t.Errorf("make said:\n%s", said)
 	}
 }

@@ -91,7 +91,7 @@ func (c *signalCommand) ignoreInheritedGroup(s *session.Session) {
 	inherited := groupFromEnv(c.Program, c.request.Group)
 	if inherited != (signaling.Group{}) && hup.MayBeUnderHook(s.Paths) {
 		s.Log.Infof("Ignoring %s, as a hook started this",
-			strings.Join(options.TellsGroup.Variables("CFN_SIGNAL"), " and "))
+			strings.Join(options.NotifiesGroup.Variables("CFN_SIGNAL"), " and "))
 		c.request.Group = c.request.Group.Without(inherited)
 	}
 }

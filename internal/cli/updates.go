@@ -50,7 +50,7 @@ func (c *initCommand) checkRefresh() error {
 func (c *initCommand) readEnv() error {
 	var flags []string
 	c.VisitAll(func(f *pflag.Flag) {
-		if !c.options.Refresh || !options.Updates.Of(f.Name) {
+		if !c.options.Refresh || !options.Updates.AppliesTo(f.Name) {
 			flags = append(flags, f.Name)
 		}
 	})

@@ -62,7 +62,7 @@ func (c *initCommand) repeatedFlags(leftOut options.Role, underHook bool) []stri
 	var args []string
 	c.VisitAll(func(f *pflag.Flag) {
 		given := f.Changed || f.Value.String() != f.DefValue
-		if !given || leftOut.Of(f.Name) || underHook && c.FromEnv(f.Name) {
+		if !given || leftOut.AppliesTo(f.Name) || underHook && c.FromEnv(f.Name) {
 			return
 		}
 		values := []string{f.Value.String()}

@@ -1,5 +1,5 @@
 // Package retry repeats an operation with jittered exponential back-off. The operation marks the errors that are worth
-// another try with [Again], [Forever] or [Anew].
+// another try with [Again], [Forever] or [AfterProgress].
 package retry
 
 import (
@@ -36,8 +36,9 @@ func Again(err error) error { return retryable{error: unmarked(err)} }
 // Forever marks err to be retried without limit. It does not count towards [Policy.Tries].
 func Forever(err error) error { return retryable{error: unmarked(err), endless: true} }
 
-// Anew marks err as the failure of a try that made progress. It is retried, and resets the failure count and the wait.
-func Anew(err error) error { return retryable{error: unmarked(err), anew: true} }
+// AfterProgress marks err as the failure of a try that made progress. It is retried, and resets the failure count
+// and the wait.
+func AfterProgress(err error) error { return retryable{error: unmarked(err), anew: true} }
 
 // IsTemporary reports whether err is marked as worth another try.
 func IsTemporary(err error) bool {

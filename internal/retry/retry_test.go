@@ -65,7 +65,7 @@ func TestProgressStartsTheCountAndTheWaitsAfresh(t *testing.T) {
 		}}
 		err := policy.Do(t.Context(), func() error {
 			if calls++; calls%3 == 0 && calls <= 30 {
-				return Anew(Forever(boom))
+				return AfterProgress(Forever(boom))
 			}
 			return Again(boom)
 		})

@@ -6,9 +6,9 @@ import (
 	"os"
 )
 
-// CheckForeignResume returns an error if AWS's cfn-init has left a run to be resumed after a reboot.
+// CheckAWSResume returns an error if AWS's cfn-init has left a run to be resumed after a reboot.
 // Only AWS's cfn-init can finish such a run.
-func (d *Dir) CheckForeignResume() error {
+func (d *Dir) CheckAWSResume() error {
 	path := d.Path("resume_db.json")
 	data, _ := os.ReadFile(path) // usually there is none
 	var left map[string]json.RawMessage

@@ -21,7 +21,7 @@ var installerSource []byte
 func (r *release) msi(name string, binary []byte) error {
 	for _, tool := range []string{"wixl", "msibuild"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			r.leftOut = append(r.leftOut, fmt.Sprintf("%s, for want of %s; install wixl and msitools", name, tool))
+			r.leftOut = append(r.leftOut, fmt.Sprintf("%s, as %s is missing; install wixl and msitools", name, tool))
 			// Remove any MSI from an earlier build, which would look like part of this one.
 			if err := os.Remove(filepath.Join(r.out, name)); !errors.Is(err, fs.ErrNotExist) {
 				return err

@@ -41,7 +41,7 @@ func (d Daemon) Run(ctx context.Context) error {
 
 func (d Daemon) shouldDetach(ctx context.Context) bool {
 	runner := &proc.Runner{Log: logging.NewLogger(nil, os.Stderr, Name, d.Verbose)}
-	return !d.Foreground && !daemon.Supervision(ctx, runner).StayInFront
+	return !d.Foreground && !daemon.Supervision(ctx, runner).StayInForeground
 }
 
 func (d Daemon) serve(ctx context.Context, launch daemon.Launch) error {

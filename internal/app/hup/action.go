@@ -42,11 +42,13 @@ func (p *Poller) runAction(ctx context.Context, c comparison) error {
 // runOnFailure runs a hook's on-failure command. The error's text is untrusted, so it is passed only in the
 // environment, and never in the script.
 func (p *Poller) runOnFailure(ctx context.Context, c comparison, cause error, failures int) {
+	// The bar in front of each line of output is for logs. A script gets the lines as they were printed.
+	text := strings.ReplaceAll(proc.Describe(cause), "\n| ", "\n")
 	err := p.runScript(ctx, c, script{
 		name: "the on-failure command", text: c.hook.OnFailure, timeout: cmp.Or(c.hook.Timeout, onFailureTimeout),
 		variables: map[string]string{
 			"CFN_HOOK_NAME":     c.hook.Name,
-			"CFN_HOOK_ERROR":    display.Indented(proc.Describe(cause)),
+			"CFN_HOOK_ERROR":    display.Indented(text),
 			"CFN_HOOK_FAILURES": strconv.Itoa(failures),
 		},
 	})

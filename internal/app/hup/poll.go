@@ -297,7 +297,7 @@ func (p *Poller) attempt(ctx context.Context, c comparison, status *HookStatus) 
 // describeRetry describes when an action that has just failed will run again. It sets status.NotBefore for a backoff.
 func (p *Poller) describeRetry(c comparison, status *HookStatus) string {
 	if c.revisions.isHeld() {
-		return "the host holds still, and looks again at the next poll: " + c.revisions.standing.Hold
+		return "the host is holding this update, and looks again at the next poll: " + c.revisions.standing.Hold
 	}
 	if rejection := c.revisions.rejection(); rejection != nil {
 		return rejection.Error()

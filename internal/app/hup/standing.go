@@ -28,8 +28,8 @@ func (revs *revisions) readStanding(dir *state.Dir, hook hupconf.Hook) (err erro
 	if hook.Fleet == "" { // this hook joins no rollout, so any hold is from a manual run
 		revs.standing.Hold = ""
 	}
-	revs.mustAnswerGate = hook.Gate && revs.standing.OwesGate(revs.gate)
-	revs.mustReport = revs.mustAnswerGate || hook.Fleet != "" && revs.standing.OwesReport(revs.record, revs.wanted)
+	revs.mustAnswerGate = hook.Gate && revs.standing.NeedsGateAnswer(revs.gate)
+	revs.mustReport = revs.mustAnswerGate || hook.Fleet != "" && revs.standing.NeedsReport(revs.record, revs.wanted)
 	// A run records its revision before it reports, so a run that is still ending may yet send the report.
 	revs.underWay = revs.underWay || revs.mustReport && len(dir.Queue().Runs()) > 0
 	if errors.Is(err, stored.ErrDamaged) {

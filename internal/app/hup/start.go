@@ -95,7 +95,7 @@ func (s starter) chooseMode(ctx context.Context) Mode {
 				"whatever the interval; drop --no-daemon from that unit", supervisor.Unit)
 		}
 		return Once
-	case supervisor.StayInFront:
+	case supervisor.StayInForeground:
 		return Supervised
 	case s.Foreground:
 		return Foreground

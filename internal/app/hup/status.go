@@ -65,8 +65,11 @@ type HookStatus struct {
 
 var errInterrupted = errors.New("the action was cut off; it will run again at the next poll")
 
-// InHand reports whether cfn-hup is handling a change: the hook's action is running, or is delayed only by spread.
-func (h *HookStatus) InHand() bool { return h.Result == resultRunning || h.Result == resultDeferred }
+// IsHandlingChange reports whether cfn-hup is handling a change: the hook's action is running, or is delayed only
+// by spread.
+func (h *HookStatus) IsHandlingChange() bool {
+	return h.Result == resultRunning || h.Result == resultDeferred
+}
 
 func (h *HookStatus) succeed(result string) {
 	h.Result = result

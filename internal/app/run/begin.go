@@ -52,11 +52,11 @@ func begin(s *session.Session, o Options) *run {
 func (h *host) recipients(o Options) signaling.Recipients {
 	to := o.Notify
 	if o.SignalFromEnv && (h.hasOtherRun() || hup.UnderHook(h.Paths)) {
-		h.ignoreVariables(options.TellsStack)
+		h.ignoreVariables(options.NotifiesStack)
 		to.Target = signaling.Target{}
 	}
 	if o.GroupFromEnv != (signaling.Group{}) && (h.hasOtherRun() || hup.MayBeUnderHook(h.Paths)) {
-		h.ignoreVariables(options.TellsGroup)
+		h.ignoreVariables(options.NotifiesGroup)
 		to.Group = to.Group.Without(o.GroupFromEnv)
 	}
 	return to

@@ -64,7 +64,7 @@ func (r *run) abandon() {
 		r.WarnState(r.journal.EndResuming())
 	}
 	if r.Rollback {
-		left := "anything, while a step is still at work; the next run will"
+		left := "the whole run: a step is still running, so the next run will undo it"
 		r.reportRollback(&report.Rollback{Outcome: report.Incomplete, NotRestored: []string{left}})
 	}
 	r.attempt.end(stuck, true, false)

@@ -33,11 +33,11 @@ func (r *run) answerGate(ctx context.Context, record *report.Run, cause error) e
 	case !r.Gate || t == nil:
 		return nil
 	case t.gate.Digest == "":
-		r.Log.Warn("--gate has nobody to tell, as the Metadata has no cfn-bootstrap.gate")
+		r.Log.Warn("--gate has nothing to signal, as the Metadata has no cfn-bootstrap.gate")
 		return nil
 	case isHold(cause) && !isLastingHold(cause):
 		return nil
-	case (isHold(cause) || isRejection(cause)) && !r.standing.OwesGate(t.gate.Digest): // already answered
+	case (isHold(cause) || isRejection(cause)) && !r.standing.NeedsGateAnswer(t.gate.Digest): // already answered
 		return nil
 	}
 	failed := record.Status != report.Succeeded
@@ -66,7 +66,7 @@ func (r *run) otherGatedRun(gate metadata.Gate) (revision.Key, bool) {
 	all, _ := r.state.Standings() // a bad standing is reported by the run that uses it
 	for _, other := range all {
 		isSibling := other.Instance == own.Instance && own.IsSibling(other.Key)
-		if isSibling && other.GateWatched && (other.OwesGate(gate.Digest) || other.GateFailed) {
+		if isSibling && other.GateWatched && (other.NeedsGateAnswer(gate.Digest) || other.GateFailed) {
 			return other.Key, true
 		}
 	}

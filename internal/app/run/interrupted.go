@@ -43,7 +43,7 @@ func Resume(ctx context.Context, s *session.Session, done []string) (*Interrupte
 	next, err := h.awaitTurnToResume(ctx, done)
 	if errors.Is(err, ErrNothingToResume) {
 		h.disableResume()
-		return nil, cmp.Or(h.state.CheckForeignResume(), err)
+		return nil, cmp.Or(h.state.CheckAWSResume(), err)
 	}
 	return next, err
 }

@@ -126,7 +126,7 @@ func (r *run) sendOutcome(ctx context.Context) error {
 	if outcome.Group == "" {
 		outcome.Group = r.findGroup(ctx)
 	}
-	outcome.Region = cmp.Or(r.Region(), r.IMDS.Known().Region)
+	outcome.Region = cmp.Or(r.Region(), r.IMDS.CachedIdentity().Region)
 	return folder.Report(ctx, r.standing.Report())
 }
 

@@ -130,5 +130,5 @@ func (r *run) onlyNeedsToReport() bool {
 	if r.standing == nil || r.isClone || r.Resume != nil || !r.revisionRecord().IsAt(t.revision) {
 		return false
 	}
-	return r.startedToReport || r.standing.OwesGate(t.gate.Digest) || r.Fleet != "" && r.standing.Hold != ""
+	return r.startedToReport || r.standing.NeedsGateAnswer(t.gate.Digest) || r.Fleet != "" && r.standing.Hold != ""
 }

@@ -80,5 +80,5 @@ func (r *run) instanceID(ctx context.Context) string {
 		id, _ := r.IMDS.ID(ctx) // the id is optional in the report
 		return id
 	}
-	return r.IMDS.Known().InstanceID
+	return r.IMDS.CachedIdentity().InstanceID
 }

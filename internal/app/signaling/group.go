@@ -69,10 +69,10 @@ func (g Group) sendHeartbeats(ctx context.Context, client *autoscaling.Client) {
 	var warning sync.Once
 	for {
 		var err error
-		if !member.AtHooks() {
+		if !member.AtLaunchHooks() {
 			member, err = awaitHooks(ctx, client)
 		}
-		if member.AtHooks() {
+		if member.AtLaunchHooks() {
 			err = client.Heartbeat(ctx, member.Group, g.LifecycleHook)
 		} else if err == nil && !member.BeforeHooks() {
 			return
@@ -187,7 +187,7 @@ func (g Group) complete(ctx context.Context, client *autoscaling.Client, result 
 // checkAtHooks returns an error unless the instance is waiting at its launch hooks.
 func checkAtHooks(member autoscaling.Membership, result autoscaling.Result) error {
 	switch {
-	case member.AtHooks():
+	case member.AtLaunchHooks():
 		return nil
 	case member.BeforeHooks():
 		return fmt.Errorf("the instance is still %s after %v", member.State, hookStartTimeout)
@@ -205,7 +205,7 @@ func whyNotWaiting(ctx context.Context, client *autoscaling.Client, result autos
 			return err
 		}
 		member, err := client.Describe(ctx)
-		if err != nil || !member.AtHooks() {
+		if err != nil || !member.AtLaunchHooks() {
 			return cmp.Or(err, checkAtHooks(member, result))
 		}
 	}

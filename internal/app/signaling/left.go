@@ -62,7 +62,7 @@ func leaveWithRun(ctx context.Context, s *session.Session, r Request) (left bool
 		}
 		// A repeated call has the same key, and so replaces the earlier one.
 		key := []string{s.AWS.Stack, r.Target.Resource, r.Target.Handle, r.ID, r.Group.LifecycleHook}
-		if err := leftSignals(entry.Beside()).At(key...).Save(newLeftSignal(s.AWS, r)); err != nil {
+		if err := leftSignals(entry.SideStore()).At(key...).Save(newLeftSignal(s.AWS, r)); err != nil {
 			return true, fmt.Errorf("cannot save this signal for the cfn-init that resumes after the reboot: %w", err)
 		}
 		s.Log.Warn("cfn-init has yet to finish after a reboot, and will send this signal with its result")
@@ -97,7 +97,7 @@ func (l leftSignal) aws() session.AWS {
 // WithLeftChecks returns checks plus the health checks of the cfn-signal calls that are stored in the run's journal. It
 // uses the longest timeout and settle period among them.
 func WithLeftChecks(checks health.Checks, j *journal.Journal) health.Checks {
-	signals, _ := leftSignals(j.Beside()).All() // SendLeft reports the error
+	signals, _ := leftSignals(j.SideStore()).All() // SendLeft reports the error
 	for _, signal := range signals {
 		if len(signal.Checks) == 0 {
 			continue
@@ -118,7 +118,7 @@ func WithLeftChecks(checks health.Checks, j *journal.Journal) health.Checks {
 // failed during a shutdown.
 func SendLeft(ctx context.Context, s *session.Session, j *journal.Journal, run *report.Run, told Recipients) error {
 	var errs []error
-	for _, file := range leftSignals(j.Beside()).Files() {
+	for _, file := range leftSignals(j.SideStore()).Files() {
 		signal, err := file.Load()
 		if err == nil {
 			err = signal.send(ctx, s, run, told)

@@ -56,9 +56,9 @@ func (m Membership) BeforeHooks() bool {
 	return m.State == "Pending" || m.State == "Warmed:Pending" || m.State == "ReplacingRootVolume"
 }
 
-// AtHooks reports whether the instance is waiting on launch hooks. Termination hooks don't count, because they are not
-// ours to answer.
-func (m Membership) AtHooks() bool {
+// AtLaunchHooks reports whether the instance is waiting on launch hooks. Termination hooks don't count, because
+// they are not ours to answer.
+func (m Membership) AtLaunchHooks() bool {
 	state, waits := strings.CutSuffix(m.State, ":Wait")
 	return waits && Membership{State: state}.BeforeHooks()
 }

@@ -98,7 +98,7 @@ func hasCode(err error) bool {
 
 func (c *Client) advise(r *refusal, as *caller, header http.Header) string {
 	const actions = "cloudformation:DescribeStackResource and SignalResource"
-	here := c.instance.Known().Region
+	here := c.instance.CachedIdentity().Region
 	switch {
 	case r.code == "RequestExpired", r.code == "RequestTimeTooSkewed", r.code == "RequestInTheFuture",
 		strings.Contains(r.message, "Signature expired"), strings.Contains(r.message, "Signature not yet current"):

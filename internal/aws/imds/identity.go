@@ -59,8 +59,8 @@ func (c *Client) Identity(ctx context.Context) (Identity, error) {
 	return id, err
 }
 
-// Known returns the cached identity, or the zero Identity if it has not been read yet. It makes no request.
-func (c *Client) Known() Identity {
+// CachedIdentity returns the cached identity, or the zero Identity if it has not been read yet. It makes no request.
+func (c *Client) CachedIdentity() Identity {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.identity == nil {
@@ -71,7 +71,7 @@ func (c *Client) Known() Identity {
 
 // ID returns the instance's id.
 func (c *Client) ID(ctx context.Context) (string, error) {
-	if id := c.Known().InstanceID; id != "" {
+	if id := c.CachedIdentity().InstanceID; id != "" {
 		return id, nil
 	}
 	c.mu.Lock()

@@ -64,7 +64,7 @@ func (c *Client) Read(ctx context.Context, objects []secretref.Object) (map[secr
 
 func (c *Client) readBatch(ctx context.Context, batch []secretref.Object) (results, error) {
 	first := batch[0]
-	if home := awsname.Name(c.Signer.Region); home != awsname.Name(c.regionOf(first)) {
+	if home := awsname.PartitionName(c.Signer.Region); home != awsname.PartitionName(c.regionOf(first)) {
 		err := fmt.Errorf("credentials for %s work only in the partition %s", c.Signer.Region, home)
 		return failAll(batch, err), nil
 	}

@@ -98,7 +98,7 @@ func (d *download) try(ctx context.Context) error {
 		return nil
 	case errors.Is(err, errChanged):
 		d.restart()
-		return retry.Anew(err)
+		return retry.AfterProgress(err)
 	case errors.Is(err, errStorage):
 		d.discard()
 		return err
@@ -111,7 +111,7 @@ func (d *download) try(ctx context.Context) error {
 	case !d.partial.resumable, held == 0:
 		d.discard()
 	case held > heldBefore:
-		return retry.Anew(err)
+		return retry.AfterProgress(err)
 	}
 	return retry.Again(err)
 }

@@ -33,7 +33,7 @@ func (d *download) openLead(ctx context.Context) (*reply, error) {
 	switch {
 	case err != nil && header != nil && mayBeCausedByRange(err):
 		d.restart()
-		return nil, retry.Anew(err)
+		return nil, retry.AfterProgress(err)
 	case err != nil:
 		return nil, err
 	case header != nil:
@@ -63,7 +63,7 @@ func (d *download) resume(rest *reply) error {
 	size, err := rest.expect(p.version, p.missing[0].start)
 	if err != nil {
 		d.restart()
-		return retry.Anew(err)
+		return retry.AfterProgress(err)
 	}
 	d.Log.Infof("%s: resuming after %s", d, progress.Size(p.held()))
 	d.rangesServed++

@@ -45,7 +45,7 @@ func leftRunning(j *journal.Journal) *journal.Job {
 // If so, it can't roll that run back: the rollback would kill the command, and this process with it.
 func StartedThisProcess(j *journal.Journal) bool {
 	job := leftRunning(j)
-	return job != nil && job.Includes()
+	return job != nil && job.IncludesSelf()
 }
 
 // endLeftovers kills, or waits for, the program that a killed run has left running.
@@ -66,6 +66,6 @@ func (r *rollback) endLeftovers() bool {
 		}
 		return nil
 	})
-	r.fail("anything", err)
+	r.fail("the whole run", err)
 	return err == nil
 }

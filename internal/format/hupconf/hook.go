@@ -107,9 +107,9 @@ func ReadHooks(r *ini.Reader, files *ini.Config) []Hook {
 
 func readHook(r *ini.Reader, s *ini.Section) (Hook, bool) {
 	h := Hook{Name: s.Name}
-	r.Misspellings(s, "triggers", "path", "action", "runas", "timeout", "backoff", "spread", "on-failure",
+	r.WarnOfMisspellings(s, "triggers", "path", "action", "runas", "timeout", "backoff", "spread", "on-failure",
 		ConfigSetsKey, GateKey, FleetKey, EveryKey)
-	r.Comments(s, "triggers", "path", "runas")
+	r.WarnOfComments(s, "triggers", "path", "runas")
 	required := []string{"triggers", "path", "action"}
 	if h.Every = readDuration(r, s, EveryKey); h.Every > 0 {
 		h.Every = max(h.Every, time.Second)

@@ -64,8 +64,8 @@ func ReadMain(r *ini.Reader, file *ini.Config, path string) Config {
 			"there is no [main] section")
 		return c
 	}
-	r.Comments(s, "stack", "region", "url", "role", "credential-file")
-	r.Misspellings(s, "stack", "region", "url", "role", "credential-file", "interval", "umask", "verbose",
+	r.WarnOfComments(s, "stack", "region", "url", "role", "credential-file")
+	r.WarnOfMisspellings(s, "stack", "region", "url", "role", "credential-file", "interval", "umask", "verbose",
 		"http-proxy", "https-proxy", "from-tags")
 	c.API = API{
 		Stack: r.Text(s, "stack"), Region: r.Text(s, "region"), URL: r.Text(s, "url"), Role: r.Text(s, "role"),

@@ -76,9 +76,9 @@ func (r *Reader) Bool(s *Section, key string, fallback bool) bool {
 	return fallback
 }
 
-// Misspellings warns of keys that are close to a known one. Other unknown keys are allowed, since %(key)s may refer to
-// them.
-func (r *Reader) Misspellings(s *Section, known ...string) {
+// WarnOfMisspellings warns of keys that are close to a known one. Other unknown keys are allowed, since %(key)s
+// may refer to them.
+func (r *Reader) WarnOfMisspellings(s *Section, known ...string) {
 	for _, key := range s.Keys() {
 		if hint := display.DidYouMean(key, known); hint != "" && !slices.Contains(known, key) {
 			r.Report(initconfig.Warning, "unknown-key", s.Raw(key).Pos, "unknown key %q, ignored%s", key, hint)
@@ -86,9 +86,9 @@ func (r *Reader) Misspellings(s *Section, known ...string) {
 	}
 }
 
-// Comments warns if the value of one of the keys ends in what looks like a comment. configparser keeps that as part of
-// the value.
-func (r *Reader) Comments(s *Section, keys ...string) {
+// WarnOfComments warns if the value of one of the keys ends in what looks like a comment. configparser keeps that
+// as part of the value.
+func (r *Reader) WarnOfComments(s *Section, keys ...string) {
 	for _, key := range keys {
 		if v := s.Raw(key); v != nil && trailingComment.MatchString(v.Text) {
 			r.Report(initconfig.Warning, "doubtful-value", v.Pos,

@@ -14,10 +14,10 @@ const (
 	// FirstBoot marks a flag that is only for the run at first boot. --watch doesn't repeat the flag, and its
 	// environment variable is inherited neither by a hook nor by a cfn-init that a command starts.
 	FirstBoot Role = 1 << iota
-	// TellsStack and TellsGroup mark the FirstBoot flags that send the run's result to the stack and to the Auto
+	// NotifiesStack and NotifiesGroup mark the FirstBoot flags that send the run's result to the stack and to the Auto
 	// Scaling group.
-	TellsStack
-	TellsGroup
+	NotifiesStack
+	NotifiesGroup
 	// WholeRun marks a flag about the end of a run. A cfn-init that a command starts doesn't inherit its variable.
 	WholeRun
 	// Inspects marks a flag with which cfn-init changes nothing. Output marks a flag that shapes what it then prints.
@@ -31,9 +31,9 @@ const (
 
 func rolesByFlag() map[string]Role {
 	return map[string]Role{
-		"signal":         FirstBoot | TellsStack | Updates,
-		"lifecycle-hook": FirstBoot | TellsGroup | Updates,
-		"mark-unhealthy": FirstBoot | TellsGroup | Updates,
+		"signal":         FirstBoot | NotifiesStack | Updates,
+		"lifecycle-hook": FirstBoot | NotifiesGroup | Updates,
+		"mark-unhealthy": FirstBoot | NotifiesGroup | Updates,
 		"resumable":      FirstBoot | Updates,
 		"wait-for":       WholeRun,
 
@@ -46,12 +46,13 @@ func rolesByFlag() map[string]Role {
 	}
 }
 
-// Of reports whether a flag has any of the roles in r.
-func (r Role) Of(flag string) bool { return rolesByFlag()[flag]&r != 0 }
+// AppliesTo reports whether a flag has any of the roles in r.
+func (r Role) AppliesTo(flag string) bool { return rolesByFlag()[flag]&r != 0 }
 
 // Flags returns the flags that have any of the roles in r, sorted.
 func (r Role) Flags() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(rolesByFlag())), func(flag string) bool { return !r.Of(flag) })
+	all := slices.Sorted(maps.Keys(rolesByFlag()))
+	return slices.DeleteFunc(all, func(flag string) bool { return !r.AppliesTo(flag) })
 }
 
 // Variables returns the environment variables of [Role.Flags], given a prefix such as CFN_INIT.

@@ -64,7 +64,7 @@ func New(root *document.Node, in Inputs) (*Template, error) {
 	}
 	if in.Region != "" {
 		t.values["AWS::Region"] = in.Region
-		t.values["AWS::Partition"] = awsname.Name(in.Region)
+		t.values["AWS::Partition"] = awsname.PartitionName(in.Region)
 		t.values["AWS::URLSuffix"] = awsname.Domain(in.Region)
 	}
 	maps.Copy(t.values, in.Values)

@@ -39,20 +39,20 @@ type Metadata struct {
 	Data    []byte          `json:"data"`
 }
 
-// Beside returns a store for records that live in the journal's directory, but outside its log.
-func (j *Journal) Beside() stored.Store { return stored.Store{Dir: j.dir, Stage: j.stage} }
+// SideStore returns a store for records that live in the journal's directory, but outside its log.
+func (j *Journal) SideStore() stored.Store { return stored.Store{Dir: j.dir, Stage: j.stage} }
 
-// Beside is like [Journal.Beside], but doesn't need the journal's lock, which another process may hold.
-func (e Entry) Beside() stored.Store { return stored.Store{Dir: e.dir, Stage: e.stage} }
+// SideStore is like [Journal.SideStore], but doesn't need the journal's lock, which another process may hold.
+func (e Entry) SideStore() stored.Store { return stored.Store{Dir: e.dir, Stage: e.stage} }
 
 // Invocation returns the file that records how the run was started. The run is resumable while this file exists.
 func (j *Journal) Invocation() stored.File[Invocation] {
-	return stored.NewFile[Invocation](j.Beside(), invocationName, 1)
+	return stored.NewFile[Invocation](j.SideStore(), invocationName, 1)
 }
 
 // Metadata returns the file with the run's copy of the Metadata. The stack's Metadata may change before the next boot.
 func (j *Journal) Metadata() stored.File[Metadata] {
-	return stored.NewFile[Metadata](j.Beside(), metadataName, 1)
+	return stored.NewFile[Metadata](j.SideStore(), metadataName, 1)
 }
 
 // EndResuming durably deletes the invocation and Metadata files, so that the run is not resumed.

@@ -32,12 +32,12 @@ type Standing struct {
 // State returns the applied and attempted revisions as one string. When it changes, the fleet needs a new report.
 func (r Record) State() string { return r.Applied + "/" + r.Attempted }
 
-// OwesGate reports whether a gate, given by its digest, has yet to be answered.
-func (s Standing) OwesGate(digest string) bool { return digest != "" && digest != s.Gate }
+// NeedsGateAnswer reports whether a gate, given by its digest, has yet to be answered.
+func (s Standing) NeedsGateAnswer(digest string) bool { return digest != "" && digest != s.Gate }
 
-// OwesReport reports whether the fleet's record of the host is out of date. wanted is the stack's current revision.
+// NeedsReport reports whether the fleet's record of the host is out of date. wanted is the stack's current revision.
 // A hold is out of date too, once the stack has gone back to the revision that the host has.
-func (s Standing) OwesReport(r Record, wanted string) bool {
+func (s Standing) NeedsReport(r Record, wanted string) bool {
 	return s.Reported != r.State() || s.Hold != "" && r.IsAt(wanted)
 }
 

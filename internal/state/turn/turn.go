@@ -171,7 +171,7 @@ func (t *Turn) tryToEnter(w waiting) (blocker Run, blocked bool) {
 
 func (t *Turn) announce(blocker Run, unlimited bool) {
 	if unlimited {
-		t.Log.Warnf("waiting for another run, %s: no run goes ahead beside one that may roll back or prune", blocker)
+		t.Log.Warnf("waiting for another run, %s: a run that may roll back or prune must run alone", blocker)
 	} else {
 		t.Log.Infof("Waiting for another run, %s", blocker)
 	}

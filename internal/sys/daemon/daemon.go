@@ -6,9 +6,9 @@ package daemon
 type Supervisor struct {
 	// Unit is the service whose purpose is to run this program. Empty means that there is none.
 	Unit string
-	// StayInFront is true if the process must not detach, because the supervisor would see that as an exit and lose
-	// track of the daemon.
-	StayInFront bool
+	// StayInForeground is true if the process must not detach, because the supervisor would see that as an exit
+	// and lose track of the daemon.
+	StayInForeground bool
 	// Restarts is true if the unit restarts this program soon after it exits successfully.
 	Restarts bool
 }

@@ -80,7 +80,7 @@ func (s *service) Execute(_ []string, requests <-chan svc.ChangeRequest, status 
 // Supervision returns the service's Supervisor if ctx comes from [Serve], and otherwise the zero Supervisor.
 func Supervision(ctx context.Context, _ *proc.Runner) Supervisor {
 	name, isService := ctx.Value(serviceKey{}).(string)
-	return Supervisor{Unit: name, StayInFront: isService}
+	return Supervisor{Unit: name, StayInForeground: isService}
 }
 
 // Start always fails on Windows, as AWS's helpers do: the daemon must be started as a service.

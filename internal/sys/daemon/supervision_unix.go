@@ -22,7 +22,7 @@ const (
 // Supervision asks systemd what it expects of this process. If systemd can't be asked, a child of PID 1 stays in the
 // foreground, and any other process may detach.
 func Supervision(ctx context.Context, runner *proc.Runner) Supervisor {
-	byParent := Supervisor{StayInFront: os.Getppid() == 1}
+	byParent := Supervisor{StayInForeground: os.Getppid() == 1}
 	if !systemd.Booted() {
 		return byParent
 	}
@@ -90,8 +90,8 @@ func (s service) supervisor(program string, lineage []caller) Supervisor {
 	}
 	restartsOnSuccess := s.restart == "always" || s.restart == "on-success"
 	return Supervisor{
-		Unit:        s.name,
-		StayInFront: s.kind != "forking" && s.kind != "oneshot",
-		Restarts:    endsWithUs && restartsOnSuccess && s.restartDelay < tightRestart,
+		Unit:             s.name,
+		StayInForeground: s.kind != "forking" && s.kind != "oneshot",
+		Restarts:         endsWithUs && restartsOnSuccess && s.restartDelay < tightRestart,
 	}
 }

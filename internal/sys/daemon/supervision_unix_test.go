@@ -37,8 +37,8 @@ func TestSupervisor(t *testing.T) {
 	python := caller{program: "python3"}
 	simple := service{name: "h.service", kind: "simple"}
 	named := service{name: "cfn-hup.service", kind: "simple", restart: "always"}
-	stays := Supervisor{Unit: "h.service", StayInFront: true}
-	staysNamed := Supervisor{Unit: "cfn-hup.service", StayInFront: true}
+	stays := Supervisor{Unit: "h.service", StayInForeground: true}
+	staysNamed := Supervisor{Unit: "cfn-hup.service", StayInForeground: true}
 	for name, c := range map[string]struct {
 		service service
 		// ancestors ends with the process that ExecStart started.
@@ -57,7 +57,7 @@ func TestSupervisor(t *testing.T) {
 		"named for us":    {named, []caller{python}, staysNamed},
 		"a hook":          {named, []caller{inline("cfn-hup"), {program: "cfn-bootstrap"}}, Supervisor{}},
 		"a loop":          {named, []caller{inline("while :; do cfn-hup; sleep 9; done")}, staysNamed},
-		"restarted":       {named, nil, Supervisor{Unit: "cfn-hup.service", StayInFront: true, Restarts: true}},
+		"restarted":       {named, nil, Supervisor{Unit: "cfn-hup.service", StayInForeground: true, Restarts: true}},
 		"restarted later": {service{name: "h.service", restart: "always", restartDelay: time.Hour}, nil, stays},
 	} {
 		lineage := append([]caller{{}}, c.ancestors...)

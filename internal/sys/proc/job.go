@@ -27,8 +27,8 @@ func startedJob(pid int) *Job {
 	return &Job{Leader: Identity{PID: pid, StartTime: leader.started, BootID: BootID()}, Session: leader.session}
 }
 
-// Includes reports whether this process is part of the job.
-func (j Job) Includes() bool {
+// IncludesSelf reports whether this process is part of the job.
+func (j Job) IncludesSelf() bool {
 	return slices.ContainsFunc(j.processes(nil), func(p Info) bool { return p.PID == os.Getpid() })
 }
 

@@ -30,7 +30,7 @@ func (c Command) explainScript(err error) error {
 	case strings.HasPrefix(line, "\uFEFF#!"):
 		return fmt.Errorf("%w (its file has a byte order mark before the #!; save it without)", err)
 	case strings.HasPrefix(line, "#!") && strings.HasSuffix(line, "\r"):
-		return fmt.Errorf("%w (its file has Windows's line ends; save it with LF)", err)
+		return fmt.Errorf("%w (its file has CRLF line ends; save it with LF)", err)
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func notFound(name, search string) error {
 	// Putting a whole command line in a list's first item is a common mistake. It may hold a secret, so quote only its
 	// first word.
 	if program, _, spaced := strings.Cut(name, " "); spaced {
-		return fmt.Errorf("%q is not a program: a list takes one argument an item", program+" ...")
+		return fmt.Errorf("%q is not a program: in a list, each argument is a separate item", program+" ...")
 	}
 	return fmt.Errorf("%q is not on the PATH (%s)", name, search)
 }

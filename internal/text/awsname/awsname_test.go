@@ -11,8 +11,8 @@ func TestPartitions(t *testing.T) {
 		{"us-isob-east-1", "aws-iso-b", "sc2s.sgov.gov"},
 		{"eusc-de-east-1", "aws-eusc", "amazonaws.eu"},
 	} {
-		if Name(c.region) != c.name || Domain(c.region) != c.domain {
-			t.Errorf("%s is in %s, at %s", c.region, Name(c.region), Domain(c.region))
+		if PartitionName(c.region) != c.name || Domain(c.region) != c.domain {
+			t.Errorf("%s is in %s, at %s", c.region, PartitionName(c.region), Domain(c.region))
 		}
 		host := "my-queue-name.sqs." + c.region + "." + c.domain
 		if got := RegionOfHost(host); got != c.region {

@@ -30,8 +30,8 @@ func partitionOf(region string) partition {
 // Domain returns the domain of a region's endpoints.
 func Domain(region string) string { return partitionOf(region).domain }
 
-// Name returns the name of a region's partition as it appears in ARNs, such as "aws-cn".
-func Name(region string) string { return partitionOf(region).name }
+// PartitionName returns the name of a region's partition as it appears in ARNs, such as "aws-cn".
+func PartitionName(region string) string { return partitionOf(region).name }
 
 // CutDomain returns host without its AWS domain, and reports whether it had one.
 func CutDomain(host string) (string, bool) {

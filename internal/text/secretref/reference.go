@@ -175,7 +175,7 @@ func (r *Reference) parseID(fields []string, kind, punctuation string) ([]string
 			return nil, fmt.Errorf("an ARN must look like arn:aws:%s:REGION:ACCOUNT:%sNAME", r.Service, kind)
 		}
 		r.Region = fields[3]
-		if partition := awsname.Name(r.Region); partition != fields[1] {
+		if partition := awsname.PartitionName(r.Region); partition != fields[1] {
 			return nil, fmt.Errorf("the partition of an ARN in %s must be %s", r.Region, partition)
 		}
 	}

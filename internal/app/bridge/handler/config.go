@@ -87,8 +87,8 @@ func read(r *ini.Reader, s *ini.Section, dir string) *Handler {
 		}
 		h.timeouts[op] = timeout(r, s, op+"_timeout", anyTimeout)
 	}
-	r.Misspellings(s, known...)
-	r.Comments(s, "queue_url", "region", "resource_type", "service_token", "schema")
+	r.WarnOfMisspellings(s, known...)
+	r.WarnOfComments(s, "queue_url", "region", "resource_type", "service_token", "schema")
 	if strings.ContainsAny(h.ResourceType, `"'`) {
 		r.Report(initconfig.Warning, "doubtful-value", s.Raw("resource_type").Pos,
 			"the quotes are taken as part of resource_type; remove them")

@@ -94,7 +94,7 @@ func instanceData(plan Plan) map[string]string {
 		"meta-data/placement/region":                              plan.Region,
 		"meta-data/placement/availability-zone":                   plan.Region + "a",
 		"meta-data/services/domain":                               awsname.Domain(plan.Region),
-		"meta-data/services/partition":                            awsname.Name(plan.Region),
+		"meta-data/services/partition":                            awsname.PartitionName(plan.Region),
 	}
 }
 

@@ -61,7 +61,7 @@ func (a *agent) surveyHup(status hup.Status) string {
 		return ""
 	}
 	for _, h := range status.Hooks {
-		if h.InHand() {
+		if h.IsHandlingChange() {
 			return fmt.Sprintf("cfn-hup's hook [%s], which is %s", h.Name, h.Result)
 		}
 	}

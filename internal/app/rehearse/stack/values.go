@@ -26,7 +26,8 @@ func (in Inputs) ARN() string {
 }
 
 func (in Inputs) arn(service, resource string) string {
-	return fmt.Sprintf("arn:%s:%s:%s:%s:%s", awsname.Name(in.Region), service, in.Region, fakeaws.Account, resource)
+	partition := awsname.PartitionName(in.Region)
+	return fmt.Sprintf("arn:%s:%s:%s:%s:%s", partition, service, in.Region, fakeaws.Account, resource)
 }
 
 func (in Inputs) forTemplate(values map[string]string) template.Inputs {
