@@ -65,9 +65,13 @@ func TestSchemaAgreesWithParser(t *testing.T) {
 	}
 
 	// A key that is added to the parser must be added above, and so to the schema and the reference.
-	reference, err := os.ReadFile("../docs/metadata.md")
-	if err != nil {
-		t.Fatal(err)
+	var reference []byte
+	for _, page := range []string{"metadata.md", "downloads.md"} {
+		text, err := os.ReadFile("../docs/reference/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		reference = append(reference, text...)
 	}
 	sources, _ := filepath.Glob("*.go")
 	for _, source := range sources {

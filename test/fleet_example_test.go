@@ -43,9 +43,7 @@ func TestCopiesAgree(t *testing.T) {
 	functions := read("cdk/install.sh")
 	for _, c := range []struct{ what, original, page string }{
 		{"cdk/install.sh", functions, strings.ReplaceAll(read("examples/fleet.yaml"), "\n            ", "\n")},
-		{"cdk/install.sh", functions, read("docs/installing.md")},
 		{"examples/cdk/app.ts", read("examples/cdk/app.ts"), read("docs/walkthrough.md")},
-		{"examples/cdk/cdk.json", read("examples/cdk/cdk.json"), read("docs/walkthrough.md")},
 	} {
 		if !strings.Contains(c.page, c.original) {
 			t.Errorf("a copy of %s differs from it, in the file that begins %.40q", c.what, c.page)

@@ -15,9 +15,11 @@ import (
 
 func manualPages(t *testing.T) []string {
 	t.Helper()
-	pages, err := filepath.Glob("../docs/*.md")
+	top, err := filepath.Glob("../docs/*.md")
 	check(t, err)
-	return append(pages, "../README.md", "../cdk/README.md")
+	below, err := filepath.Glob("../docs/*/*.md")
+	check(t, err)
+	return slices.Concat(top, below, []string{"../README.md", "../cdk/README.md", "../CHANGELOG.md"})
 }
 
 // TestManualScripts runs each of the manual's blocks of shell, on a host of its own.
@@ -56,12 +58,17 @@ func runManualScript(t *testing.T, script string) {
 	w.sh("echo 127.0.0.1 s3.us-east-1.amazonaws.com >>/etc/hosts") // other tests give this name to MinIO or moto
 	w.Serve("localhost/", fakeaws.Content{})
 	w.Serve("localhost/health", fakeaws.Content{})
-	if !strings.Contains(script, "install_cfn_bootstrap") {
+	prelude := "CHECKSUM=" + checksum + "\n"
+	if strings.Contains(script, "install_cfn_bootstrap") {
+		functions, err := os.ReadFile("../cdk/install.sh") // the manual has the reader paste these in
+		check(t, err)
+		prelude += string(functions)
+	} else {
 		w.sh("cfn-bootstrap install")
 	}
 	w.sh("cp -r $REPO/examples .; cp examples/web-server.yaml stack.yaml; systemd-run --unit nginx sleep infinity")
 
-	w.sh("CHECKSUM=" + checksum + "\n" + script)
+	w.sh(prelude + script)
 	if strings.Contains(script, "cfn-init ") {
 		w.expect("cfn-bootstrap status >/dev/null; cat /srv/a", "applied")
 	}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,12 +15,13 @@ import (
 // TestManualCommandLines reads each of cfn-bootstrap's command lines in the manual with the real flags.
 func TestManualCommandLines(t *testing.T) {
 	t.Parallel()
-	pages, err := filepath.Glob("../../docs/*.md")
-	if err != nil {
+	top, topErr := filepath.Glob("../../docs/*.md")
+	below, belowErr := filepath.Glob("../../docs/*/*.md")
+	if err := errors.Join(topErr, belowErr); err != nil {
 		t.Fatal(err)
 	}
 	checked := 0
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range slices.Concat(top, below, []string{"../../README.md"}) {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -46,7 +49,7 @@ func isLiteral(value string) bool { return !strings.Contains(value, shell.Unknow
 
 // commandLines finds the calls in blocks and spans of code, each as its words.
 func commandLines(markdown string) (lines [][]string) {
-	code := regexp.MustCompile("(?s)```(?:bash|sh)\n(.*?)```|(?m:^(?:\\$|- run:) ([^\n]*))|`(cfn-[^`\n]*)`")
+	code := regexp.MustCompile("(?s)```(?:bash|sh)\n(.*?)```|(?m:^ *(?:\\$(?: sudo)?|- run:) ([^\n]*))|`(cfn-[^`\n]*)`")
 	ours := regexp.MustCompile(`^cfn-(bootstrap|init|signal|hup|get-metadata)$`)
 	either := func(*shell.Command) shell.Outcome { return shell.Either }
 	for _, match := range code.FindAllStringSubmatch(markdown, -1) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// generator makes one case. It stays clear of what docs/differences.md lists, where it can.
+// generator makes one case. It stays clear of what docs/reference/differences.md lists, where it can.
 type generator struct {
 	*rand.Rand
 	// tidy gives each path, account and service one entry, so that a second run has nothing to do.

@@ -61,7 +61,7 @@ func count(host []string, content string) int {
 	return strings.Count(strings.Join(host, "\n")+"\n", fmt.Sprintf(" %q\n", content))
 }
 
-// explain returns the difference in docs/differences.md that accounts for two outcomes, if one does.
+// explain returns the difference in docs/reference/differences.md that accounts for two outcomes, if one does.
 func explain(c Case, our, their Outcome) string {
 	weSaid := func(text string) bool { return strings.Contains(our.Said, text) }
 	theySaid := func(text string) bool { return strings.Contains(their.Said, text) }

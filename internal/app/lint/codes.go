@@ -1,6 +1,6 @@
 package lint
 
-// Codes returns every code that a finding can have, with what it means. docs/checking.md has the same table.
+// Codes returns every code that a finding can have, with what it means. docs/reference/checking.md has the same table.
 func Codes() map[string]string {
 	return map[string]string{
 		// The file.

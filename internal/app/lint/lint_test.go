@@ -169,19 +169,19 @@ func TestTemplate(t *testing.T) {
 }
 
 func TestCodesAreDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/checking.md")
+	page, err := os.ReadFile("../../../docs/reference/checking.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(page), "### Codes")
-	section, _, _ = strings.Cut(section, "###")
+	_, section, _ := strings.Cut(string(page), "\n## Codes")
+	section, _, _ = strings.Cut(section, "\n## ")
 	documented := map[string]string{}
 	rows := regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` \\| (.*) \\|$")
 	for _, row := range rows.FindAllStringSubmatch(section, -1) {
 		documented[row[1]] = strings.ReplaceAll(row[2], "`", "")
 	}
 	if diff := cmp.Diff(lint.Codes(), documented); diff != "" {
-		t.Errorf("the code and docs/checking.md differ:\n%s", diff)
+		t.Errorf("the code and docs/reference/checking.md differ:\n%s", diff)
 	}
 }
 
