@@ -126,7 +126,7 @@ func (t tally) report() error {
 		fmt.Printf("%5d  %s\n", t[kind], kind)
 	}
 	if t[unexplained] > 0 {
-		return errors.New("each unexplained difference is a bug, or belongs in docs/reference/differences.md and in judge.go")
+		return errors.New("each unexplained difference is a bug, or belongs in differences.md and in judge.go")
 	}
 	return nil
 }
