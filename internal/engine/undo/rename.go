@@ -25,7 +25,10 @@ func (r *rollback) undoRename(index int) bool {
 			return err
 		}
 		if !isAbsent(from) {
-			if err := cmp.Or(r.keep(from), removeIfThere(from)); err != nil {
+			if err := r.keep(from); err != nil {
+				return err
+			}
+			if err := removeIfThere(from); err != nil {
 				return err
 			}
 		}

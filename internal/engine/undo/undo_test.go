@@ -223,3 +223,18 @@ func TestALinkDoesNotSteerTheRollback(t *testing.T) {
 		t.Errorf("the files are %q, and %q is kept: %s", tree(r.dir), r.kept(), result.Lines())
 	}
 }
+
+func TestContentThatCannotBeKeptIsNotRemovedForARename(t *testing.T) {
+	r := newRun(t, "mkdir d; echo old >d/f")
+	from := filepath.Join(r.dir, "d")
+	r.check(r.recorder.Record([]atomicfile.Intent{{Op: atomicfile.Rename, Source: from, Path: from + ".bak"}}))
+	r.command("mv d d.bak; echo rows >d", "")
+	store := string(r.state.Kept())
+	r.check(os.RemoveAll(store))
+	r.check(os.WriteFile(store, nil, 0o600)) // so that nothing can be added to the store
+
+	result := r.rollBack(false)
+	if got, want := tree(r.dir), "d=rows d.bak/ d.bak/f=old"; got != want || result.Outcome != report.Incomplete {
+		t.Errorf("got %q and the outcome %q, want %q and an incomplete rollback", got, result.Outcome, want)
+	}
+}
