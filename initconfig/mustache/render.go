@@ -35,8 +35,9 @@ func Render(template string, context *document.Node) (Result, error) {
 	return r.run(template, context)
 }
 
-// RenderDownload is like [Render], for a downloaded template, which is not allowed to refer to secrets itself. Each
-// secret reference that comes from the context is replaced with the value that expand returns for it.
+// RenderDownload is like [Render], for a downloaded template. A secret reference in the template is looked up like any
+// other name, so a server can't ask for secrets. A reference in the context is replaced with what expand returns
+// for it.
 func RenderDownload(template string, context *document.Node, expand func(string) (string, error)) (Result, error) {
 	r := renderer{expand: expand}
 	return r.run(template, context)
@@ -68,7 +69,7 @@ func (r *renderer) render(elements []*element, scopes []*document.Node) error {
 	for _, e := range elements {
 		r.visits += len(scopes)
 		if r.visits+r.out.Len() > maxWork {
-			return errors.New("the result is larger than the limit of 32 MiB")
+			return errors.New("the result is larger than the limit of 32 MiB, or its sections repeat too often")
 		}
 		switch e.kind {
 		case literal:

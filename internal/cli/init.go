@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"example.com/cfn-bootstrap/internal/app/run"
 	"example.com/cfn-bootstrap/internal/app/session"
 	"example.com/cfn-bootstrap/internal/app/signaling"
@@ -38,6 +40,8 @@ func Init() Command {
 	return Command{c.Program, c.run}
 }
 
+// newInitCommand defines the flags. --watch repeats each of them in updates, unless it has an [options.Role] that
+// says otherwise.
 func newInitCommand() *initCommand {
 	c := &initCommand{Program: (&options.Program{
 		Name:    "cfn-init",
@@ -160,6 +164,17 @@ func (c *initCommand) isOn(name string) bool {
 	return flag.Value.String() != flag.DefValue
 }
 
+// readEnv sets flags from their environment variables. A refresh of secrets skips those that are only for full runs.
+func (c *initCommand) readEnv() error {
+	var flags []string
+	c.VisitAll(func(f *pflag.Flag) {
+		if !c.options.Refresh || !options.Updates.AppliesTo(f.Name) {
+			flags = append(flags, f.Name)
+		}
+	})
+	return c.ReadEnvOf(flags...)
+}
+
 func (c *initCommand) newSession(logName string) *session.Session {
 	return session.New(session.Options{Program: c.Name, LogName: logName, Verbose: c.verbose, AWS: c.aws})
 }
@@ -174,7 +189,7 @@ func (c *initCommand) apply(ctx context.Context) (run.Result, error) {
 	o := c.runOptions()
 	err := cmp.Or(c.checkCombination(), tagsErr, targetErr, c.checkSource(), watchErr, o.Health.Validate())
 	if err != nil {
-		run.Reject(ctx, s, o, err)
+		run.FailBeforeStart(ctx, s, o, err)
 		return run.Result{}, err
 	}
 	return run.Apply(ctx, s, o), nil
@@ -193,7 +208,7 @@ func (c *initCommand) rejectUnparsed(ctx context.Context, usageErr error) {
 		s.LogError(fmt.Errorf("no FAILURE can be sent: %w", cmp.Or(tagsErr, err)))
 	}
 	if to := c.options.Notify; to.Target != (signaling.Target{}) || to.Group != (signaling.Group{}) || c.options.Gate {
-		run.Reject(ctx, s, c.runOptions(), fmt.Errorf("the command line doesn't parse: %w", usageErr))
+		run.FailBeforeStart(ctx, s, c.runOptions(), fmt.Errorf("the command line doesn't parse: %w", usageErr))
 	}
 }
 
@@ -273,7 +288,7 @@ func (c *initCommand) checkCombination() error {
 	case c.diff && !c.previews():
 		return errors.New("--diff needs --dry-run or --drift")
 	case c.json && !c.inspects():
-		return errors.New("--json needs --check, --dry-run or --drift")
+		return errors.New("--json needs --check, --print, --dry-run or --drift")
 	case len(c.options.Source.Parameters) > 0 && c.options.Source.Template == "":
 		return errors.New("--parameter needs --template")
 	case c.Changed("prune") && c.runOptions().Source.Path() == "-":

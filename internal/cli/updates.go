@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"example.com/cfn-bootstrap/internal/app/fleet"
 	"example.com/cfn-bootstrap/internal/app/run"
 	"example.com/cfn-bootstrap/internal/app/session"
@@ -41,20 +39,9 @@ func (c *initCommand) checkRefresh() error {
 		return fmt.Errorf("--refresh-secrets applies no revision, so it can't be combined with --%s", forUpdates[i])
 	case c.check || c.print || c.runOptions().Source.Path() != "":
 		return errors.New("--refresh-secrets works from the stack's Metadata that the host has applied, " +
-			"so it can't be combined with a file, a template or --check")
+			"so it can't be combined with a file, a template, --check or --print")
 	}
 	return nil
-}
-
-// readEnv sets flags from their environment variables. A refresh of secrets skips those that are only for full runs.
-func (c *initCommand) readEnv() error {
-	var flags []string
-	c.VisitAll(func(f *pflag.Flag) {
-		if !c.options.Refresh || !options.Updates.AppliesTo(f.Name) {
-			flags = append(flags, f.Name)
-		}
-	})
-	return c.ReadEnvOf(flags...)
 }
 
 // resolveRefresh fills in the stack, resource and configSets of a refresh that names none of them. It returns an error

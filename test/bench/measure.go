@@ -87,7 +87,7 @@ func medianMS(times []time.Duration) float64 {
 	return times[len(times)/2].Seconds() * 1000
 }
 
-// memory returns a line of a process's status, in MiB.
+// memory returns the field key of /proc/PID/status, in MiB.
 func memory(pid int, key string) float64 {
 	return number(sh("awk '/^"+key+":/ {print $2}' /proc/"+strconv.Itoa(pid)+"/status")) / 1024
 }

@@ -82,7 +82,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 		reload, actionFailed := d.poll(ctx)
 		if reload {
 			if !slices.ContainsFunc(d.status.Hooks, func(h HookStatus) bool { return h.LastAction.After(began) }) {
-				d.noteSIGHUP() // no action ran in this poll, so none sent the signal
+				d.allowRetryOfRejected() // no action ran in this poll, so none sent the signal
 			}
 			d.reload()
 		}
@@ -93,7 +93,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 			continue
 		}
 		if reload := d.sleep(ctx); reload {
-			d.noteSIGHUP()
+			d.allowRetryOfRejected()
 			d.reload()
 			d.skipBackoff = true
 		}
@@ -103,9 +103,9 @@ func (d *Daemon) Run(ctx context.Context) error {
 	return nil
 }
 
-// noteSIGHUP makes the next poll retry rejected revisions. It does nothing while a cfn-init is running, because the
-// signal may then come from that run and not from a person.
-func (d *Daemon) noteSIGHUP() {
+// allowRetryOfRejected makes the next poll retry rejected revisions. It does nothing while a cfn-init is running,
+// because the signal may then come from that run and not from a person.
+func (d *Daemon) allowRetryOfRejected() {
 	if len(state.OpenReadOnly(d.vars).Queue().Runs()) == 0 {
 		d.retryRejected = true
 	}

@@ -43,7 +43,8 @@ type starter struct {
 }
 
 // Start runs cfn-hup. Depending on o and on how the process was started, it polls once, runs as the daemon until ctx
-// ends, or starts a detached daemon and returns. It returns a [lock.HeldError] if another daemon is already running.
+// ends, or starts a detached daemon and returns. It returns a [lock.HeldError] if another daemon is already running,
+// except under a supervisor, where it waits to take over.
 func Start(ctx context.Context, s *session.Session, o Options) error {
 	st := starter{Session: s, Options: o, launch: daemon.Adopt(), reloads: signals.Reloads()}
 	s.Runner.Transcript = logging.NewPlainTranscript(s.LogFile)

@@ -44,7 +44,7 @@ func newObservation(stage int, waits []stack.Wait) *observation {
 	return &observation{stage: stage, waits: waits, began: time.Now(), activity: booting()}
 }
 
-func booting() event.Activity { return event.Activity{Busy: "the host to start"} }
+func booting() event.Activity { return event.Activity{WaitingFor: "the host to start"} }
 
 func (o *observation) add(e event.Event) {
 	switch {
@@ -150,9 +150,9 @@ func (o *observation) expire(elapsed time.Duration) {
 func (o *observation) waitingFor() string {
 	_, failure := o.failedWait()
 	if failure != nil || len(o.openWaits()) == 0 && len(o.hooks) == 0 {
-		return o.activity.Busy
+		return o.activity.WaitingFor
 	}
-	return cmp.Or(o.activity.Busy, o.activity.Lingering)
+	return cmp.Or(o.activity.WaitingFor, o.activity.Lingering)
 }
 
 func (o *observation) settled() bool { return o.waitingFor() == "" }

@@ -68,7 +68,7 @@ func (a *attempt) begin(o Options, m metadata.Metadata, rev revision.Revision, v
 	a.begun = before.Begin(rev.ID, m.Text.Update)
 	a.changed = a.begun
 	if o.Resume == nil { // a resumed run counted its try before the reboot
-		a.changed = a.begun.Change()
+		a.changed = a.begun.CountTry()
 	}
 	a.WarnState(a.state.RevisionFile(key).SaveUnsynced(a.begun))
 	return &before

@@ -27,7 +27,7 @@ func begin(s *session.Session, o Options) *run {
 	r.refusesRejected = os.Getenv(hup.SpareRejectedVariable) != ""
 	r.startedToReport = os.Getenv(hup.TellVariable) != ""
 	// A cfn-init that a command starts does only part of the work, so it must not signal, wait or resume.
-	unsetVariables(options.FirstBoot | options.WholeRun)
+	unsetVariables(options.FirstBoot | options.OutermostRun)
 	_, _ = os.Unsetenv(hup.SpareRejectedVariable), os.Unsetenv(hup.TellVariable) // they can't fail for valid names
 	if o.Resume != nil {
 		r.useTurn(o.Resume.turn)

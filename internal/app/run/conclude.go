@@ -13,8 +13,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/platform"
 )
 
-// keep makes a successful run's changes final.
-func (r *run) keep(ctx context.Context) {
+// commit makes a successful run's changes final.
+func (r *run) commit(ctx context.Context) {
 	if r.Refresh {
 		r.WarnState(r.forgetOldSecrets(ctx))
 		if r.keepsJournal() { // undoing a refresh would restore the old secret

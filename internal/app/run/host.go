@@ -62,7 +62,7 @@ func (h *host) takeTurn(ctx context.Context, alone bool, giveUp func() error) er
 
 func (h *host) useTurn(t *turn.Turn) {
 	h.turn = t
-	h.Runner.OnStart = t.NoteGroup
+	h.Runner.OnStart = t.NoteProcessGroup
 }
 
 // isGuestOf reports whether this process is a guest of the other run, that is, does part of its work. It is if the

@@ -137,7 +137,7 @@ func Apply(ctx context.Context, s *session.Session, o Options) Result {
 	case refused, held:
 		r.LogError(err)
 	case succeeded:
-		r.keep(ctx)
+		r.commit(ctx)
 		err = r.work.Unrefreshed
 		r.LogError(err)
 	case failed, unhealthy, stopped:
@@ -235,9 +235,10 @@ func (r *run) Halted() error {
 	return nil
 }
 
-// Reject logs err for a run that can't begin, such as one with a bad command line, and signals the failure. It saves a
-// report only if there is a recipient or a gate, so that a typo at a terminal doesn't hide the last real run.
-func Reject(ctx context.Context, s *session.Session, o Options, err error) {
+// FailBeforeStart logs err for a run that can't begin, such as one with a bad command line, and signals the
+// failure. It saves a report only if there is a recipient or a gate, so that a typo at a terminal doesn't hide
+// the last real run.
+func FailBeforeStart(ctx context.Context, s *session.Session, o Options, err error) {
 	s.LogError(err)
 	if o.Notify == (signaling.Recipients{}) && !o.Gate {
 		return

@@ -77,7 +77,8 @@ func isRoot(path string) bool { return filepath.Dir(path) == path }
 // Staged returns the number of files that await a commit.
 func (w *Writer) Staged() int { return len(w.staged) }
 
-// Commit puts the staged files in place.
+// Commit puts the staged files in place, in order. After an error, the earlier files stay in place and the rest are
+// discarded. The Writer can be used again either way.
 func (w *Writer) Commit(ctx context.Context) error {
 	clear(w.staged)
 	clear(w.realDirs)

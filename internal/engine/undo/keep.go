@@ -84,7 +84,8 @@ func (r *rollback) keepAs(source, path string) error {
 			return fmt.Errorf("it has content that the run didn't write, which can't be kept elsewhere: %w", err)
 		}
 		r.staying = slices.DeleteFunc(r.staying, func(dir string) bool { return isWithin(dir, path) })
-		r.result.Kept = append(r.result.Kept, fmt.Sprintf("what the run didn't write in %s is in %s", path, place))
+		kept := fmt.Sprintf("%s had content that the run didn't write, which is in %s", path, place)
+		r.result.Kept = append(r.result.Kept, kept)
 		return nil
 	})
 }

@@ -198,7 +198,8 @@ func (r *rollback) act(description string, do func() error) error {
 	return nil
 }
 
-// fail lists subject as not restored, with err as the reason. It ignores a nil err, and all but a subject's first.
+// fail lists subject as not restored, with err as the reason. It ignores a nil err.
+// Only the first error for each subject is listed.
 func (r *rollback) fail(subject string, err error) {
 	if err == nil || r.failed[subject] {
 		return

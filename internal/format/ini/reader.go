@@ -99,8 +99,10 @@ func (r *Reader) WarnOfComments(s *Section, keys ...string) {
 
 var trailingComment = regexp.MustCompile(`[ \t][#;]`)
 
-// Duration parses a duration such as 90s, or a whole number of the given unit, and reports whether text is valid.
+// Duration parses a duration such as 90s, or a whole number of the given unit, and reports whether text parsed.
+// Zero and negative values parse, so the caller must check the range.
 func Duration(text string, unit time.Duration) (time.Duration, bool) {
+	// A number of minutes that fits in 26 bits can't overflow a time.Duration.
 	if n, err := strconv.ParseInt(text, 10, 26); err == nil {
 		return time.Duration(n) * unit, true
 	}

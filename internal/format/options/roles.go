@@ -18,9 +18,11 @@ const (
 	// Scaling group.
 	NotifiesStack
 	NotifiesGroup
-	// WholeRun marks a flag about the end of a run. A cfn-init that a command starts doesn't inherit its variable.
-	WholeRun
-	// Inspects marks a flag with which cfn-init changes nothing. Output marks a flag that shapes what it then prints.
+	// OutermostRun marks a flag that only the outermost cfn-init acts on. A cfn-init that a command starts doesn't
+	// inherit its variable.
+	OutermostRun
+	// Inspects marks a flag that makes cfn-init only inspect, and change nothing. Output marks a flag that formats an
+	// inspection. --watch repeats neither kind.
 	Inspects
 	Output
 	// Resolved marks a flag that --watch replaces with other flags.
@@ -35,7 +37,7 @@ func rolesByFlag() map[string]Role {
 		"lifecycle-hook": FirstBoot | NotifiesGroup | Updates,
 		"mark-unhealthy": FirstBoot | NotifiesGroup | Updates,
 		"resumable":      FirstBoot | Updates,
-		"wait-for":       WholeRun,
+		"wait-for":       OutermostRun,
 
 		"check": Inspects, "print": Inspects, "dry-run": Inspects, "drift": Inspects,
 		"diff": Output, "json": Output, "format": Output, "ignore": Output,

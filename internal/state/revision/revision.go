@@ -12,7 +12,8 @@ import (
 	"example.com/cfn-bootstrap/internal/sys/proc"
 )
 
-// MaxTries is how many failed runs of one revision may change the host before the revision is rejected.
+// MaxTries is the limit on retries: a revision is rejected once this many runs of it have changed the host and failed.
+// [TooManyTries] spells the number out.
 const MaxTries = 3
 
 // Revision identifies the Metadata that a run applies.
@@ -148,9 +149,9 @@ func (r Record) withAttempt(id string) Record {
 	}
 }
 
-// Change returns the record for when the run first changes the host.
+// CountTry returns the record for when the run first changes the host.
 // It counts the try, and rejects the revision at [MaxTries]. Counting this early includes a run that is killed later.
-func (r Record) Change() Record {
+func (r Record) CountTry() Record {
 	r.Tries++
 	if r.Tries >= MaxTries && r.Rejected == "" {
 		return r.Reject(TooManyTries)

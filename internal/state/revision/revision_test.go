@@ -33,12 +33,12 @@ func TestOnlyTriesThatChangeTheHostLeadToARejection(t *testing.T) {
 		if r.Rejected != "" {
 			t.Fatalf("it is rejected before try %d", try)
 		}
-		r = r.Begin("b", update).Change() // and it is killed
+		r = r.Begin("b", update).CountTry() // and it is killed
 	}
 	if r.Rejected != "b" || r.Applied != "a" || r.IsAt("a") {
 		t.Errorf("after the last try: %+v", r)
 	}
-	if next := r.Begin("c", update).Change(); next.Rejected != "" || next.Tries != 1 || next.Failures != 0 {
+	if next := r.Begin("c", update).CountTry(); next.Rejected != "" || next.Tries != 1 || next.Failures != 0 {
 		t.Errorf("the next revision starts with %+v", next)
 	}
 }

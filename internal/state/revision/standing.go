@@ -36,7 +36,7 @@ func (r Record) State() string { return r.Applied + "/" + r.Attempted }
 func (s Standing) NeedsGateAnswer(digest string) bool { return digest != "" && digest != s.Gate }
 
 // NeedsReport reports whether the fleet's record of the host is out of date. wanted is the stack's current revision.
-// A hold is out of date too, once the stack has gone back to the revision that the host has.
+// It is also true if the host reported a hold, and the stack has since returned to the host's revision.
 func (s Standing) NeedsReport(r Record, wanted string) bool {
 	return s.Reported != r.State() || s.Hold != "" && r.IsAt(wanted)
 }

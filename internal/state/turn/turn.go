@@ -37,7 +37,7 @@ type Request struct {
 	Log       logrus.FieldLogger
 }
 
-// Turn is one run's permission to work on the host. NoteGroup and NoteService may be called from any goroutine.
+// Turn is one run's permission to work on the host. NoteProcessGroup and NoteService may be called from any goroutine.
 type Turn struct {
 	Request
 	queue Queue
@@ -96,9 +96,9 @@ func (t *Turn) Reclaim(ctx context.Context) error {
 	})
 }
 
-// NoteGroup records a process group that the run has started. A cfn-init in that group can then tell that it is this
-// run's guest, even if its parent has exited and its environment was replaced.
-func (t *Turn) NoteGroup(pgid int) { t.note(noteGroup, fmt.Sprint(pgid)) }
+// NoteProcessGroup records a process group that the run has started. A cfn-init in that group can then tell that
+// it is this run's guest, even if its parent has exited and its environment was replaced.
+func (t *Turn) NoteProcessGroup(pgid int) { t.note(noteGroup, fmt.Sprint(pgid)) }
 
 // NoteService records a service that the run is about to wait for, since its unit may run cfn-init.
 func (t *Turn) NoteService(name string) { t.note(noteService, name) }

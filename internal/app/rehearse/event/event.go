@@ -85,9 +85,9 @@ type Failure struct {
 type Activity struct {
 	// Stage is the number of the stage that the stand-in is serving.
 	Stage int `json:"stage"`
-	// Busy describes what must finish before there can be a verdict. It is empty once the host is quiet: idle for the
-	// quiet period.
-	Busy string `json:"busy,omitempty"`
+	// WaitingFor describes what must finish before there can be a verdict. It is empty once the host is quiet:
+	// idle for the quiet period.
+	WaitingFor string `json:"busy,omitempty"`
 	// Lingering describes a process that may yet send a signal, but may also run for ever.
 	Lingering string `json:"lingering,omitempty"`
 	// Service is the failure of one of the template's services, or nil. It is set only on a quiet host.

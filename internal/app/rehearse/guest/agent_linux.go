@@ -124,15 +124,15 @@ func (a *agent) followStage() error {
 func (a *agent) report(ctx context.Context) {
 	status := hup.ReadStatus(a.vars)
 	now := event.Activity{Stage: a.stage}
-	now.Busy, now.Lingering = a.survey(ctx, status)
+	now.WaitingFor, now.Lingering = a.survey(ctx, status)
 	a.runs.followInstalled(a.state)
 	a.forwardOutput()
 	a.cloudInitDone = a.cloudInitDone || emitCloudInitResult(ctx)
 	switch {
-	case now.Busy != "":
+	case now.WaitingFor != "":
 		a.lastBusy = time.Now()
 	case time.Since(a.lastBusy) < a.plan.QuietPeriod:
-		now.Busy = "the host to stay quiet"
+		now.WaitingFor = "the host to stay quiet"
 	default:
 		now.Hup = status
 		now.Service = failedService(ctx, a.services)
@@ -142,7 +142,7 @@ func (a *agent) report(ctx context.Context) {
 	if reflect.DeepEqual(now, a.reported) {
 		return
 	}
-	if now.Busy == "" {
+	if now.WaitingFor == "" {
 		a.inspect()
 	}
 	a.reported = now
@@ -165,7 +165,7 @@ func (a *agent) forwardOutput() {
 // not report its own end.
 func (a *agent) inspect() {
 	if !a.cloudInitDone {
-		emit(event.Event{Module: "own start"})
+		emit(event.Event{Module: "own start"}) // not a real module, but it reads well as "cloud-init's own start"
 	}
 	if areHelpersReplaced() {
 		emit(event.Event{OtherHelpers: true})
