@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/engine/fetch"
+	"example.com/cfn-bootstrap/internal/aws/fetch"
 	"example.com/cfn-bootstrap/internal/retry"
 	"example.com/cfn-bootstrap/internal/sys/proc"
 	"example.com/cfn-bootstrap/internal/text/textfile"

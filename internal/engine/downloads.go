@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"example.com/cfn-bootstrap/internal/engine/fetch"
+	"example.com/cfn-bootstrap/internal/aws/fetch"
 	"example.com/cfn-bootstrap/internal/engine/files"
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"example.com/cfn-bootstrap/initconfig"
-	"example.com/cfn-bootstrap/internal/engine/fetch"
+	"example.com/cfn-bootstrap/internal/aws/fetch"
 	"example.com/cfn-bootstrap/internal/engine/files"
 	"example.com/cfn-bootstrap/internal/engine/undo"
 	"example.com/cfn-bootstrap/internal/logging/progress"

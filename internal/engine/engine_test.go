@@ -13,8 +13,8 @@ import (
 
 	"example.com/cfn-bootstrap/initconfig"
 	"example.com/cfn-bootstrap/initconfig/document"
+	"example.com/cfn-bootstrap/internal/aws/fetch"
 	"example.com/cfn-bootstrap/internal/engine"
-	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/logging"
 	"example.com/cfn-bootstrap/internal/logging/progress"
 	"example.com/cfn-bootstrap/internal/state"

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"example.com/cfn-bootstrap/initconfig"
+	"example.com/cfn-bootstrap/internal/aws/fetch"
 	"example.com/cfn-bootstrap/internal/engine/command"
-	"example.com/cfn-bootstrap/internal/engine/fetch"
 	"example.com/cfn-bootstrap/internal/text/weburl"
 )
 
