@@ -13,7 +13,7 @@ import (
 // CloudFormation rejects the whole template for either.
 func (l *linter) checkDependencies(id string) {
 	s := l.template.Default()
-	if s.MayHaveHiddenResources() || !s.Creates(s.Resource(id)) {
+	if s.MayHideResources() || !s.Creates(s.Resource(id)) {
 		return
 	}
 	if path := s.DependencyPath(id, id); len(path) == 1 {

@@ -39,7 +39,7 @@ func (l *linter) checkGatedCall(b boot, in *script, c *call, id string) {
 // checkGate checks the gate in a resource's Metadata: that something waits there, and that something signals it.
 func (l *linter) checkGate(s *template.Scenario, id string, all *census) {
 	gate := s.Eval(gateIn(s.Resource(id)))
-	if !gate.IsScalar() || l.template.MayHaveHiddenResources() {
+	if !gate.IsScalar() || l.template.MayHideResources() {
 		return
 	}
 	noGate := func(format, name string) { l.report(initconfig.Warning, "no-gate", gate.Pos, format, name) }

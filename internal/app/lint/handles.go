@@ -20,7 +20,7 @@ func handleIn(s *template.Scenario, text string) string {
 
 // checkHandleWait checks that a wait condition can get its signals through its handle.
 func (l *linter) checkHandleWait(s *template.Scenario, waiter string, wait template.Wait, all *census) {
-	if s.TypeOf(wait.Handle) != template.HandleType || l.template.MayHaveHiddenResources() {
+	if s.TypeOf(wait.Handle) != template.HandleType || l.template.MayHideResources() {
 		return
 	}
 	// Only a resource that names the handle can know its URL, but a gate or a loop may compute the name.
@@ -40,7 +40,7 @@ func (l *linter) checkHandleWait(s *template.Scenario, waiter string, wait templ
 // checkSignalledHandle checks that some wait condition, in any scenario, uses the handle that c signals.
 func (l *linter) checkSignalledHandle(b boot, c *call, handle string, pos document.Pos) {
 	isWaiter := func(id string) bool { return b.TypeOf(id) == template.WaitConditionType }
-	if len(b.WaitersOn(handle)) > 0 || b.MayHaveHiddenResources() || slices.ContainsFunc(b.Mentioning(handle), isWaiter) {
+	if len(b.WaitersOn(handle)) > 0 || b.MayHideResources() || slices.ContainsFunc(b.Mentioning(handle), isWaiter) {
 		return
 	}
 	c.unawaited = true

@@ -188,7 +188,7 @@ func (l *linter) checkHookPaths(setup hupSetup) {
 			l.reportNoResource(initconfig.Warning, pos, from+" watches", h.Resource)
 			continue
 		}
-		if h.Part != hupconf.Metadata || l.template.MayHaveHiddenResources() || template.HasUnknown(h.Below) ||
+		if h.Part != hupconf.Metadata || l.template.MayHideResources() || template.HasUnknown(h.Below) ||
 			h.Has(hupconf.Add) || h.Has(hupconf.Remove) {
 			continue
 		}

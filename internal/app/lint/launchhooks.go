@@ -18,7 +18,7 @@ func (l *linter) checkHookNames(b boot) {
 			names = append(names, h.Name)
 		}
 	}
-	if len(groups) == 0 || l.template.MayHaveHiddenResources() || slices.ContainsFunc(names, b.mayBeAnyName) {
+	if len(groups) == 0 || l.template.MayHideResources() || slices.ContainsFunc(names, b.mayBeAnyName) {
 		return
 	}
 	for _, in := range b.userDataScripts() {
@@ -54,7 +54,7 @@ func (b boot) mayBeAnyName(name string) bool {
 func (l *linter) checkHooksAnswered(s *template.Scenario, group string, all *census) {
 	hooks := s.LaunchHooks(group)
 	launched := all.byID[s.UserData(group).Of]
-	if len(hooks) == 0 || launched == nil || l.template.MayHaveHiddenResources() {
+	if len(hooks) == 0 || launched == nil || l.template.MayHideResources() {
 		return
 	}
 	if l.answersHooks() || reachableEffects(launched, all.byID).runsUnseenCode() {

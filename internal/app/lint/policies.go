@@ -83,7 +83,7 @@ func (l *linter) checkOverridesSignal(s *template.Scenario, group string, all *c
 func (l *linter) maySignal(waiter document.Field, all *census) bool {
 	anyone := l.template.TypeOf(waiter.Key) == template.WaitConditionType
 	// A gate that nothing signals has a finding of its own.
-	if all.signalled[waiter.Key] || l.gateTexts()[waiter.Key] || l.signalsByAPI() || l.template.MayHaveHiddenResources() {
+	if all.signalled[waiter.Key] || l.gateTexts()[waiter.Key] || l.signalsByAPI() || l.template.MayHideResources() {
 		return true
 	}
 	if anyone { // anything may signal a wait condition

@@ -55,7 +55,7 @@ func (b boot) profile() (profile *document.Node, known bool) {
 
 // mayGetCredentials reports whether the template has another way to give an instance credentials.
 func (l *linter) mayGetCredentials() bool {
-	return l.template.MayHaveHiddenResources() || l.namesCredentials()
+	return l.template.MayHideResources() || l.namesCredentials()
 }
 
 // roleUses returns what needs the instance's role in a boot, with the uses that would fail the boot first.

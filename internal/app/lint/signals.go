@@ -47,7 +47,7 @@ func (l *linter) checkSignal(b boot, in *script, c *call) {
 		e.signals = append(e.signals, signal{})
 	default:
 		e.signals = append(e.signals, signal{id, c.value("id")})
-		if l.isOwnStack(c) && !l.template.MayHaveHiddenResources() {
+		if l.isOwnStack(c) && !l.template.MayHideResources() {
 			l.checkSignalledResource(b, in, c, id, in.place(offset))
 		}
 	}

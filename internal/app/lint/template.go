@@ -160,7 +160,7 @@ func (l *linter) checkInitBlock(r *resource, metadata *document.Node, in *initco
 }
 
 func (l *linter) reportNoResource(severity initconfig.Severity, pos document.Pos, subject, id string) {
-	if !l.template.MayHaveHiddenResources() {
+	if !l.template.MayHideResources() {
 		l.report(severity, "unknown-resource", pos,
 			"%s the resource %q, which the template doesn't have%s", subject, id, l.template.Hint(id))
 	}
@@ -220,7 +220,7 @@ func (l *linter) checkCall(b boot, in *script, c *call) {
 	}
 	if l.template.Resource(id) == nil {
 		l.reportNoResource(in.callSeverity(c), in.place(offset), c.Program()+" in "+in.from+" names", id)
-	} else if c.applies() && !l.template.MayHaveHiddenResources() && !l.checkInitTarget(b, in, c, id, offset) {
+	} else if c.applies() && !l.template.MayHideResources() && !l.checkInitTarget(b, in, c, id, offset) {
 		e.runsAny = true
 	}
 }

@@ -46,7 +46,7 @@ func (r initRun) equals(other initRun) bool {
 // checkUnused reports Init blocks that nothing runs, and cfn-hup configuration for a daemon that nothing starts.
 func (l *linter) checkUnused(resources map[string]*resource) {
 	isRun := map[string]bool{}
-	mayRunAny, launches := l.template.MayHaveHiddenResources() || l.template.RunsInitElsewhere(), false
+	mayRunAny, launches := l.template.MayHideResources() || l.template.RunsInitElsewhere(), false
 	for _, f := range l.template.Resources() {
 		r := resources[f.Key]
 		if r == nil || !template.Launches(f.Value) {

@@ -58,7 +58,7 @@ func (s *Scenario) condition(name string, pos document.Pos) truth {
 	}
 	written := s.index.Get(s.Root, "Conditions", name)
 	switch {
-	case written == nil && s.MayHaveHiddenResources():
+	case written == nil && s.MayHideResources():
 		return truth{missing: []string{"the condition " + name}}
 	case written == nil:
 		return s.badCondition(pos, noSuchCondition+" %q%s",

@@ -190,7 +190,7 @@ func (s *Scenario) reference(caller, name string, pos document.Pos) *document.No
 		return commaList(textAt(pos, value))
 	case supplied:
 		return textAt(pos, value)
-	case parameter != nil || s.Resource(resource) != nil || strings.HasPrefix(name, "AWS::") || s.MayHaveHiddenResources():
+	case parameter != nil || s.Resource(resource) != nil || strings.HasPrefix(name, "AWS::") || s.MayHideResources():
 		return unknown(pos, name)
 	}
 	hint := display.DidYouMean(resource, s.index.names)

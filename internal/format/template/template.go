@@ -95,9 +95,9 @@ func (t *Template) FromLoop(id string) bool {
 	return t.Resource(id) != nil && t.index.Get(t.written, "Resources", id) == nil
 }
 
-// MayHaveHiddenResources reports whether the template may have resources that can't be seen here, because a macro
+// MayHideResources reports whether the template may have resources that can't be seen here, because a macro
 // or a loop over an unknown list may add them.
-func (t *Template) MayHaveHiddenResources() bool { return t.index.open }
+func (t *Template) MayHideResources() bool { return t.index.open }
 
 func (t *Template) isOpen() bool {
 	if slices.ContainsFunc(t.Resources(), func(f document.Field) bool { return strings.HasPrefix(f.Key, "Fn::") }) {
