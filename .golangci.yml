@@ -93,7 +93,10 @@ linters:
             - "${config-path}/{initconfig,internal/text}/**"
           deny:
             - {pkg: example.com/cfn-bootstrap/internal/format, desc: it is in a higher layer}
+            - {pkg: example.com/cfn-bootstrap/internal/guard, desc: it is in a higher layer}
+            - {pkg: example.com/cfn-bootstrap/internal/retry, desc: it is in a higher layer}
             - {pkg: example.com/cfn-bootstrap/internal/secret, desc: it is in a higher layer}
+            - {pkg: example.com/cfn-bootstrap/internal/version, desc: it is in a higher layer}
             - {pkg: example.com/cfn-bootstrap/packaging, desc: it is in a higher layer}
         layer-7:
           files:
